@@ -1,0 +1,3 @@
+export { MAX_JSON_DEPTH, parseJson } from './parse.ts';
+export { canonicalJson, stringifyJson } from './stringify.ts';
+export { getOwn, isJsonObject, jsonEqual, setOwn, type Json, type JsonObject } from './values.ts';

@@ -1,0 +1,8 @@
+export {
+  CommandError,
+  type MetricFamilies,
+  type Role,
+  type Service,
+  type ServiceContext,
+  type ServiceDefinition,
+} from './service.ts';

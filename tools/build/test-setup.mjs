@@ -1,0 +1,13 @@
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { bundle, ROOT } from './bundle.mjs';
+
+/** Gives each test run a fresh build of its own, so that no test runs a stale command. */
+export default async function setup() {
+  mkdirSync(join(ROOT, '.cache'), { recursive: true });
+  const outdir = mkdtempSync(join(ROOT, '.cache/test-'));
+  process.env.USHER = join(outdir, 'usher.js');
+  // esbuild has printed the cause. Tests that start the command fail; those of a lib can still run.
+  await bundle({ usher: 'apps/cli/src/main.ts' }, outdir).catch(() => undefined);
+  return () => rmSync(outdir, { recursive: true, force: true });
+}

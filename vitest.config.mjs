@@ -1,0 +1,22 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { defineConfig } from 'vitest/config';
+
+const { paths } = JSON.parse(readFileSync(new URL('tsconfig.base.json', import.meta.url), 'utf8')).compilerOptions;
+const alias = Object.entries(paths).map(([name, [path]]) => ({
+  find: new RegExp(`^${name}$`),
+  replacement: resolve(import.meta.dirname, path),
+}));
+
+const project = (name, suffix, timeout) => ({
+  resolve: { alias },
+  test: { name, include: [`{apps,libs,tools}/**/*.${suffix}.ts`], testTimeout: timeout, hookTimeout: timeout },
+});
+
+export default defineConfig({
+  test: {
+    globalSetup: 'tools/build/test-setup.mjs',
+    // The timeouts only end a hang: no test asserts on speed.
+    projects: [project('unit', 'test', 60_000), project('integration', 'integration', 240_000)],
+  },
+});
