@@ -10,7 +10,15 @@ const alias = Object.entries(paths).map(([name, [path]]) => ({
 
 const project = (name, suffix, timeout) => ({
   resolve: { alias },
-  test: { name, include: [`{apps,libs,tools}/**/*.${suffix}.ts`], testTimeout: timeout, hookTimeout: timeout },
+  // Node 20 has no `await using`, so it is compiled down.
+  oxc: { target: 'node20' },
+  test: {
+    name,
+    include: [`{apps,libs,tools}/**/*.${suffix}.ts`],
+    setupFiles: 'tools/testing/src/after-each-file.ts',
+    testTimeout: timeout,
+    hookTimeout: timeout,
+  },
 });
 
 export default defineConfig({

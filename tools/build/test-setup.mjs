@@ -1,4 +1,5 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { bundle, ROOT } from './bundle.mjs';
 
@@ -7,7 +8,8 @@ export default async function setup() {
   mkdirSync(join(ROOT, '.cache'), { recursive: true });
   const outdir = mkdtempSync(join(ROOT, '.cache/test-'));
   process.env.USHER = join(outdir, 'usher.js');
+  process.env.USHER_SCRATCH = mkdtempSync(join(tmpdir(), 'usher-test-'));
   // esbuild has printed the cause. Tests that start the command fail; those of a lib can still run.
   await bundle({ usher: 'apps/cli/src/main.ts' }, outdir).catch(() => undefined);
-  return () => rmSync(outdir, { recursive: true, force: true });
+  return () => [outdir, process.env.USHER_SCRATCH].forEach((path) => rmSync(path, { recursive: true, force: true }));
 }

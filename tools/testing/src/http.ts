@@ -1,0 +1,74 @@
+import { once } from 'node:events';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { createServer, type ServerOptions } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { Agent, request, type Dispatcher } from 'undici';
+import type { Certificates } from './certificates.ts';
+
+export interface Answer {
+  status: number;
+  headers: Record<string, string | string[] | undefined>;
+  text: string;
+  /** The parsed body, or undefined when it is not JSON. Large integers are exact only in `text`. */
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- tests pick answers apart without casts
+  body: any;
+}
+
+export interface CallOptions {
+  method?: Dispatcher.HttpMethod;
+  /** A string or bytes go as they are, anything else as JSON. */
+  body?: unknown;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+export type Call = (path: string, options?: CallOptions) => Promise<Answer>;
+
+/** A client for one server. A call with a body is a POST unless it says otherwise. */
+export function httpClient(url: string, tls: { ca?: string; cert?: string; key?: string } = {}): Call {
+  const dispatcher = new Agent({ connect: tls });
+  return async (path, { method, body, headers, signal } = {}) => {
+    const reply = await request(url + path, {
+      dispatcher,
+      signal,
+      method: method ?? (body === undefined ? 'GET' : 'POST'),
+      headers: body === undefined ? headers : { 'content-type': 'application/json', ...headers },
+      body: typeof body === 'string' || body instanceof Uint8Array ? body : JSON.stringify(body),
+    });
+    const received = await reply.body.text();
+    const isJson = received !== '' && String(reply.headers['content-type']).includes('json');
+    return {
+      status: reply.statusCode,
+      headers: reply.headers,
+      text: received,
+      body: isJson ? JSON.parse(received) : undefined,
+    };
+  };
+}
+
+export interface TlsServer extends AsyncDisposable {
+  url: string;
+  stop(): Promise<void>;
+}
+
+/** What the handler returns is sent as JSON. If that is undefined, the response is left to the handler. */
+export async function startTlsServer(
+  { cert, key }: Certificates,
+  handler: (body: string, request: IncomingMessage, response: ServerResponse) => unknown,
+  options: ServerOptions = {},
+): Promise<TlsServer> {
+  const server = createServer({ cert, key, ...options }, async (incoming, response) => {
+    const body = await text(incoming).catch(() => undefined);
+    if (body === undefined) return;
+    const answer = await handler(body, incoming, response);
+    if (answer === undefined) return;
+    response.setHeader('content-type', 'application/json');
+    response.end(typeof answer === 'string' ? answer : JSON.stringify(answer));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const stop = async (): Promise<void> => {
+    server.close().closeAllConnections();
+  };
+  return { url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`, stop, [Symbol.asyncDispose]: stop };
+}
