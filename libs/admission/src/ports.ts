@@ -1,0 +1,34 @@
+import type { ClusterView, SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/kube';
+import type { HookDescription } from './hooks.ts';
+import type { MaybePromise, ReviewContext } from './stage.ts';
+
+/** Answers CEL's `authorizer`. A rejection, or an `evaluationError`, makes an errored decision. */
+export type Authorize = (
+  spec: SubjectAccessReviewSpec,
+  context: ReviewContext,
+) => MaybePromise<SubjectAccessReviewStatus>;
+
+/** The values of upstream's labels `enforcement_action` and `error_type`. */
+export type EnforcementAction = 'allow' | 'deny' | 'warn' | 'audit';
+export type ErrorType = 'no_error' | 'invalid_error' | 'compile_error' | 'out_of_budget' | 'internal_error';
+
+/** One sample of upstream's `check_total` and `check_duration_seconds`. */
+export type ObserveCheck = (action: EnforcementAction, errorType: ErrorType, seconds: number) => void;
+
+export type ObserveConditions = (result: 'matched' | 'excluded' | 'error', operation: string, seconds: number) => void;
+
+/** Each method is called once per hook while compiling, so that a request never looks up labels. */
+export interface AdmissionObserver {
+  /** As upstream, a validating policy reports only validations that fail or err; a mutating one, each mutation. */
+  policy?(hook: HookDescription, binding: string): ObserveCheck;
+  /** Called only for hooks that have matchConditions. */
+  matchConditions?(hook: HookDescription): ObserveConditions;
+}
+
+export interface AdmissionOptions {
+  /** Without one, a namespace has only its name label and no custom resource is known. */
+  readonly cluster?: ClusterView;
+  /** Without one, every decision of `authorizer` is errored and not allowed. */
+  readonly authorize?: Authorize;
+  readonly observer?: AdmissionObserver;
+}
