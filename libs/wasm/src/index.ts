@@ -1,0 +1,8 @@
+export {
+  wasmPolicyId,
+  type WasmAnswer,
+  type WasmCall,
+  type WasmFault,
+  type WasmModules,
+  type WasmVerdict,
+} from './policy.ts';
