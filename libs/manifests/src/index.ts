@@ -27,3 +27,11 @@ export {
 } from './contract.ts';
 export { formatPath, formatProblem, isError, type Path, type Position, type Problem } from './problem.ts';
 export type * from './resources.ts';
+export {
+  admissionEnvironment,
+  authorizationEnvironment,
+  variableType,
+  type AdmissionEnvironmentOptions,
+  type AdmissionScope,
+} from './cel/environments.ts';
+export { compileExpression, compileVariables, type ExpressionRole } from './cel/expressions.ts';
