@@ -1,0 +1,210 @@
+import { createInterface } from 'node:readline';
+import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
+import type { Connection } from './connection.ts';
+import { createHttpClient, readText, type HttpResponse } from './http-client.ts';
+import { inClusterConnection, readKubeconfig } from './kubeconfig.ts';
+import type { GroupVersionResource, KubeObject, Status } from './types.ts';
+import { withTimeout } from './waiting.ts';
+
+const REQUEST_TIMEOUT_MS = 30_000;
+/** A page of 100 objects at etcd's limit of 1.5 MiB each fits. */
+const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
+const PAGE_SIZE = 100;
+/** The server ends a watch after this long. One that is still open well after is a dead connection. */
+const WATCH_SECONDS = 300;
+
+/** The server's refusal. */
+export class ApiError extends Error {
+  readonly code: number;
+  readonly status: Status;
+
+  constructor(code: number, status: Status) {
+    super(status.message || `the server answered with status ${code}`);
+    this.code = code;
+    this.status = status;
+  }
+}
+
+export interface CallOptions {
+  /** Absent or empty for a cluster-scoped resource, or for every namespace. */
+  namespace?: string;
+  signal?: AbortSignal;
+}
+
+export interface ListOptions extends CallOptions {
+  labelSelector?: string;
+  fieldSelector?: string;
+  pageSize?: number;
+}
+
+export interface ObjectList {
+  /** Each has its apiVersion and kind. */
+  items: KubeObject[];
+  resourceVersion: string;
+}
+
+export interface WatchEvent {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: KubeObject;
+}
+
+export interface ApiResource {
+  /** The plural, followed by `/` and the subresource if it is one. */
+  name: string;
+  kind: string;
+  namespaced: boolean;
+  verbs: string[];
+}
+
+/** Reads are consistent: they see every write that has finished. A call or page ends after 30 s at most. */
+export interface ApiClient {
+  /** Undefined when there is no such object or resource. */
+  get(resource: GroupVersionResource, name: string, options?: CallOptions): Promise<KubeObject | undefined>;
+  pages(resource: GroupVersionResource, options?: ListOptions): AsyncIterable<ObjectList>;
+  list(resource: GroupVersionResource, options?: ListOptions): Promise<ObjectList>;
+  /** Resolves when the server ends the watch. An expired one rejects with an `ApiError` of code 410. */
+  watch(
+    resource: GroupVersionResource,
+    options: ListOptions & { resourceVersion: string },
+    onEvent: (event: WatchEvent) => void,
+  ): Promise<void>;
+  create(resource: GroupVersionResource, object: object, options?: CallOptions): Promise<JsonObject>;
+  /** The versions that a group is served in, the preferred first. Empty for an unknown group. */
+  versions(group: string, options?: CallOptions): Promise<string[]>;
+  /** What one version of a group serves. Empty when it is not served. */
+  resources(group: string, version: string, options?: CallOptions): Promise<ApiResource[]>;
+  close(): Promise<void>;
+}
+
+/** The cluster that `--kubeconfig` or `--in-cluster` names, if any. Reads its credentials, and contacts nothing. */
+export async function openCluster(flags: { kubeconfig?: string; inCluster?: boolean }): Promise<ApiClient | undefined> {
+  if (flags.kubeconfig && flags.inCluster) throw new Error('give --kubeconfig or --in-cluster, not both');
+  if (!flags.kubeconfig && !flags.inCluster) return undefined;
+  const connection = flags.kubeconfig ? (await readKubeconfig(flags.kubeconfig)).connection() : inClusterConnection();
+  const http = createHttpClient(connection);
+  await http.prepare();
+  return createApiClient(connection, http);
+}
+
+export function createApiClient(connection: Connection, http = createHttpClient(connection)): ApiClient {
+  const prefix = new URL(connection.server).pathname.replace(/\/$/, '');
+  const headers = { accept: 'application/json', 'content-type': 'application/json', 'user-agent': 'usher' };
+
+  async function send(path: string, signal: AbortSignal, body?: string): Promise<HttpResponse> {
+    const response = await http.request({ method: body ? 'POST' : 'GET', path: prefix + path, headers, body, signal });
+    if (response.statusCode < 300) return response;
+    throw new ApiError(response.statusCode, parseStatus(await readText(response, MAX_RESPONSE_BYTES)) ?? {});
+  }
+
+  function call<T>(path: string, options: CallOptions, body?: string): Promise<T> {
+    return withTimeout(REQUEST_TIMEOUT_MS, options.signal, async (signal) => {
+      return parseJson(await readText(await send(path, signal, body), MAX_RESPONSE_BYTES)) as T;
+    });
+  }
+
+  function find<T>(path: string, options: CallOptions): Promise<T | undefined> {
+    return call<T>(path, options).catch((error: unknown) => (isNotFound(error) ? undefined : Promise.reject(error)));
+  }
+
+  async function* pages(resource: GroupVersionResource, options: ListOptions = {}): AsyncIterable<ObjectList> {
+    let next: string | undefined;
+    do {
+      const path =
+        collectionPath(resource, options) + query(options, { limit: options.pageSize ?? PAGE_SIZE, continue: next });
+      const { apiVersion, kind, metadata, items } = await call<RawList>(path, options);
+      // Items of built-in kinds come without their type.
+      const type = { apiVersion, kind: kind.replace(/List$/, '') };
+      yield { items: (items ?? []).map((item) => ({ ...type, ...item })), resourceVersion: metadata.resourceVersion };
+      next = metadata.continue;
+    } while (next);
+  }
+
+  return {
+    pages,
+    async get(resource, name, options = {}) {
+      return find(`${collectionPath(resource, options)}/${segment(name)}`, options);
+    },
+    async list(resource, options) {
+      const list: ObjectList = { items: [], resourceVersion: '' };
+      for await (const { items, resourceVersion } of pages(resource, options)) {
+        for (const item of items) list.items.push(item);
+        list.resourceVersion = resourceVersion;
+      }
+      return list;
+    },
+    async watch(resource, { resourceVersion, ...options }, onEvent) {
+      const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds: WATCH_SECONDS };
+      const path = collectionPath(resource, options) + query(options, parameters);
+      await withTimeout(WATCH_SECONDS * 1000 + REQUEST_TIMEOUT_MS, options.signal, async (signal) => {
+        await readEvents(await send(path, signal), onEvent);
+      });
+    },
+    async create(resource, object, options = {}) {
+      return call(collectionPath(resource, options), options, stringifyJson(object));
+    },
+    async versions(group, options = {}) {
+      if (!group) return ['v1'];
+      const found = await find<{ versions: { version: string }[] }>(`/apis/${segment(group)}`, options);
+      return found?.versions.map(({ version }) => version) ?? [];
+    },
+    async resources(group, version, options = {}) {
+      return (await find<{ resources?: ApiResource[] }>(versionPath(group, version), options))?.resources ?? [];
+    },
+    close: () => http.close(),
+  };
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof ApiError && error.code === 404;
+}
+
+/** The Status that a body holds, if it is one. */
+export function parseStatus(text: string): Status | undefined {
+  try {
+    const body = JSON.parse(text) as Json;
+    return isJsonObject(body) && body.kind === 'Status' ? (body as Status) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+interface RawList {
+  apiVersion: string;
+  kind: string;
+  metadata: { resourceVersion: string; continue?: string };
+  items: KubeObject[] | null;
+}
+
+async function readEvents({ body }: HttpResponse, onEvent: (event: WatchEvent) => void): Promise<void> {
+  try {
+    for await (const line of createInterface({ input: body })) {
+      const event = parseJson(line) as unknown as WatchEvent | { type: 'ERROR'; object: Status };
+      if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object);
+      onEvent(event);
+    }
+  } finally {
+    body.on('error', () => {}).destroy();
+  }
+}
+
+/** Names come from requests, and must not be able to address anything else. */
+function segment(name: string): string {
+  if (/^\.{0,2}$|[/%]/.test(name)) throw new Error(`${JSON.stringify(name)} cannot be a name in the API`);
+  return encodeURIComponent(name);
+}
+
+function versionPath(group: string, version: string): string {
+  return `${group ? `/apis/${segment(group)}` : '/api'}/${segment(version)}`;
+}
+
+function collectionPath({ group, version, resource }: GroupVersionResource, { namespace }: CallOptions): string {
+  return `${versionPath(group, version)}${namespace ? `/namespaces/${segment(namespace)}` : ''}/${segment(resource)}`;
+}
+
+function query(
+  { labelSelector, fieldSelector }: ListOptions,
+  more: Record<string, string | number | undefined>,
+): string {
+  const given = Object.entries({ labelSelector, fieldSelector, ...more }).filter(([, value]) => value);
+  return `?${new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]))}`;
+}

@@ -1,0 +1,111 @@
+import { createSecureContext } from 'node:tls';
+import { jsonEqual } from '@usher/json';
+import type { Dispatcher } from 'undici';
+import type { Connection, Trust } from './connection.ts';
+import { resolveIdentity, type Identity } from './identity.ts';
+import { abortable } from './waiting.ts';
+
+/** After a failed refresh, the last good identity is used for this long before the next try. */
+const RETRY_REFRESH_MS = 1000;
+
+export interface HttpRequest {
+  method: 'GET' | 'POST';
+  /** Path and query, from the server's root. */
+  path: string;
+  /** Names in lower case. */
+  headers?: Record<string, string>;
+  body?: string | Uint8Array;
+  /** The only time limit: it covers credentials, connecting and the whole body. */
+  signal: AbortSignal;
+}
+
+/** The body must be read or dumped, or its connection stays busy. Redirects are not followed. */
+export type HttpResponse = Pick<Dispatcher.ResponseData, 'statusCode' | 'headers' | 'body'>;
+
+/** Pooled connections to one server. Nothing is loaded, read or dialled before the first use. */
+export interface HttpClient {
+  request(request: HttpRequest): Promise<HttpResponse>;
+  /** Reads the credentials now, so that a fault in them shows early. Contacts no server. */
+  prepare(): Promise<void>;
+  /** Ends the connections, and any request still on them. */
+  close(): Promise<void>;
+}
+
+export interface HttpClientOptions {
+  /** Milliseconds since the epoch, for the expiry of credentials. */
+  now?: () => number;
+}
+
+interface Session extends Identity {
+  pool: Dispatcher;
+}
+
+export function createHttpClient(connection: Connection, { now = Date.now }: HttpClientOptions = {}): HttpClient {
+  const { origin } = new URL(connection.server);
+  const pools = new Set<Dispatcher>();
+  let session: Session | undefined;
+  let refreshing: Promise<Session> | undefined;
+  let closed = false;
+
+  async function renew(previous: Session | undefined): Promise<Session> {
+    const identity = await resolveIdentity(connection, now);
+    if (previous && jsonEqual(previous.tls, identity.tls)) return { ...identity, pool: previous.pool };
+    const pool = await createPool(connection.trust, identity.tls);
+    pools.add(pool);
+    // A certificate is presented once per connection, so a new one needs new connections.
+    previous?.pool.close(() => pools.delete(previous.pool));
+    return { ...identity, pool };
+  }
+
+  function refresh(): Promise<Session> {
+    refreshing ??= renew(session)
+      .catch((error: unknown) => {
+        // Files are briefly missing or mismatched while they rotate. A plugin's credential has really expired.
+        if (!session || connection.credentials.exec) throw error;
+        return { ...session, expiresAt: now() + RETRY_REFRESH_MS };
+      })
+      .then((renewed) => (session = renewed))
+      .finally(() => (refreshing = undefined));
+    return refreshing;
+  }
+
+  return {
+    async request({ method, path, headers, body, signal }) {
+      const used = session && now() < session.expiresAt ? session : await abortable(refresh(), signal);
+      if (closed) throw new Error('the client is closed');
+      const sent = used.pool.request({ origin, method, path, body, signal, headers: { ...headers, ...used.headers } });
+      // undici does not act on a signal until the connection is made.
+      const response = await abortable(sent, signal);
+      if (response.statusCode === 401) used.expiresAt = 0;
+      return response;
+    },
+    async prepare() {
+      if (!session) await refresh();
+    },
+    async close() {
+      closed = true;
+      await Promise.allSettled([...pools].map((pool) => pool.destroy()));
+    },
+  };
+}
+
+/** Reads a whole body as UTF-8, and refuses one of more than `limit` bytes. */
+export async function readText(response: HttpResponse, limit: number): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response.body as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > limit) throw new Error(`the response is larger than ${limit} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks, size).toString();
+}
+
+async function createPool({ serverName, insecure, proxyUrl }: Trust, pem: Identity['tls']): Promise<Dispatcher> {
+  const { Agent, ProxyAgent } = await import('undici');
+  const tls = { secureContext: createSecureContext(pem), servername: serverName, rejectUnauthorized: !insecure };
+  const limits = { headersTimeout: 0, bodyTimeout: 0 };
+  return proxyUrl
+    ? new ProxyAgent({ ...limits, uri: proxyUrl, requestTls: tls })
+    : new Agent({ ...limits, connect: tls });
+}
