@@ -1,0 +1,28 @@
+export {
+  defineCall,
+  defineTopic,
+  type Bus,
+  type BusLog,
+  type Call,
+  type Handler,
+  type Headers,
+  type Incoming,
+  type KeyValueStore,
+  type ObjectStore,
+  type RequestOptions,
+  type StoredValue,
+  type Topic,
+  type Unsubscribe,
+} from './bus.ts';
+export { connectNats, type NatsOptions } from './connect.ts';
+export {
+  BusCanceled,
+  BusError,
+  BusTimeout,
+  BusUnavailable,
+  messageOf,
+  NoResponders,
+  RemoteError,
+  WriteConflict,
+} from './errors.ts';
+export { createMemoryBus } from './memory.ts';
