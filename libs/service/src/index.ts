@@ -1,3 +1,24 @@
+export { MAX_BODY_BYTES } from './body.ts';
+export { busFlags, openBus, type BusOptions } from './bus-flags.ts';
+export { createAuthority, createServingPair, splitCertificates, type KeyPair } from './certificates.ts';
+export { runCommand } from './command.ts';
+export {
+  clusterFlags,
+  configurationFlags,
+  parseCount,
+  parseDuration,
+  type ClusterOptions,
+  type ConfigurationOptions,
+} from './flags.ts';
+export {
+  addReviewRoutes,
+  refusal,
+  reviewFlags,
+  type Exchange,
+  type Reply,
+  type ReviewHandler,
+  type ReviewOptions,
+} from './reviews.ts';
 export {
   CommandError,
   type MetricFamilies,
@@ -6,3 +27,5 @@ export {
   type ServiceContext,
   type ServiceDefinition,
 } from './service.ts';
+export { runAlone, serviceCommand } from './service-command.ts';
+export { annotateSpan, traced, type SpanAttributes, type TraceHeaders } from './tracing.ts';

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import type { Bus } from '@usher/bus';
 import type { Command } from 'commander';
 import type { FastifyInstance } from 'fastify';
@@ -8,6 +9,24 @@ export type Role = 'watcher' | 'evaluator' | 'dispatcher' | 'sandbox' | 'aggrega
 
 /** What `Registry.getMetricsAsJSON` gives: the form in which metrics travel and are summed. */
 export type MetricFamilies = Awaited<ReturnType<Registry['getMetricsAsJSON']>>;
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+export interface ListenerState {
+  /** Set from the start of a shutdown: answers then close their connection. */
+  draining: boolean;
+  /** Whether this connection may send reviews. */
+  trusts(socket: Socket): boolean;
+}
+
+declare module 'fastify' {
+  interface FastifyInstance {
+    listener: ListenerState;
+  }
+}
 
 export interface ServiceContext {
   readonly role: Role;

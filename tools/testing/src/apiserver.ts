@@ -10,6 +10,8 @@ export interface ApiServerOptions {
   args?: string[];
   /** More users, with their groups. A user's bearer token is its name. */
   users?: Record<string, string[]>;
+  /** Leaves the ServiceAccount plugin on, so that a Pod needs its account to exist. */
+  serviceAccounts?: boolean;
 }
 
 export interface ApiServer extends AsyncDisposable {
@@ -34,7 +36,8 @@ export interface ApiServer extends AsyncDisposable {
 const USERS = { admin: ['system:masters'], jane: ['developers'], bob: [] };
 
 /** A real kube-apiserver and etcd on loopback, with the users admin (system:masters), jane (developers) and bob. */
-export async function startApiServer({ args = [], users: more }: ApiServerOptions = {}): Promise<ApiServer> {
+export async function startApiServer(options: ApiServerOptions = {}): Promise<ApiServer> {
+  const { args = [], users: more, serviceAccounts } = options;
   const binary = program('kube-apiserver');
   const users = Object.entries<string[]>({ ...USERS, ...more });
   const tls = await makeCertificates();
@@ -78,7 +81,7 @@ export async function startApiServer({ args = [], users: more }: ApiServerOption
       `--service-account-key-file=${folder}/accounts.key`,
       `--service-account-signing-key-file=${folder}/accounts.key`,
       '--allow-privileged',
-      '--disable-admission-plugins=ServiceAccount',
+      ...(serviceAccounts ? [] : ['--disable-admission-plugins=ServiceAccount']),
       '--feature-gates=MutatingAdmissionPolicy=true',
       '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
       ...extra,

@@ -1,0 +1,57 @@
+import type { IncomingMessage } from 'node:http';
+
+/** An object and its old version at kube-apiserver's limit of 3 MiB each, and 1 MiB for the envelope. */
+export const MAX_BODY_BYTES = 7 * 1024 * 1024;
+
+/**
+ * Closing a socket with unread bytes resets it, and the client loses the 413. So an oversized body is
+ * read to its end and thrown away, unless it is longer than this.
+ */
+const MAX_DISCARDED_BYTES = 64 * 1024 * 1024;
+
+export type BodyFailure = 'too-large' | 'too-slow' | 'no-room';
+
+export interface BodyLimits {
+  timeoutMs: number;
+  /** Asked for each chunk: whether the process may hold that many more bytes. */
+  reserve(bytes: number): boolean;
+}
+
+const decoder = new TextDecoder();
+
+/** Calls exactly one of the two callbacks, or neither if the client hangs up. Callbacks keep promises off this path. */
+export function readBody(
+  request: IncomingMessage,
+  limits: BodyLimits,
+  onBody: (body: string) => void,
+  onFailure: (failure: BodyFailure) => void,
+): void {
+  const declared = Number(request.headers['content-length'] ?? 0);
+  if (declared > MAX_DISCARDED_BYTES) return onFailure('too-large');
+
+  const chunks: Buffer[] = [];
+  let size = 0;
+  let failure: BodyFailure | undefined = declared > MAX_BODY_BYTES ? 'too-large' : undefined;
+  let isOver = false;
+  const finish = (outcome: BodyFailure | undefined): void => {
+    if (isOver) return;
+    isOver = true;
+    clearTimeout(timer);
+    if (outcome) onFailure(outcome);
+    else onBody(decoder.decode(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks.splice(0), size)));
+  };
+  const timer = setTimeout(() => finish(failure ?? 'too-slow'), limits.timeoutMs);
+
+  request.on('data', (chunk: Buffer) => {
+    size += chunk.length;
+    if (size > MAX_BODY_BYTES) failure = 'too-large';
+    else if (!failure && !isOver && !limits.reserve(chunk.length)) failure = 'no-room';
+    if (!failure) chunks.push(chunk);
+    else if (size > MAX_DISCARDED_BYTES) finish(failure);
+  });
+  request.on('end', () => finish(failure));
+  request.on('error', () => {
+    isOver = true;
+    clearTimeout(timer);
+  });
+}

@@ -1,0 +1,42 @@
+import { InvalidArgumentError, type Command } from 'commander';
+
+export interface ConfigurationOptions {
+  manifests?: string;
+  admissionControlConfigFile?: string;
+  authorizationConfig?: string;
+}
+
+export function configurationFlags(command: Command): void {
+  command
+    .option('--manifests <dir>', 'one directory of manifests of any supported kinds')
+    .option('--admission-control-config-file <file>', "kube-apiserver's AdmissionConfiguration")
+    .option('--authorization-config <file>', "kube-apiserver's AuthorizationConfiguration");
+}
+
+export interface ClusterOptions {
+  kubeconfig?: string;
+  inCluster?: boolean;
+}
+
+export function clusterFlags(command: Command): void {
+  command
+    .option('--kubeconfig <file>', 'the cluster to read from; without this or --in-cluster, none is contacted')
+    .option('--in-cluster', "read from the cluster as this Pod's service account");
+}
+
+const MILLISECONDS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Reads a flag such as `500ms`, `30s` or `1h30m` as milliseconds. */
+export function parseDuration(text: string): number {
+  if (text === '0') return 0;
+  if (!/^(\d+(\.\d+)?(ms|[smhd]))+$/.test(text)) {
+    throw new InvalidArgumentError('Give a duration with a unit, such as 500ms, 30s or 1h30m.');
+  }
+  const parts = [...text.matchAll(/([\d.]+)(ms|[smhd])/g)];
+  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (MILLISECONDS[unit] ?? 0), 0);
+}
+
+export function parseCount(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
+}

@@ -1,0 +1,153 @@
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { FastifyInstance } from 'fastify';
+import { Option, type Command } from 'commander';
+import { MAX_BODY_BYTES, readBody, type BodyFailure } from './body.ts';
+import { parseCount, parseDuration } from './flags.ts';
+import type { ServiceContext } from './service.ts';
+
+/** One posted review, with its body read. */
+export interface Exchange {
+  readonly body: string;
+  /** The path with its query. */
+  readonly url: string;
+  readonly headers: IncomingHttpHeaders;
+  /** When the headers arrived, on the clock of `performance.now()`. */
+  readonly arrival: number;
+  /** Aborted when the caller hangs up. It is made on first use. */
+  signal(): AbortSignal;
+}
+
+export interface Reply {
+  readonly status: number;
+  /** JSON. */
+  readonly body: string;
+  /** The configuration that decided. */
+  readonly version?: string | undefined;
+}
+
+export type ReviewHandler = (exchange: Exchange) => Reply | Promise<Reply>;
+
+export interface ReviewOptions {
+  maxRequestsInFlight: number;
+  bodyTimeout: number;
+}
+
+export function reviewFlags(command: Command): void {
+  command
+    .option('--max-requests-in-flight <count>', 'reviews in progress above which the answer is 429', parseCount, 1024)
+    .addOption(
+      new Option('--body-timeout <duration>', 'the time that a caller has to send a body')
+        .argParser(parseDuration)
+        .default(10_000, '10s'),
+    );
+}
+
+/** Eighteen bodies of the largest size. The count of requests alone would admit 7 GiB. */
+const MAX_BYTES_IN_FLIGHT = 128 * 1024 * 1024;
+
+const REASONS = {
+  400: 'BadRequest',
+  401: 'Unauthorized',
+  408: 'Timeout',
+  413: 'RequestEntityTooLarge',
+  429: 'TooManyRequests',
+  500: 'InternalError',
+  503: 'ServiceUnavailable',
+} as const;
+
+/** No verdict. The body is a Status, whose message kube-apiserver passes on to its own client. */
+export function refusal(code: keyof typeof REASONS, message: string, version?: string): Reply {
+  const status = { kind: 'Status', apiVersion: 'v1', status: 'Failure', message, reason: REASONS[code], code };
+  return { status: code, body: JSON.stringify(status), version };
+}
+
+const UNAUTHORIZED = refusal(401, 'a client certificate from the CA of --client-ca-file is required');
+const INTERNAL_ERROR = refusal(500, 'Usher failed; its log has the cause');
+const BODY_REFUSALS: Record<BodyFailure, Reply> = {
+  'too-large': refusal(413, `the body is larger than ${MAX_BODY_BYTES} bytes`),
+  'too-slow': refusal(408, 'the body did not arrive in time'),
+  'no-room': refusal(429, 'too many reviews are in progress'),
+};
+
+function hangUpSignal(response: ServerResponse): AbortSignal {
+  if (response.destroyed) return AbortSignal.abort();
+  const controller = new AbortController();
+  response.on('close', () => response.writableEnded || controller.abort());
+  return controller.signal;
+}
+
+/**
+ * Serves reviews under one set of limits. Fastify only routes them: its own parsing would round
+ * large integers, and its reply would cost more than the policies do.
+ */
+export function addReviewRoutes(
+  server: FastifyInstance,
+  { log }: Pick<ServiceContext, 'log'>,
+  options: ReviewOptions,
+  handlers: Record<string, ReviewHandler>,
+  observe: (path: string, status: number, seconds: number) => void,
+): void {
+  let requestsInFlight = 0;
+  let bytesInFlight = 0;
+
+  function serve(path: string, handler: ReviewHandler, request: IncomingMessage, response: ServerResponse): void {
+    const arrival = performance.now();
+    const send = (reply: Reply): void => {
+      write(response, reply, server.listener.draining || reply.status === 408 || reply.status === 413);
+      observe(path, reply.status, (performance.now() - arrival) / 1000);
+    };
+    if (!server.listener.trusts(request.socket)) return send(UNAUTHORIZED);
+    if (requestsInFlight >= options.maxRequestsInFlight) return send(BODY_REFUSALS['no-room']);
+
+    let held = 0;
+    requestsInFlight++;
+    response.on('close', () => {
+      requestsInFlight--;
+      bytesInFlight -= held;
+    });
+    const reserve = (bytes: number): boolean => {
+      if (response.destroyed || bytesInFlight + bytes > MAX_BYTES_IN_FLIGHT) return false;
+      held += bytes;
+      bytesInFlight += bytes;
+      return true;
+    };
+    const fail = (error: unknown): void => {
+      if (response.destroyed) return;
+      log.error({ route: path, stack: error instanceof Error ? error.stack : String(error) }, 'a review failed');
+      send(INTERNAL_ERROR);
+    };
+    const answer = (body: string): void => {
+      let signal: AbortSignal | undefined;
+      const { url = path, headers } = request;
+      try {
+        const reply = handler({ body, url, headers, arrival, signal: () => (signal ??= hangUpSignal(response)) });
+        if (reply instanceof Promise) reply.then(send, fail);
+        else send(reply);
+      } catch (error) {
+        fail(error);
+      }
+    };
+    readBody(request, { timeoutMs: options.bodyTimeout, reserve }, answer, (failure) => send(BODY_REFUSALS[failure]));
+  }
+
+  for (const [path, handler] of Object.entries(handlers)) {
+    server.route({
+      method: 'POST',
+      url: path,
+      // The first hook takes the request over, before Fastify reads the body.
+      onRequest: (request, reply) => serve(path, handler, request.raw, reply.hijack().raw),
+      handler: () => undefined,
+    });
+  }
+}
+
+function write(response: ServerResponse, { status, body, version }: Reply, close: boolean): void {
+  const headers: OutgoingHttpHeaders = {
+    'content-type': 'application/json',
+    'content-length': Buffer.byteLength(body),
+  };
+  if (version) headers['usher-config-version'] = version;
+  if (status === 429 || status === 503) headers['retry-after'] = '1';
+  if (close) headers['connection'] = 'close';
+  response.writeHead(status, headers).end(body);
+}
