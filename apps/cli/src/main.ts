@@ -1,2 +1,30 @@
 #!/usr/bin/env node
-export {};
+import { runCommand } from '@usher/service';
+import { Command } from 'commander';
+import { version } from '../../../package.json';
+import { COMMANDS } from './commands.ts';
+
+const program = new Command('usher')
+  .description('Admission and authorization for Kubernetes, configured from files.')
+  .version(version)
+  .enablePositionalOptions()
+  .showHelpAfterError('(add --help for the flags)')
+  .addHelpText(
+    'after',
+    `
+Every flag can also be set in the environment: USHER_LOG_LEVEL stands for --log-level.
+Exit codes: 0 for success, 1 for a finding, 2 when the command could not do its work.
+
+Example:
+  usher serve --manifests examples/policies`,
+  );
+
+// Only the command that is named is loaded, so that an author's tool does not wait for the servers' code.
+const [first, second] = process.argv.slice(2);
+const named = first === 'help' ? second : first;
+for (const { name, group, summary, load } of COMMANDS) {
+  const command = program.command(name).description(summary).helpGroup(group);
+  if (name === named) (await load()).configure(command);
+}
+
+await runCommand(program);

@@ -65,6 +65,7 @@ export async function hostServices(definitions: readonly ServiceDefinition[], op
 
   const starting = (async (): Promise<NodeJS.Signals> => {
     for (const { service } of hosted) await service.start();
+    log.info('started');
     return signalled;
   })();
   const signal = await Promise.race([signalled, starting]);

@@ -1,6 +1,6 @@
 export { MAX_BODY_BYTES } from './body.ts';
 export { busFlags, openBus, type BusOptions } from './bus-flags.ts';
-export { createAuthority, createServingPair, splitCertificates, type KeyPair } from './certificates.ts';
+export { addAuthority, createCertificates, dropOldAuthorities, renewServingPair } from './certificate-folder.ts';
 export { runCommand } from './command.ts';
 export {
   clusterFlags,
