@@ -1,0 +1,90 @@
+import { createHash } from 'node:crypto';
+import { parseJson, stringifyJson, type Json } from '@usher/json';
+import type { Configuration } from '@usher/manifests';
+
+export const SNAPSHOT_FORMAT = 1;
+
+/** Everything that decides an answer. It never changes, and holds no credentials. */
+export interface Snapshot {
+  readonly format: number;
+  /** `sha256:<hex>` of the snapshot's document, which names each module by its own digest. */
+  readonly version: string;
+  readonly configuration: Configuration;
+  /** Wasm modules by `sha256:<hex>`. Only sandboxes and watchers fetch them: for other roles this is empty. */
+  readonly modules: ReadonlyMap<string, Uint8Array>;
+}
+
+/** A snapshot with the bytes that are stored for it. */
+export interface PackedSnapshot extends Snapshot {
+  readonly document: Uint8Array;
+  readonly moduleDigests: readonly string[];
+}
+
+interface SnapshotDocument {
+  format: number;
+  configuration: Configuration;
+  modules: string[];
+}
+
+/** Gives a stored object by its digest. */
+export type ObjectReader = (digest: string) => Promise<Uint8Array | undefined>;
+
+/** The in-memory bus hands every service the same bytes, which need be neither hashed nor parsed again. */
+const digests = new WeakMap<Uint8Array, string>();
+const configurations = new WeakMap<Uint8Array, WeakRef<PackedSnapshot>>();
+
+export function digestOf(bytes: Uint8Array): string {
+  const digest = digests.get(bytes) ?? `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
+  digests.set(bytes, digest);
+  return digest;
+}
+
+export function isDigest(text: unknown): text is string {
+  return typeof text === 'string' && /^sha256:[0-9a-f]{64}$/.test(text);
+}
+
+/** The first twelve digits, as people read and type a version. */
+export function shortVersion(version: string): string {
+  return version.replace(/^sha256:/, '').slice(0, 12);
+}
+
+export function packSnapshot(configuration: Configuration, modules: Snapshot['modules'] = new Map()): PackedSnapshot {
+  const moduleDigests = [...modules.keys()].sort();
+  const content: SnapshotDocument = { format: SNAPSHOT_FORMAT, configuration, modules: moduleDigests };
+  const document = Buffer.from(stringifyJson(content as unknown as Json));
+  const version = digestOf(document);
+  const packed = { format: SNAPSHOT_FORMAT, version, configuration, modules, document, moduleDigests };
+  configurations.set(document, new WeakRef(packed));
+  return packed;
+}
+
+async function readVerified(read: ObjectReader, what: string, digest: string): Promise<Uint8Array> {
+  const bytes = await read(digest);
+  if (!bytes) throw new Error(`${what} ${shortVersion(digest)} is not stored`);
+  if (digestOf(bytes) !== digest) throw new Error(`${what} ${shortVersion(digest)} does not match its digest`);
+  return bytes;
+}
+
+function decode(document: Uint8Array): SnapshotDocument {
+  const packed = configurations.get(document)?.deref();
+  if (packed) return { format: packed.format, configuration: packed.configuration, modules: [...packed.moduleDigests] };
+  return parseJson(new TextDecoder().decode(document)) as unknown as SnapshotDocument;
+}
+
+/** Rejects unless every byte is what `version` promises. */
+export async function unpackSnapshot(
+  version: string,
+  read: ObjectReader,
+  { withModules }: { withModules: boolean },
+): Promise<PackedSnapshot> {
+  const document = await readVerified(read, 'snapshot', version);
+  const { format, configuration, modules: moduleDigests } = decode(document);
+  if (format !== SNAPSHOT_FORMAT) {
+    throw new Error(`the snapshot has format ${format}, and this release of Usher reads format ${SNAPSHOT_FORMAT}`);
+  }
+  const modules = new Map<string, Uint8Array>();
+  for (const digest of withModules ? moduleDigests : []) {
+    modules.set(digest, await readVerified(read, 'module', digest));
+  }
+  return { format, version, configuration, modules, document, moduleDigests };
+}
