@@ -1,0 +1,11 @@
+export { applyPatch, decodePatch, MAX_COPIED_BYTES, MAX_PATCH_STEPS } from './apply.ts';
+export type { ApplyOptions, UncheckedStep } from './apply.ts';
+export { findWrongType } from './check.ts';
+export { diff, type PatchStep } from './diff.ts';
+export { PatchError, PatchOverLimit, PatchTestFailed } from './errors.ts';
+export { applyConfiguration } from './merge.ts';
+export { shapeName, shapesOfDefinitions, type OpenApiSchema } from './openapi.ts';
+export { escapeKey } from './pointer.ts';
+export { BUILT_IN_RESOURCES, type BuiltInResource } from './resources.ts';
+export type { MergeSchema, NamedShapes, Shape, ShapeRef } from './schema.ts';
+export { loadMergeSchemas, type BuiltInSchemas, type MergeSchemas } from './schemas.ts';
