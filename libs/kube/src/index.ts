@@ -28,3 +28,6 @@ export { compileSelector, formatSelector, selectsEverything, type LabelMatcher, 
 export type * from './types.ts';
 export { noCluster, objectsView } from './views.ts';
 export { abortable, withTimeout } from './waiting.ts';
+export type { WebhookCall, WebhookFailure, WebhookName, WebhookReply } from './webhook-call.ts';
+export { createWebhookCaller, MAX_WEBHOOK_ANSWER_BYTES, type WebhookCaller } from './webhook-caller.ts';
+export { formatFieldSelector, isValidLabelRequirement, parseFieldSelector, parseLabelSelector } from './selector-text.ts';

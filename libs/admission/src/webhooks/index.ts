@@ -1,0 +1,2 @@
+export type { CallWebhook, WebhookObserver, WebhookOptions, WebhookResult, WebhookSample } from './ports.ts';
+export { compileWebhookStages } from './stages.ts';

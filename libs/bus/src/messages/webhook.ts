@@ -1,0 +1,10 @@
+import type { WebhookCall, WebhookReply } from '@usher/kube';
+import { defineCall } from '../bus.ts';
+
+export interface WebhookRequest extends WebhookCall {
+  /** The configuration version that names the webhook. */
+  readonly version: string;
+}
+
+/** From an evaluator to any one dispatcher. */
+export const WEBHOOK_CALL = defineCall<WebhookRequest, WebhookReply>('usher.dispatch.webhook');

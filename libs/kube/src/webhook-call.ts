@@ -1,0 +1,24 @@
+/** Names an admission webhook of a configuration. Whoever makes the call looks its URL up. */
+export interface WebhookName {
+  readonly type: 'mutating' | 'validating';
+  /** The name of its Mutating- or ValidatingWebhookConfiguration. */
+  readonly configuration: string;
+  readonly name: string;
+}
+
+export interface WebhookCall extends WebhookName {
+  /** The text of an AdmissionReview. */
+  readonly body: string;
+  /** Covers credentials, connecting, retries and the whole answer. */
+  readonly timeoutMs: number;
+}
+
+/** Why no answer came, worded as upstream words it after `failed calling webhook "<name>": `. */
+export interface WebhookFailure {
+  readonly error: string;
+  /** For metrics: the webhook's HTTP status if it sent one, otherwise upstream's code for the failure. */
+  readonly code: number;
+}
+
+/** The unchecked text of a successful HTTP answer, or a failure. */
+export type WebhookReply = { readonly body: string } | WebhookFailure;
