@@ -30,4 +30,9 @@ export { noCluster, objectsView } from './views.ts';
 export { abortable, withTimeout } from './waiting.ts';
 export type { WebhookCall, WebhookFailure, WebhookName, WebhookReply } from './webhook-call.ts';
 export { createWebhookCaller, MAX_WEBHOOK_ANSWER_BYTES, type WebhookCaller } from './webhook-caller.ts';
-export { formatFieldSelector, isValidLabelRequirement, parseFieldSelector, parseLabelSelector } from './selector-text.ts';
+export {
+  formatFieldSelector,
+  isValidLabelRequirement,
+  parseFieldSelector,
+  parseLabelSelector,
+} from './selector-text.ts';
