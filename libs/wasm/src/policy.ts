@@ -12,6 +12,8 @@ export interface WasmCall {
   request: string;
   /** How long the caller waits, the queue included. */
   timeoutMs: number;
+  /** The request holds a Secret, so nothing that the guest prints is kept. */
+  confidential?: boolean;
 }
 
 /** What a guest decided, in one form for all four execution modes. */

@@ -1,0 +1,34 @@
+import { readFile, stat } from 'node:fs/promises';
+import { MAX_MODULE_BYTES, MIB } from '../limits.ts';
+import { dockerConfigFile } from './credentials.ts';
+import { get, readBody } from './http.ts';
+import { pull } from './registry.ts';
+import type { Source } from './source.ts';
+
+/** For all the requests of one module. The largest one needs 1 MiB a second. */
+const FETCH_TIMEOUT_MS = 120_000;
+
+export async function fetchModule(source: Source, credentialsFile = dockerConfigFile()): Promise<Uint8Array> {
+  if (source.type === 'file') return readModuleFile(source.path);
+  const signal = AbortSignal.timeout(FETCH_TIMEOUT_MS);
+  if (source.type === 'registry') return pull(source.reference, credentialsFile, signal);
+  return readBody(await get(source.url, {}, signal), MAX_MODULE_BYTES, 'the module');
+}
+
+async function readModuleFile(path: string): Promise<Uint8Array> {
+  const stats = await stat(path).catch((error: NodeJS.ErrnoException) => {
+    throw error.code === 'ENOENT' ? new Error(`${path} does not exist`) : error;
+  });
+  // Reading a pipe or a device might never end.
+  if (!stats.isFile()) throw new Error(`${path} is not a file`);
+  if (stats.size > MAX_MODULE_BYTES) throw new Error(`${path} is over the limit of ${MAX_MODULE_BYTES / MIB} MiB`);
+  return readFile(path);
+}
+
+/** Changes whenever the file does, so that a poll need not read megabytes. */
+export function fileStamp(path: string): Promise<string> {
+  return stat(path, { bigint: true }).then(
+    ({ ino, size, mtimeNs, ctimeNs }) => `${ino} ${size} ${mtimeNs} ${ctimeNs}`,
+    (error: NodeJS.ErrnoException) => String(error.code),
+  );
+}

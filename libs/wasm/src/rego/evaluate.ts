@@ -1,0 +1,124 @@
+// OPA's Wasm ABI, version 1, as Kubewarden's `opa` and `gatekeeper` modes use it.
+import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
+import { messageOf } from '../errors.ts';
+import { readGatekeeperVerdict, readOpaVerdict } from '../guest/answers.ts';
+import { checkOutputSize, type Session } from '../guest/session.ts';
+import type { WasmVerdict } from '../policy.ts';
+import type { Task } from '../protocol.ts';
+import type { Imports, Module } from '../webassembly.ts';
+import { BUILTINS } from './builtins.ts';
+import { parseTerm, sprintf } from './sprintf.ts';
+
+/** Host functions that need more than their arguments as JSON. Each takes addresses of values. */
+const SPECIAL: Record<string, (session: Session, values: number[]) => Json> = {
+  // JSON would turn a set into a list, and messages show them differently.
+  sprintf: (session, [format = 0, values = 0]) =>
+    sprintf(readValue(session, format), parseTerm(readText(session, session.call('opa_value_dump', values)))),
+  trace: (session, [note = 0]) => (session.log('debug', String(readValue(session, note))), true),
+  'time.now_ns': (session) => instants.get(session) ?? null,
+};
+
+const builtinNames = new WeakMap<Module, Map<Json, string>>();
+
+/** Rego's clock stands still during one evaluation. */
+const instants = new WeakMap<Session, bigint>();
+
+export function validateWithRego(
+  session: Session,
+  mode: 'opa' | 'gatekeeper',
+  { request, settings, contextAware }: Extract<Task, { type: 'validate' }>,
+): WasmVerdict {
+  const inventory = contextAware ? session.askCluster({ type: 'inventory', mode }) : undefined;
+  if (mode === 'gatekeeper') {
+    const data = inventory ? `{"inventory":${inventory}}` : '{}';
+    return readGatekeeperVerdict(evaluate(session, `{"parameters":${settings},"review":${request}}`, data));
+  }
+  const data = inventory ? withKubernetes(settings, inventory) : settings;
+  return readOpaVerdict(evaluate(session, `{"request":${request}}`, data));
+}
+
+export function missingBuiltins(session: Session): string[] {
+  session.instantiate(regoImports(session));
+  return [...namesOf(session).values()].filter((name) => !BUILTINS.has(name) && !Object.hasOwn(SPECIAL, name)).sort();
+}
+
+export function regoImports(session: Session): Imports {
+  const builtin = (id: number, _context: number, ...values: number[]): number => callBuiltin(session, id, values);
+  return {
+    env: {
+      opa_abort(message: number) {
+        throw new Error(`the guest aborted: ${readText(session, message).slice(0, 500)}`);
+      },
+      opa_println: (message: number) => session.log('info', readText(session, message)),
+      opa_builtin0: builtin,
+      opa_builtin1: builtin,
+      opa_builtin2: builtin,
+      opa_builtin3: builtin,
+      opa_builtin4: builtin,
+    },
+  };
+}
+
+/** The inventory can be large, so it stays text. */
+function withKubernetes(settings: string, inventory: string): string {
+  const { kubernetes: _replaced, ...rest } = parseJson(settings) as JsonObject;
+  const others = stringifyJson(rest).slice(1, -1);
+  return `{${others}${others && ','}"kubernetes":${inventory}}`;
+}
+
+/** The value of the first entrypoint, or undefined when it has none. */
+function evaluate(session: Session, input: string, data: string): Json | undefined {
+  instants.set(session, BigInt(Date.now()) * 1_000_000n);
+  session.instantiate(regoImports(session));
+  const context = session.call('opa_eval_ctx_new');
+  session.call('opa_eval_ctx_set_data', context, writeValue(session, data));
+  session.call('opa_eval_ctx_set_input', context, writeValue(session, input));
+  session.call('opa_eval_ctx_set_entrypoint', context, 0);
+  if (session.call('eval', context) !== 0) throw new Error('the guest failed to evaluate its entrypoint');
+  const results = readValue(session, session.call('opa_eval_ctx_get_result', context));
+  if (!Array.isArray(results) || !results.every(isJsonObject)) throw new Error("the guest's answer is no result set");
+  return results[0]?.['result'];
+}
+
+/** OPA would take a failed built-in as undefined, which can hide a violation. Kubewarden denies, and so does this. */
+function callBuiltin(session: Session, id: number, values: number[]): number {
+  const name = namesOf(session).get(id) ?? `number ${id}`;
+  try {
+    const result = Object.hasOwn(SPECIAL, name)
+      ? SPECIAL[name]?.(session, values)
+      : BUILTINS.get(name)?.(...values.map((value) => readValue(session, value)));
+    if (result === undefined) throw new Error('Usher does not provide it');
+    return writeValue(session, stringifyJson(result));
+  } catch (error) {
+    throw new Error(`the Rego built-in ${name} failed: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function namesOf(session: Session): Map<Json, string> {
+  let names = builtinNames.get(session.compiled.module);
+  if (!names) {
+    const ids = readValue(session, session.call('builtins')) as JsonObject;
+    names = new Map(Object.entries(ids).map(([name, id]) => [id, name]));
+    builtinNames.set(session.compiled.module, names);
+  }
+  return names;
+}
+
+function writeValue(session: Session, json: string): number {
+  const bytes = Buffer.from(json);
+  const pointer = session.call('opa_malloc', bytes.length);
+  session.write(pointer, bytes);
+  const value = session.call('opa_json_parse', pointer, bytes.length);
+  if (value === 0) throw new Error('the guest cannot parse its input');
+  return value;
+}
+
+function readValue(session: Session, value: number): Json {
+  return parseJson(readText(session, session.call('opa_json_dump', value)));
+}
+
+function readText(session: Session, pointer: number): string {
+  const bytes = session.bytes(pointer, session.memory.indexOf(0, pointer >>> 0) - pointer);
+  checkOutputSize(bytes.length);
+  return bytes.toString();
+}
