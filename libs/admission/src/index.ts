@@ -17,9 +17,12 @@ export type {
   Authorize,
   EnforcementAction,
   ErrorType,
+  HookActivity,
   ObserveCheck,
   ObserveConditions,
 } from './ports.ts';
 export { InvalidReviewError, readReview, type IncomingReview } from './read-review.ts';
 export { buildResponse } from './response.ts';
 export type { MaybePromise, ReviewContext } from './stage.ts';
+export type { CallWasm, WasmObserver, WasmOptions, WasmResult, WasmSample } from './wasm/index.ts';
+export type { CallWebhook, WebhookObserver, WebhookOptions, WebhookResult, WebhookSample } from './webhooks/index.ts';

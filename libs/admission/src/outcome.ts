@@ -12,6 +12,8 @@ export interface Violation {
   readonly cause: 'verdict' | 'error';
   /** The hook's own words, without the "… denied request:" of the status. */
   readonly message: string;
+  /** What to do about it. Kept out of the message, which stays kube-apiserver's. */
+  readonly hint?: string;
   readonly expression?: string;
   /** Where the expression is in its policy, such as `spec.validations[0].expression`. */
   readonly field?: string;

@@ -1,6 +1,8 @@
 import type { ClusterView, SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/kube';
-import type { HookDescription } from './hooks.ts';
+import type { FailurePolicy, HookDescription } from './hooks.ts';
 import type { MaybePromise, ReviewContext } from './stage.ts';
+import type { WasmOptions } from './wasm/index.ts';
+import type { WebhookOptions } from './webhooks/index.ts';
 
 /** Answers CEL's `authorizer`. A rejection, or an `evaluationError`, makes an errored decision. */
 export type Authorize = (
@@ -17,18 +19,32 @@ export type ObserveCheck = (action: EnforcementAction, errorType: ErrorType, sec
 
 export type ObserveConditions = (result: 'matched' | 'excluded' | 'error', operation: string, seconds: number) => void;
 
+/** Plain counters that the engine adds to. */
+export interface HookActivity {
+  /** Requests that the hook matched. */
+  evaluated: number;
+  /** Requests that it refused. */
+  denied: number;
+  /** How many runs were timed, and their total. CEL policies are sampled; every call of a backend counts. */
+  timed: number;
+  seconds: number;
+}
+
 /** Each method is called once per hook while compiling, so that a request never looks up labels. */
 export interface AdmissionObserver {
   /** As upstream, a validating policy reports only validations that fail or err; a mutating one, each mutation. */
   policy?(hook: HookDescription, binding: string): ObserveCheck;
   /** Called only for hooks that have matchConditions. */
   matchConditions?(hook: HookDescription): ObserveConditions;
+  activity?(hook: HookDescription): HookActivity;
 }
 
-export interface AdmissionOptions {
+export interface AdmissionOptions extends WebhookOptions, WasmOptions {
   /** Without one, a namespace has only its name label and no custom resource is known. */
   readonly cluster?: ClusterView;
   /** Without one, every decision of `authorizer` is errored and not allowed. */
   readonly authorize?: Authorize;
   readonly observer?: AdmissionObserver;
+  /** What becomes of requests while the API tier has never loaded. `Fail`, the default, refuses them. */
+  readonly unloadedApiTier?: FailurePolicy;
 }

@@ -30,7 +30,8 @@ function checkRequest(request: JsonObject): void {
   checkGroupVersion(request.kind, 'request.kind', 'kind');
   checkGroupVersion(request.resource, 'request.resource', 'resource');
   if (request.requestKind != null) checkGroupVersion(request.requestKind, 'request.requestKind', 'kind');
-  if (request.requestResource != null) checkGroupVersion(request.requestResource, 'request.requestResource', 'resource');
+  if (request.requestResource != null)
+    checkGroupVersion(request.requestResource, 'request.requestResource', 'resource');
   checkText(request.subResource, 'request.subResource');
   checkText(request.requestSubResource, 'request.requestSubResource');
   checkText(request.name, 'request.name');

@@ -1,0 +1,46 @@
+import type { AdmissionRequest, GroupVersionResource } from '@usher/kube';
+import { STATIC_SUFFIX } from '@usher/manifests';
+import type { ReviewState } from './review-state.ts';
+import { forbidden, nameOf, refusal } from './statuses.ts';
+
+const REVIEWS = new Map([
+  ['tokenreviews', 'authentication.k8s.io'],
+  ['selfsubjectreviews', 'authentication.k8s.io'],
+  ['subjectaccessreviews', 'authorization.k8s.io'],
+  ['localsubjectaccessreviews', 'authorization.k8s.io'],
+  ['selfsubjectaccessreviews', 'authorization.k8s.io'],
+  ['selfsubjectrulesreviews', 'authorization.k8s.io'],
+]);
+
+const CONFIGURATION_RESOURCES = new Set([
+  'validatingadmissionpolicies',
+  'validatingadmissionpolicybindings',
+  'mutatingadmissionpolicies',
+  'mutatingadmissionpolicybindings',
+  'validatingwebhookconfigurations',
+  'mutatingwebhookconfigurations',
+]);
+
+/** Reviews store nothing, and authentication depends on them. No hook sees them. */
+export function isReview({ group, resource }: GroupVersionResource): boolean {
+  return REVIEWS.get(resource) === group;
+}
+
+/** Only static hooks see these six, so that a stored policy can never block its own repair. */
+export function isAdmissionConfiguration({ group, resource }: GroupVersionResource): boolean {
+  return group === 'admissionregistration.k8s.io' && CONFIGURATION_RESOURCES.has(resource);
+}
+
+/** For requests for the six kinds. */
+export function refuseReservedName(review: ReviewState): void {
+  const request: AdmissionRequest = review.current;
+  if (request.operation !== 'CREATE' || !nameOf(request).endsWith(STATIC_SUFFIX)) return;
+  const message = `names that end with "${STATIC_SUFFIX}" are reserved for static manifests`;
+  review.deny(forbidden(request, message), { cause: 'verdict', message });
+}
+
+export function refuseWithoutApiTier(review: ReviewState): void {
+  const message =
+    "the cluster's own admission policies have not been loaded yet, and one of them may match this request";
+  review.deny(refusal(review.current, 503, 'ServiceUnavailable', message), { cause: 'error', message });
+}

@@ -1,0 +1,123 @@
+import type { Program, Type } from '@usher/cel';
+import { canonicalJson, setOwn } from '@usher/json';
+import { compileExpression, variableType, type ExpressionRole, type NamedExpression } from '@usher/manifests';
+import type { MatchCriteria } from '../hooks.ts';
+import { Matcher } from '../matching/matcher.ts';
+
+export interface Expression {
+  readonly source: string;
+  /** Exactly one of `program` and `problem` is set. */
+  readonly program: Program | undefined;
+  readonly problem: string | undefined;
+  /** Every variable that it can read, at any remove. */
+  readonly variables: readonly Variable[];
+  /** These two count what its variables do too. */
+  readonly readsNamespace: boolean;
+  readonly usesAuthorizer: boolean;
+}
+
+export interface Variable extends Expression {
+  readonly id: number;
+  /** Whether it has one value for a request, whichever policy reads it and from whichever kind of expression. */
+  readonly shared: boolean;
+}
+
+/** The variables of a policy, and the compiler of its other expressions. */
+export interface Scope {
+  /** Under the names by which expressions can read them. */
+  readonly variables: ReadonlyMap<string, Variable>;
+  readonly names: readonly string[];
+  /** The first variable that does not compile. */
+  readonly problem: string | undefined;
+  compile(role: ExpressionRole, source: string): Expression;
+}
+
+const SAME_FOR_EVERY_POLICY = new Set(['object', 'oldObject', 'request', 'variables']);
+
+/** Compiles the parts of one configuration. Equal parts are compiled once, and become the same object. */
+export class Compiler {
+  readonly #matchers = new Map<string, Matcher>();
+  readonly #scopes = new Map<string, Scope>();
+  readonly #variables = new Map<string, Variable>();
+  #lastId = 0;
+
+  matcher(criteria: MatchCriteria, withoutRules: 'all' | 'nothing'): Matcher {
+    return intern(this.#matchers, withoutRules + canonicalJson(criteria), () => new Matcher(criteria, withoutRules));
+  }
+
+  scope(definitions: readonly NamedExpression[], params: boolean): Scope {
+    return intern(this.#scopes, canonicalJson([params, definitions]), () => this.#newScope(definitions, params));
+  }
+
+  #newScope(definitions: readonly NamedExpression[], params: boolean): Scope {
+    const types: Record<string, Type> = {};
+    const variables = new Map<string, Variable>();
+    const expressions = new Map<string, Expression>();
+    const compile = (role: ExpressionRole, source: string): Expression => {
+      const compilation = compileExpression(role, source, { params, variables: types });
+      return describe(source, compilation.program, compilation.program ? undefined : compilation.message, variables);
+    };
+
+    let problem: string | undefined;
+    for (const { name, expression } of definitions) {
+      const variable = this.#variable(compile('variable', expression), variables);
+      problem ??= variable.problem;
+      setOwn(types, name, variableType(variable.program?.resultType));
+      // Upstream takes `__x__` for the escape of a character, and then finds no variable of that name.
+      if (!/__[^_]{2}[^_]*__/.test(name)) variables.set(name, variable);
+    }
+    return {
+      variables,
+      names: [...variables.keys()],
+      problem,
+      compile: (role, source) => intern(expressions, `${role} ${source}`, () => compile(role, source)),
+    };
+  }
+
+  #variable(expression: Expression, earlier: Scope['variables']): Variable {
+    const { program, source, variables } = expression;
+    const shared =
+      program !== undefined &&
+      [...program.variables].every((name) => SAME_FOR_EVERY_POLICY.has(name)) &&
+      namesRead(program) !== undefined &&
+      variables.every((variable) => variable.shared);
+    const create = (): Variable => ({ ...expression, id: ++this.#lastId, shared });
+    if (!shared) return create();
+    // The same text means the same only if each name in it stands for the same variable.
+    const meanings = [...(namesRead(program) ?? [])].map((name) => [name, earlier.get(name)?.id]);
+    return intern(this.#variables, canonicalJson([source, meanings]), create);
+  }
+}
+
+function intern<T>(known: Map<string, T>, key: string, create: () => T): T {
+  let value = known.get(key);
+  if (value === undefined) known.set(key, (value = create()));
+  return value;
+}
+
+/** Undefined when the program uses `variables` whole, and so may read any. */
+function namesRead(program: Program): Iterable<string> | undefined {
+  return program.variables.has('variables') ? program.fieldsRead('variables') : [];
+}
+
+function describe(
+  source: string,
+  program: Program | undefined,
+  problem: string | undefined,
+  declared: Scope['variables'],
+): Expression {
+  const names = program ? (namesRead(program) ?? declared.keys()) : [];
+  const direct = [...names].flatMap((name) => declared.get(name) ?? []);
+  const reads = (name: string): boolean => program?.variables.has(name) ?? false;
+  return {
+    source,
+    program,
+    problem,
+    variables: [...new Set(direct.flatMap((variable) => [variable, ...variable.variables]))],
+    readsNamespace:
+      (reads('namespaceObject') && /namespaceObject(?!\.metadata\.name\b)/.test(source)) ||
+      direct.some((variable) => variable.readsNamespace),
+    usesAuthorizer:
+      reads('authorizer') || reads('authorizer.requestResource') || direct.some((variable) => variable.usesAuthorizer),
+  };
+}

@@ -1,0 +1,143 @@
+import { jsonEqual, type JsonObject } from '@usher/json';
+import { PatchError } from '@usher/patch';
+import { addTime, isSampled } from '../activity.ts';
+import { checkConditions, type Unmet } from '../expressions/conditions.ts';
+import { NamespaceNotFound } from '../lookups.ts';
+import type { Hit } from '../matching/matcher.ts';
+import type { Violation } from '../outcome.ts';
+import type { ReviewState } from '../review-state.ts';
+import type { MaybePromise } from '../stage.ts';
+import { describeFault, internalError, refusal } from '../statuses.ts';
+import { after, runSteps } from '../steps.ts';
+import { traceIgnored, traceMatched, traceSkipped } from '../tracing.ts';
+import type { BoundPolicy } from './compile.ts';
+import { applyMutation, UndecodableObject, type CompiledMutation, type MutatingBody } from './mutations.ts';
+import { errorTypeOf, OVERDUE, selectPolicy, type SelectionHandler } from './select.ts';
+import { refuseMissingNamespace } from './validating.ts';
+
+type Bound = BoundPolicy<MutatingBody>;
+
+/** One binding with one parameter, in one pass. */
+interface Invocation {
+  readonly bound: Bound;
+  readonly body: MutatingBody;
+  readonly hit: Hit;
+  readonly params: JsonObject | null;
+}
+
+/** An invocation in progress. Its mutations are not repeated when a later one has to wait. */
+interface Progress {
+  readonly objectBefore: JsonObject | null;
+  next: number;
+  /** Set when this run is timed. */
+  readonly started: number | undefined;
+}
+
+/** As upstream, selectors are judged for all policies first, and matchConditions just before each policy runs. */
+export function runMutatingPolicies(review: ReviewState, candidates: readonly Bound[]): MaybePromise<void> {
+  const pass = new MutatingPass();
+  const selecting = runSteps(review, candidates, (_, bound) => selectPolicy(review, bound, pass));
+  const invoking = after(selecting, () => runSteps(review, pass.invocations, (_, each) => pass.invoke(review, each)));
+  return after(invoking, () => {
+    // Upstream then runs each IfNeeded policy again, even one that made the only change itself.
+    if (pass.hasApplied) review.reinvocation('MutatingAdmissionPolicy').requireAll();
+  });
+}
+
+class MutatingPass implements SelectionHandler<MutatingBody> {
+  readonly invocations: Invocation[] = [];
+  hasApplied = false;
+  #progress: Progress | undefined;
+
+  selected(_review: ReviewState, bound: Bound, body: MutatingBody, hit: Hit, params: JsonObject | null): void {
+    // `selectPolicy` waits for nothing after this, so no replay can add the invocation twice.
+    this.invocations.push({ bound, body, hit, params });
+  }
+
+  misconfigured(review: ReviewState, { description: hook }: Bound, binding: string | undefined, message: string): void {
+    deny(review, 'Forbidden', { hook, binding, cause: 'error', message });
+  }
+
+  invoke(review: ReviewState, invocation: Invocation): void {
+    if (!this.#progress && !shouldRun(review, invocation)) return;
+    const { bound, body } = invocation;
+    const started = isSampled(bound.activity) ? performance.now() : undefined;
+    const progress = (this.#progress ??= { objectBefore: review.object, next: 0, started });
+    // A DELETE has no object to patch. An error in one mutation does not stop the next.
+    for (; review.object && progress.next < body.mutations.length; progress.next++) {
+      review.commit();
+      this.#mutate(review, invocation, body.mutations[progress.next] as CompiledMutation);
+      review.commit();
+    }
+    this.#progress = undefined;
+    if (bound.activity && progress.started) addTime(bound.activity, (performance.now() - progress.started) / 1000);
+
+    const reinvocation = review.reinvocation('MutatingAdmissionPolicy');
+    if (!jsonEqual(progress.objectBefore, review.object)) reinvocation.requireAll();
+    if (bound.description.reinvocationPolicy === 'IfNeeded') reinvocation.add(keyOf(invocation));
+  }
+
+  #mutate(review: ReviewState, { bound, hit, params }: Invocation, mutation: CompiledMutation): void {
+    const started = bound.observe ? performance.now() : 0;
+    const request = review.requestIn(hit.version);
+    try {
+      const result = applyMutation(review, bound.policy.scope, mutation, request, params);
+      review.mutate(bound.description, bound.binding, request, result);
+    } catch (thrown) {
+      if (thrown instanceof NamespaceNotFound) return refuseMissingNamespace(review, bound, thrown);
+      const isWorded = thrown instanceof PatchError || thrown instanceof UndecodableObject;
+      const message = isWorded ? thrown.message : describeFault(thrown);
+      bound.observe?.('deny', errorTypeOf(message), (performance.now() - started) / 1000);
+      const error = { message, expression: mutation.expression.source, field: mutation.field };
+      if (thrown instanceof UndecodableObject) return refuseUndecodable(review, bound, error);
+      return fail(review, bound, { ...error, hint: thrown instanceof PatchError ? thrown.hint : undefined });
+    }
+    this.hasApplied = true;
+    bound.observe?.('allow', 'no_error', (performance.now() - started) / 1000);
+  }
+}
+
+function keyOf({ bound, params }: Invocation): unknown {
+  const metadata = params?.metadata as { namespace?: string; name?: string } | undefined;
+  return metadata ? `${bound.binding}/${metadata.namespace}/${metadata.name}` : bound;
+}
+
+/** Conditions are judged in the second pass too, and their errors count, even for a policy that is not due. */
+function shouldRun(review: ReviewState, invocation: Invocation): boolean {
+  const { description: hook, binding } = invocation.bound;
+  const unmet = whyNot(review, invocation);
+  if (!unmet || unmet.error) review.countMatch(invocation.bound.activity);
+  if (!unmet) traceMatched(review, hook, binding);
+  else if (unmet.error) fail(review, invocation.bound, { message: unmet.message });
+  else traceSkipped(review, hook, binding, unmet.message);
+  return !unmet && (review.round === 0 || review.reinvocation(hook.plugin).isDue(keyOf(invocation)));
+}
+
+function whyNot(review: ReviewState, { bound: { policy }, hit, params }: Invocation): Unmet | undefined {
+  const problem = review.overdue ? OVERDUE : hit.problem;
+  if (problem) return { error: true, message: problem };
+  try {
+    return policy.conditions && checkConditions(review, policy.conditions, review.requestIn(hit.version), params);
+  } catch (thrown) {
+    return { error: true, message: describeFault(thrown) };
+  }
+}
+
+type MutationError = Pick<Violation, 'message' | 'hint' | 'expression' | 'field'>;
+
+function refuseUndecodable(review: ReviewState, { description: hook, binding }: Bound, error: MutationError): void {
+  const status = internalError(`policy '${hook.name}' with binding '${binding}': ${error.message}`);
+  review.deny(status, { hook, binding, cause: 'error', ...error });
+}
+
+function fail(review: ReviewState, bound: Bound, error: MutationError): void {
+  const { description: hook, binding } = bound;
+  if (hook.failurePolicy === 'Ignore') traceIgnored(review, hook, binding, error.message);
+  else deny(review, 'Invalid', { hook, binding, cause: 'error', ...error });
+}
+
+function deny(review: ReviewState, reason: string, violation: Omit<Violation, 'actions'>): void {
+  const { hook, binding, message } = violation;
+  const subject = binding === undefined ? `policy "${hook?.name}"` : `policy '${hook?.name}' with binding '${binding}'`;
+  review.deny(refusal(review.current, 403, reason, `${subject} denied request: ${message}`), violation);
+}

@@ -1,0 +1,65 @@
+import type { JsonObject } from '@usher/json';
+import { OUT_OF_BUDGET } from '../expressions/activation.ts';
+import type { Hit } from '../matching/matcher.ts';
+import type { ErrorType } from '../ports.ts';
+import type { ReviewState } from '../review-state.ts';
+import { describeFault } from '../statuses.ts';
+import { traceIgnored, traceSkipped } from '../tracing.ts';
+import type { BoundPolicy } from './compile.ts';
+
+/** What a stage does with the result of `selectPolicy`. */
+export interface SelectionHandler<Body> {
+  /** Called once for each value of `params`. */
+  selected(review: ReviewState, bound: BoundPolicy<Body>, body: Body, hit: Hit, params: JsonObject | null): void;
+  /** Called only under `failurePolicy: Fail`, and without a binding when the policy itself is at fault. */
+  misconfigured(review: ReviewState, bound: BoundPolicy<Body>, binding: string | undefined, message: string): void;
+}
+
+export const OVERDUE = 'internal error: the request ran out of time before this policy was evaluated';
+
+/** Matches the rules and selectors of a policy and its binding, and finds its parameters. Call it inside a step. */
+export function selectPolicy<Body>(
+  review: ReviewState,
+  bound: BoundPolicy<Body>,
+  handler: SelectionHandler<Body>,
+): void {
+  const { description: hook, policy } = bound;
+  let blamed: string | undefined;
+  let hit: Hit;
+  try {
+    const selection = policy.matcher.select(review);
+    if (!selection.hit) return bound.isFirst ? traceSkipped(review, hook, undefined, selection.reason) : undefined;
+    hit = selection;
+    blamed = bound.binding;
+    const narrowed = policy.body && bound.matcher?.select(review);
+    if (narrowed && !narrowed.hit) return traceSkipped(review, hook, blamed, narrowed.reason);
+  } catch (thrown) {
+    return misconfigured(review, bound, handler, blamed, describeFault(thrown));
+  }
+  if (!policy.body) return misconfigured(review, bound, handler, undefined, policy.problem ?? '');
+
+  const parameters = bound.parameters(review.request.namespace);
+  if (typeof parameters === 'string') return misconfigured(review, bound, handler, blamed, parameters);
+  if (parameters.length === 0) traceSkipped(review, hook, blamed, 'paramRef finds no parameters');
+  for (const params of parameters) handler.selected(review, bound, policy.body, hit, params);
+}
+
+function misconfigured<Body>(
+  review: ReviewState,
+  bound: BoundPolicy<Body>,
+  handler: SelectionHandler<Body>,
+  binding: string | undefined,
+  cause: string,
+): void {
+  if (binding === undefined && !bound.isFirst) return;
+  const message = `failed to configure ${binding === undefined ? 'policy' : 'binding'}: ${cause}`;
+  if (bound.description.failurePolicy === 'Ignore') traceIgnored(review, bound.description, binding, message);
+  else review.defer(() => handler.misconfigured(review, bound, binding, message));
+}
+
+/** Upstream too tells these apart by their wording. */
+export function errorTypeOf(message: string): ErrorType {
+  if (message.startsWith('compilation')) return 'compile_error';
+  if (message.startsWith(OUT_OF_BUDGET)) return 'out_of_budget';
+  return message.startsWith('internal error') ? 'internal_error' : 'invalid_error';
+}

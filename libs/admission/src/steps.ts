@@ -1,0 +1,63 @@
+import { EXPRESSION_COST_LIMIT, settle, Suspension } from '@usher/cel';
+import { setImmediate } from 'node:timers/promises';
+import type { ReviewState } from './review-state.ts';
+import type { MaybePromise } from './stage.ts';
+
+/**
+ * A step is synchronous work that may throw a Suspension and is then run again from its start.
+ * It must therefore leave its effects to `review.defer`, or have them only after its last lookup.
+ */
+export function runStep<T>(review: ReviewState, step: () => T): MaybePromise<T> {
+  return settle(() => {
+    review.discard();
+    const result = step();
+    review.commit();
+    return result;
+  });
+}
+
+/** Runs a step for each item. Only the step that had to wait is replayed. */
+export function runSteps<T>(
+  review: ReviewState,
+  items: readonly T[],
+  step: (review: ReviewState, item: T) => void,
+  start = 0,
+): MaybePromise<void> {
+  for (let index = start; index < items.length; index++) {
+    try {
+      if (review.costSinceTurn > EXPRESSION_COST_LIMIT) throw new Suspension(giveTurn(review));
+      step(review, items[index] as T);
+    } catch (thrown) {
+      if (!(thrown instanceof Suspension)) throw thrown;
+      review.discard();
+      return thrown.promise.then(() => runSteps(review, items, step, index));
+    }
+    review.commit();
+  }
+}
+
+/** One costly request must not stall the others, nor go on for a caller who has left. */
+async function giveTurn(review: ReviewState): Promise<void> {
+  await setImmediate();
+  review.context.signal?.throwIfAborted();
+  review.costSinceTurn = 0;
+  review.overdue = review.remainingMs() === 0;
+}
+
+/** `then` without a promise, unless `first` is one. */
+export function after<T>(first: MaybePromise<void>, next: () => MaybePromise<T>): MaybePromise<T> {
+  return first ? first.then(next) : next();
+}
+
+/** A reload shares its thread with requests. At this length, slices add little to their latency. */
+const SLICE_MS = 4;
+
+export function createPause(): () => MaybePromise<void> {
+  let sliceEnd = performance.now() + SLICE_MS;
+  return () => {
+    if (performance.now() < sliceEnd) return;
+    return setImmediate().then(() => {
+      sliceEnd = performance.now() + SLICE_MS;
+    });
+  };
+}
