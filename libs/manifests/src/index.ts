@@ -1,4 +1,13 @@
 export {
+  admissionEnvironment,
+  authorizationEnvironment,
+  variableType,
+  type AdmissionEnvironmentOptions,
+  type AdmissionScope,
+} from './cel/environments.ts';
+export { compileExpression, compileVariables, type ExpressionRole } from './cel/expressions.ts';
+export { readClusterObjects } from './cluster-objects.ts';
+export {
   emptyConfiguration,
   PLUGINS,
   STATIC_SUFFIX,
@@ -9,29 +18,21 @@ export {
   type PolicySet,
   type WebhookPluginName,
 } from './configuration.ts';
+export { expandLists, type Document } from './documents/document.ts';
+export { readDocuments, type Documents } from './documents/read.ts';
+export { stringifyYaml } from './documents/stringify.ts';
+export { decodeApiObject } from './kinds/decode.ts';
+export { configurationFromText, loadConfiguration, loadText, type Loaded } from './load.ts';
 export {
-  configurationFromText,
-  decodeApiObject,
-  expandLists,
-  loadConfiguration,
-  readClusterObjects,
-  readDocuments,
-  readSources,
-  renderProblems,
-  type Controller,
-  type Document,
-  type Documents,
-  type Loaded,
-  type SourceFiles,
-  type Sources,
-} from './contract.ts';
-export { formatPath, formatProblem, isError, type Path, type Position, type Problem } from './problem.ts';
+  compareProblems,
+  formatPath,
+  formatProblem,
+  isError,
+  type Path,
+  type Position,
+  type Problem,
+} from './problem.ts';
+export { renderProblems } from './render.ts';
 export type * from './resources.ts';
-export {
-  admissionEnvironment,
-  authorizationEnvironment,
-  variableType,
-  type AdmissionEnvironmentOptions,
-  type AdmissionScope,
-} from './cel/environments.ts';
-export { compileExpression, compileVariables, type ExpressionRole } from './cel/expressions.ts';
+export { readSources, type Controller, type SourceFiles, type Sources } from './sources/read-sources.ts';
+export { didYouMean } from './validation/suggest.ts';

@@ -39,3 +39,8 @@ export function formatProblem({ file, line, column, field, message, hint }: Prob
 export function fileProblem(file: string, message: string, hint?: string): Problem {
   return { file, line: 1, column: 1, field: '', severity: 'error', message, ...(hint && { hint }) };
 }
+
+export function compareProblems(left: Problem, right: Problem): number {
+  if (left.file !== right.file) return left.file < right.file ? -1 : 1;
+  return left.line - right.line || left.column - right.column;
+}

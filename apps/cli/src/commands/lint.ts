@@ -1,0 +1,52 @@
+import { compareProblems, isError, loadConfiguration, renderProblems, type Loaded, type Problem } from '@usher/manifests';
+import { CommandError, configurationFlags, type ConfigurationOptions } from '@usher/service';
+import { Option, type Command } from 'commander';
+
+interface LintOptions extends ConfigurationOptions {
+  output: 'text' | 'json';
+  strict?: boolean;
+}
+
+/** Fetches each module and lets it judge its settings, as a load would. */
+async function wasmProblems(loaded: Loaded): Promise<Problem[]> {
+  if (loaded.partial.wasmPolicies.length === 0) return [];
+  const { createWasmLoader } = await import('@usher/wasm');
+  return (await createWasmLoader().resolve(loaded)).problems;
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+function asText(problems: Problem[], { partial }: Loaded): string {
+  if (problems.length === 0) {
+    const objects = Object.values(partial).filter(Array.isArray).flat().length + (partial.authorization ? 1 : 0);
+    return `No problems in ${counted(objects, 'object')}.\n`;
+  }
+  const errors = problems.filter(isError).length;
+  return `${renderProblems(problems)}\n${counted(errors, 'error')}, ${counted(problems.length - errors, 'warning')}.\n`;
+}
+
+async function lint(paths: string[], options: LintOptions): Promise<void> {
+  const manifests = options.manifests === undefined ? paths : [options.manifests, ...paths];
+  if (manifests.length === 0 && !options.admissionControlConfigFile && !options.authorizationConfig) {
+    throw new CommandError('nothing to lint: give a path, --manifests, --admission-control-config-file or --authorization-config');
+  }
+  const loaded = await loadConfiguration({ ...options, manifests });
+  const problems = [...loaded.problems, ...(await wasmProblems(loaded))].sort(compareProblems);
+
+  if (options.output === 'json') process.stdout.write(`${JSON.stringify({ problems }, null, 2)}\n`);
+  else if (!loaded.unreadable) process.stdout.write(asText(problems, loaded));
+  if (loaded.unreadable) throw new CommandError(renderProblems(problems.filter(isError)).trimEnd());
+  if (options.strict ? problems.length > 0 : problems.some(isError)) process.exitCode = 1;
+}
+
+export function configure(command: Command): void {
+  configurationFlags(command);
+  command
+    .argument('[paths...]', 'manifest files or directories, read together with --manifests')
+    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'))
+    .option('--strict', 'exit with 1 for warnings too')
+    .addHelpText('after', '\nExample:\n  usher lint --manifests examples/policies')
+    .action(lint);
+}

@@ -1,0 +1,135 @@
+import { createHash } from 'node:crypto';
+import { stat } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { PLUGINS, type Configuration, type PluginName } from '../configuration.ts';
+import { fileProblem, formatProblem } from '../problem.ts';
+import { readAdmissionConfiguration } from './admission-configuration.ts';
+import { describeFailure, listManifests, readTogether, type ReadFiles, type SourceFile } from './files.ts';
+
+/** Named as commander names the flags, so a command's options can be passed as they are. */
+export interface Sources {
+  /** A directory of any supported kinds, or one such file. Several count as one directory. */
+  manifests?: string | string[];
+  admissionControlConfigFile?: string;
+  authorizationConfig?: string;
+  /** For a watcher that runs apart from the dispatcher: the authorizers' kubeconfigs need not exist here. */
+  credentialsElsewhere?: boolean;
+}
+
+/** Whose reload a file or a problem counts towards. */
+export type Controller = PluginName | 'authorization';
+
+/** Files that are read, and fail, together. */
+export interface FileGroup extends ReadFiles {
+  holds: 'manifests' | 'admissionConfiguration' | 'authorizationConfiguration';
+  controllers: readonly Controller[];
+  /** Set when the directory may hold only this plugin's kinds. */
+  plugin?: PluginName;
+}
+
+export interface SourceFiles {
+  /** Changes whenever a name, a byte or a failure to read does. */
+  fingerprint: string;
+  /** The same for each configured controller alone. */
+  fingerprints: Partial<Record<Controller, string>>;
+  /** The directories whose events may mean a change. */
+  watchPaths: string[];
+  /** Every file that was read or tried, empty ones too, as an absolute path. */
+  paths: string[];
+  /** Whether a path given in `Sources` could not be read at all. */
+  unreadable: boolean;
+  groups: FileGroup[];
+  kubeConfigFiles: Configuration['kubeConfigFiles'];
+  credentialsElsewhere: boolean;
+}
+
+type Collected = Pick<SourceFiles, 'groups' | 'kubeConfigFiles' | 'unreadable' | 'watchPaths'>;
+
+function failure(path: string, error: unknown): ReadFiles {
+  const problem = fileProblem((error as NodeJS.ErrnoException).path ?? path, `unable to read: ${describeFailure(error)}`);
+  return { files: [], problems: [problem], paths: [] };
+}
+
+function openGroup(collected: Collected, holds: FileGroup['holds'], controllers: readonly Controller[]): FileGroup {
+  const group = { holds, controllers, files: [], problems: [], paths: [] };
+  collected.groups.push(group);
+  return group;
+}
+
+async function addFile(path: string, group: FileGroup, collected: Collected): Promise<SourceFile | undefined> {
+  collected.watchPaths.push(dirname(path));
+  const { files, problems } = await readTogether(async () => [path]).catch((error) => failure(path, error));
+  group.paths.push(path);
+  group.problems.push(...problems);
+  if (problems.length > 0) return undefined;
+  const file = files[0] ?? { path, bytes: Buffer.alloc(0) };
+  group.files.push(file);
+  return file;
+}
+
+async function addPlugins(path: string, collected: Collected): Promise<void> {
+  const group = openGroup(collected, 'admissionConfiguration', PLUGINS);
+  const file = await addFile(path, group, collected);
+  if (!file) return void (collected.unreadable = true);
+  const plugins = await readAdmissionConfiguration(file, (own) => addFile(own, group, collected), group.problems);
+
+  for (const [plugin, { staticManifestsDir: directory, kubeConfigFile } = {}] of plugins) {
+    if (kubeConfigFile) collected.kubeConfigFiles[plugin as keyof Configuration['kubeConfigFiles']] = kubeConfigFile;
+    if (!directory) continue;
+    collected.watchPaths.push(directory);
+    const read = await readTogether(() => listManifests(directory)).catch((error) => failure(directory, error));
+    collected.groups.push({ ...read, holds: 'manifests', controllers: [plugin], plugin });
+  }
+}
+
+async function addManifests(paths: string[], collected: Collected): Promise<void> {
+  async function list(path: string): Promise<string[]> {
+    const isDirectory = await stat(path).then((stats) => stats.isDirectory());
+    collected.watchPaths.push(isDirectory ? path : dirname(path));
+    return isDirectory ? listManifests(path) : [path];
+  }
+  const [first = ''] = paths;
+  const read = await readTogether(async () => [...new Set((await Promise.all(paths.map(list))).flat())]).catch((error) => {
+    collected.unreadable = true;
+    return failure(first, error);
+  });
+  if (read.files.length + read.problems.length === 0) {
+    const hint = 'manifests end in .yaml, .yml or .json, and subdirectories are not read';
+    read.problems.push({ ...fileProblem(first, 'there is no manifest here', hint), severity: 'warning' });
+  }
+  collected.groups.push({ ...read, holds: 'manifests', controllers: PLUGINS });
+}
+
+function digestOf({ files, problems }: FileGroup): string {
+  const hash = createHash('sha256');
+  for (const { path, bytes } of files) hash.update(`${path}\0${bytes.length}\0`).update(bytes);
+  for (const problem of problems) hash.update(`${formatProblem(problem)}\0`);
+  return hash.digest('hex');
+}
+
+/** Reads the bytes without parsing any manifest. Never rejects: a failure becomes a problem of the load. */
+export async function readSources(sources: Sources): Promise<SourceFiles> {
+  const collected: Collected = { groups: [], kubeConfigFiles: {}, unreadable: false, watchPaths: [] };
+  const manifests = [sources.manifests ?? []].flat();
+  if (sources.admissionControlConfigFile !== undefined) await addPlugins(sources.admissionControlConfigFile, collected);
+  if (manifests.length > 0) await addManifests(manifests, collected);
+  if (sources.authorizationConfig !== undefined) {
+    const group = openGroup(collected, 'authorizationConfiguration', ['authorization']);
+    if (!(await addFile(sources.authorizationConfig, group, collected))) collected.unreadable = true;
+  }
+
+  const fingerprints: SourceFiles['fingerprints'] = {};
+  const digests = collected.groups.map((group) => {
+    const digest = digestOf(group);
+    for (const controller of group.controllers) fingerprints[controller] = (fingerprints[controller] ?? '') + digest;
+    return digest;
+  });
+  return {
+    ...collected,
+    fingerprint: digests.join(''),
+    fingerprints,
+    watchPaths: [...new Set(collected.watchPaths.map((path) => resolve(path)))],
+    paths: collected.groups.flatMap(({ paths }) => paths.map((path) => resolve(path))),
+    credentialsElsewhere: sources.credentialsElsewhere ?? false,
+  };
+}
