@@ -29,3 +29,4 @@ export {
 } from './service.ts';
 export { runAlone, serviceCommand } from './service-command.ts';
 export { annotateSpan, traced, type SpanAttributes, type TraceHeaders } from './tracing.ts';
+export { createTimings, type Observe } from './timings.ts';

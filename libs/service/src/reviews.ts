@@ -4,6 +4,7 @@ import { Option, type Command } from 'commander';
 import { MAX_BODY_BYTES, readBody, type BodyFailure } from './body.ts';
 import { parseCount, parseDuration } from './flags.ts';
 import type { ServiceContext } from './service.ts';
+import { createTimings, type Observe } from './timings.ts';
 
 /** One posted review, with its body read. */
 export interface Exchange {
@@ -23,9 +24,18 @@ export interface Reply {
   readonly body: string;
   /** The configuration that decided. */
   readonly version?: string | undefined;
+  /** The verdict, for metrics. A refusal has none. */
+  readonly result?: 'allowed' | 'denied' | 'no-opinion';
 }
 
 export type ReviewHandler = (exchange: Exchange) => Reply | Promise<Reply>;
+
+interface Route {
+  readonly path: string;
+  readonly handler: ReviewHandler;
+  /** By result, or by status for a refusal. */
+  readonly series: Record<string, Observe>;
+}
 
 export interface ReviewOptions {
   maxRequestsInFlight: number;
@@ -82,19 +92,26 @@ function hangUpSignal(response: ServerResponse): AbortSignal {
  */
 export function addReviewRoutes(
   server: FastifyInstance,
-  { log }: Pick<ServiceContext, 'log'>,
+  { log, registry }: Pick<ServiceContext, 'log' | 'registry'>,
   options: ReviewOptions,
   handlers: Record<string, ReviewHandler>,
-  observe: (path: string, status: number, seconds: number) => void,
 ): void {
+  const timings = createTimings(registry, {
+    name: 'usher_request_duration_seconds',
+    help: 'Time from the headers of a review to its answer.',
+    buckets: [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10],
+    counter: { name: 'usher_requests_total', help: 'Reviews answered, by route, HTTP status and result.' },
+  });
   let requestsInFlight = 0;
   let bytesInFlight = 0;
 
-  function serve(path: string, handler: ReviewHandler, request: IncomingMessage, response: ServerResponse): void {
+  function serve({ path, handler, series }: Route, request: IncomingMessage, response: ServerResponse): void {
     const arrival = performance.now();
     const send = (reply: Reply): void => {
       write(response, reply, server.listener.draining || reply.status === 408 || reply.status === 413);
-      observe(path, reply.status, (performance.now() - arrival) / 1000);
+      const { status, result = 'refused' } = reply;
+      const observe = (series[reply.result ?? status] ??= timings({ route: path, code: String(status), result }));
+      observe((performance.now() - arrival) / 1000);
     };
     if (!server.listener.trusts(request.socket)) return send(UNAUTHORIZED);
     if (requestsInFlight >= options.maxRequestsInFlight) return send(BODY_REFUSALS['no-room']);
@@ -131,11 +148,12 @@ export function addReviewRoutes(
   }
 
   for (const [path, handler] of Object.entries(handlers)) {
+    const route: Route = { path, handler, series: {} };
     server.route({
       method: 'POST',
       url: path,
       // The first hook takes the request over, before Fastify reads the body.
-      onRequest: (request, reply) => serve(path, handler, request.raw, reply.hijack().raw),
+      onRequest: (request, reply) => serve(route, request.raw, reply.hijack().raw),
       handler: () => undefined,
     });
   }
