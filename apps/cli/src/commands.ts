@@ -13,8 +13,20 @@ const group = (heading: string, rows: Row[]): CommandEntry[] =>
   rows.map(([name, summary, load]) => ({ name, group: heading, summary, load }));
 
 export const COMMANDS: readonly CommandEntry[] = [
-  ...group('Services:', []),
-  ...group("Authors' tools:", []),
+  ...group('Services:', [
+    ['serve', 'Run every service in one process', () => import('./commands/serve.ts')],
+    ['watcher', 'Read and validate the files, and publish them to a fleet', () => import('./commands/watcher.ts')],
+    ['evaluator', 'Answer reviews', () => import('./commands/evaluator.ts')],
+    ['dispatcher', 'Call admission and authorization webhooks', () => import('./commands/dispatcher.ts')],
+    ['sandbox', 'Run Wasm policies', () => import('./commands/sandbox.ts')],
+    ['aggregator', "Report the fleet's versions, drift and metrics", () => import('./commands/aggregator.ts')],
+  ]),
+  ...group("Authors' tools:", [
+    ['lint', 'Validate configuration files', () => import('./commands/lint.ts')],
+    ['check', 'Judge objects or reviews by the policies', () => import('./commands/check.ts')],
+    ['test', 'Run test suites of policies', () => import('./commands/test.ts')],
+    ['diff', 'Replay recorded reviews through two configurations', () => import('./commands/diff.ts')],
+  ]),
   ...group("Operators' tools:", [
     ['certs', 'Make and rotate a CA and a serving certificate', () => import('./commands/certs.ts')],
   ]),

@@ -16,12 +16,17 @@ export function configurationFlags(command: Command): void {
 export interface ClusterOptions {
   kubeconfig?: string;
   inCluster?: boolean;
+  clusterObjects?: string;
 }
 
 export function clusterFlags(command: Command): void {
   command
     .option('--kubeconfig <file>', 'the cluster to read from; without this or --in-cluster, none is contacted')
     .option('--in-cluster', "read from the cluster as this Pod's service account");
+}
+
+export function clusterObjectsFlag(command: Command): void {
+  command.option('--cluster-objects <file>', 'Namespaces, CRDs and other objects of a cluster, from a file read once');
 }
 
 const MILLISECONDS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };

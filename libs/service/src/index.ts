@@ -4,6 +4,7 @@ export { addAuthority, createCertificates, dropOldAuthorities, renewServingPair 
 export { runCommand } from './command.ts';
 export {
   clusterFlags,
+  clusterObjectsFlag,
   configurationFlags,
   parseCount,
   parseDuration,

@@ -1,0 +1,59 @@
+import {
+  buildResponse,
+  InvalidReviewError,
+  readReview,
+  type AdmissionEngine,
+  type IncomingReview,
+  type Outcome,
+  type Phase,
+} from '@usher/admission';
+import { parseJson, stringifyJson } from '@usher/json';
+import { annotateSpan, refusal, type Exchange, type Reply } from '@usher/service';
+import type { Logger } from 'pino';
+import { Patience } from './deadline.ts';
+import type { Recorder } from './recording.ts';
+
+export type AnswerAdmission = (exchange: Exchange, engine: AdmissionEngine, version: string) => Reply | Promise<Reply>;
+
+/** Names the request and who refused it. Messages are left out: a policy may quote a Secret in one. */
+function summary({ request }: IncomingReview, outcome: Outcome, version: string): Record<string, string | undefined> {
+  const { uid, operation, resource, namespace, name } = request;
+  const hook = outcome.violations.find(({ actions }) => actions.includes('Deny'))?.hook?.name;
+  return {
+    uid,
+    version,
+    operation,
+    resource: resource.resource,
+    namespace,
+    name,
+    user: request.userInfo?.username,
+    hook,
+  };
+}
+
+export function admissionRoute(phase: Phase, log: Logger, recorder: Recorder | undefined): AnswerAdmission {
+  function conclude(review: IncomingReview, outcome: Outcome, version: string): Reply {
+    const { apiVersion, kind, request } = review;
+    const result = outcome.allowed ? 'allowed' : 'denied';
+    const level = outcome.allowed ? 'debug' : 'info';
+    if (log.isLevelEnabled(level)) log[level](summary(review, outcome, version), result);
+    annotateSpan(() => ({ 'usher.request.uid': request.uid, 'usher.config.version': version, 'usher.result': result }));
+    recorder?.record(request);
+    const response = buildResponse(request, outcome, phase, version);
+    return { status: 200, body: stringifyJson({ apiVersion, kind, response }), version, result };
+  }
+
+  return (exchange, engine, version) => {
+    let review: IncomingReview;
+    try {
+      review = readReview(parseJson(exchange.body));
+    } catch (error) {
+      if (error instanceof SyntaxError) return refusal(400, `the body cannot be read: ${error.message}`, version);
+      if (error instanceof InvalidReviewError) return refusal(400, error.message, version);
+      throw error;
+    }
+    const outcome = engine.review(review.request, phase, new Patience(exchange));
+    if (outcome instanceof Promise) return outcome.then((late) => conclude(review, late, version));
+    return conclude(review, outcome, version);
+  };
+}

@@ -1,0 +1,36 @@
+import { fleetFlags, joinFleet, type FleetOptions } from '@usher/fleet';
+import {
+  addReviewRoutes,
+  clusterFlags,
+  clusterObjectsFlag,
+  reviewFlags,
+  type ClusterOptions,
+  type ReviewOptions,
+  type ServiceDefinition,
+} from '@usher/service';
+import { accessCluster } from './cluster.ts';
+import { createCompiler } from './compiler.ts';
+import { openRecorder, recordingFlags, type RecordingOptions } from './recording.ts';
+import { reviewHandlers } from './routes.ts';
+
+type EvaluatorOptions = FleetOptions & ClusterOptions & ReviewOptions & RecordingOptions;
+
+export const evaluator: ServiceDefinition<EvaluatorOptions> = {
+  role: 'evaluator',
+  flags: [clusterFlags, clusterObjectsFlag, fleetFlags, reviewFlags, recordingFlags],
+
+  async create(context, options) {
+    const cluster = await accessCluster(options, context.log);
+    const recorder = await openRecorder(context, options);
+    const member = joinFleet(context, options, await createCompiler(context, cluster));
+    return {
+      routes: (server) => addReviewRoutes(server, context, options, reviewHandlers(member, context.log, recorder)),
+      start: () => member.start(),
+      unready: () => member.unready(),
+      async stop() {
+        await member.stop();
+        await Promise.all([recorder?.stop(), cluster.close()]);
+      },
+    };
+  },
+};

@@ -1,0 +1,47 @@
+import type { Phase } from '@usher/admission';
+import type { Member, Version } from '@usher/fleet';
+import { refusal, traced, type Exchange, type Reply, type ReviewHandler } from '@usher/service';
+import type { Logger } from 'pino';
+import { admissionRoute } from './admission.ts';
+import type { Engines } from './compiler.ts';
+import { Patience } from './deadline.ts';
+import type { Recorder } from './recording.ts';
+
+type Answer = (exchange: Exchange, live: Version<Engines>) => Reply | Promise<Reply>;
+
+/** Gives each request one version, from its first step to its last, or a 503 when there is none. */
+function onLiveVersion(member: Member<Engines>, route: string, answer: Answer): ReviewHandler {
+  const name = `POST ${route}`;
+
+  function answerBy(exchange: Exchange, live: Version<Engines> | undefined): Reply | Promise<Reply> {
+    if (!live) return refusal(503, `Usher is not ready: ${member.unready() ?? 'it is changing its configuration'}`);
+    const reply = answer(exchange, live);
+    return reply instanceof Promise ? reply.finally(live.pin()) : reply;
+  }
+
+  return (exchange) =>
+    traced(name, { parent: exchange.headers, kind: 'server' }, () => {
+      const live = member.current();
+      return live instanceof Promise ? live.then((late) => answerBy(exchange, late)) : answerBy(exchange, live);
+    });
+}
+
+export function reviewHandlers(
+  member: Member<Engines>,
+  log: Logger,
+  recorder: Recorder | undefined,
+): Record<string, ReviewHandler> {
+  const admission = (phase: Phase): Answer => {
+    const answer = admissionRoute(phase, log, recorder);
+    return (exchange, { compiled, version }) => answer(exchange, compiled.admission, version);
+  };
+  const answers: Record<string, Answer> = {
+    '/mutate': admission('mutate'),
+    '/validate': admission('validate'),
+    '/admit': admission('admit'),
+    '/authorize': (exchange, { compiled }) => compiled.authorization.answer(exchange.body, new Patience(exchange)),
+  };
+  return Object.fromEntries(
+    Object.entries(answers).map(([route, answer]) => [route, onLiveVersion(member, route, answer)]),
+  );
+}
