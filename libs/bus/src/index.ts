@@ -26,3 +26,5 @@ export {
   WriteConflict,
 } from './errors.ts';
 export { createMemoryBus } from './memory.ts';
+export { WEBHOOK_CALL, type WebhookRequest } from './messages/webhook.ts';
+export { AUTHORIZER_CALL, type AuthorizerReply, type AuthorizerRequest } from './messages/authorizer.ts';

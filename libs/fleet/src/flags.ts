@@ -1,20 +1,11 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import { parseDuration } from '@usher/service';
+import type { Command } from 'commander';
 
 export interface FleetOptions {
   stateDir?: string | undefined;
-  /** In milliseconds. */
+  /** In milliseconds. 0 means no limit. */
   maxStaleness?: number | undefined;
   verifyKeyFile?: string | undefined;
-}
-
-const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
-/** Reads a flag's duration as Kubernetes writes one, such as `90s` or `1h30m`, into milliseconds. */
-export function durationFlag(text: string): number {
-  const parts = [...text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/gy)];
-  const total = parts.reduce((sum, [, count, unit]) => sum + Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS], 0);
-  if (total > 0 && parts.map(([part]) => part).join('') === text) return total;
-  throw new InvalidArgumentError('Expected a positive duration with a unit, such as 30s, 5m or 1h30m.');
 }
 
 /** Watchers, aggregators and members of one process all ask for it. */
@@ -33,7 +24,7 @@ export function fleetFlags(command: Command): void {
     .option(
       '--max-staleness <duration>',
       'refuse reviews after this long without contact to NATS (default: never)',
-      durationFlag,
+      parseDuration,
     );
   verifyKeyFlag(command);
 }

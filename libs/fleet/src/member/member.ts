@@ -84,7 +84,7 @@ class FleetMember<Compiled> {
     this.#keys = keysOf(context, { verifyKeyFile: options.verifyKeyFile });
     this.#follower = new Follower(context, this.#keys, () => this.#follow());
     this.#metrics = createMemberMetrics(context, this.#follower);
-    this.gate = new Gate(this.#follower, options.maxStaleness ?? Infinity, this.#metrics.held);
+    this.gate = new Gate(this.#follower, options.maxStaleness || Infinity, this.#metrics.held);
     this.#versions = createVersions(context, compiler);
     this.#roster = role === 'evaluator' ? undefined : keepRoster(bus, { expiryMs: 0 });
     this.#presence = joinRollCalls(context, () => this.#condition(), compiler.details?.bind(compiler));
@@ -196,7 +196,7 @@ class FleetMember<Compiled> {
     if (sequence < (this.#follower.entry?.sequence ?? 0) && !this.#follower.stale) return;
     if (this.#preparation?.swap !== swap) {
       const attributes = { 'usher.config.version': version };
-      const refusal = Promise.resolve(traced('prepare', { parent, attributes }, () => this.#versions.load(version))).then(
+      const refusal = traced('prepare', { parent, attributes }, () => this.#versions.load(version)).then(
         () => undefined,
         (error: unknown) => this.#refuse(version, error),
       );

@@ -1,0 +1,1 @@
+export { watcher, type WatcherOptions } from './watcher.ts';

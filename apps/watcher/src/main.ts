@@ -1,0 +1,4 @@
+import { runAlone } from '@usher/service';
+import { watcher } from './watcher.ts';
+
+await runAlone(watcher);

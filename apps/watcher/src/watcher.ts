@@ -1,0 +1,115 @@
+import {
+  controllerHashes,
+  createReloadMetrics,
+  packSnapshot,
+  Publisher,
+  signingKeyFlag,
+  verifyKeyFlag,
+  type KeyOptions,
+} from '@usher/fleet';
+import { formatProblem, renderProblems, type Problem } from '@usher/manifests';
+import {
+  CommandError,
+  configurationFlags,
+  type ConfigurationOptions,
+  type Service,
+  type ServiceContext,
+  type ServiceDefinition,
+} from '@usher/service';
+import { Counter, Gauge } from 'prom-client';
+import { FileSource } from './file-source.ts';
+import type { Content, Load } from './load.ts';
+
+export type WatcherOptions = ConfigurationOptions & KeyOptions;
+
+/** A generated file can have thousands of problems. `usher lint` lists them all. */
+const MAX_LOGGED_PROBLEMS = 20;
+
+const describe = (problems: readonly Problem[]): string[] => problems.slice(0, MAX_LOGGED_PROBLEMS).map(formatProblem);
+
+function summarise(errors: readonly Problem[]): string {
+  const more = errors.length > 1 ? ` (and ${errors.length - 1} more)` : '';
+  return `${describe(errors)[0]?.slice(0, 2000)}${more}`;
+}
+
+function checkOptions(options: WatcherOptions): void {
+  if (!options.manifests && !options.admissionControlConfigFile && !options.authorizationConfig) {
+    throw new CommandError('nothing to load: give --manifests, --admission-control-config-file or --authorization-config');
+  }
+  if (options.verifyKeyFile && !options.signingKeyFile) {
+    throw new CommandError('a watcher with --verify-key-file needs --signing-key-file too');
+  }
+}
+
+function createWatcher(context: ServiceContext, options: WatcherOptions): Service {
+  checkOptions(options);
+  const { id, log, embedded, registry } = context;
+  const reloads = createReloadMetrics(context);
+  const failures = new Counter({
+    name: 'usher_config_reload_failures_total',
+    help: 'Edits that did not go live because they were invalid or a member refused them.',
+    registers: [registry],
+  });
+  const failing = new Gauge({
+    name: 'usher_config_reload_failing',
+    help: "Whether the watcher's files are invalid or refused at present.",
+    labelNames: ['member'],
+    registers: [registry],
+    collect: () => void failing.set({ member: id }, Number(publisher.problem !== undefined)),
+  });
+
+  const publisher = new Publisher(context, options, (refused, live) => {
+    const before = live && controllerHashes(live.configuration);
+    const changed = [...controllerHashes(refused.configuration)].filter(([name, hash]) => before?.get(name) !== hash);
+    reloads.failed(changed.map(([name]) => name));
+    failures.inc();
+  });
+
+  /** What each source last gave. A source sets its part and calls `publish`. */
+  const parts: { files?: Content } = {};
+
+  function publish(): void {
+    if (parts.files) publisher.offer(packSnapshot(parts.files.configuration, parts.files.modules));
+  }
+
+  function onLoad({ content, errors, warnings, failed }: Load): void {
+    if (warnings.length) log.warn({ problems: describe(warnings) }, 'the files have warnings');
+    publisher.setProblem(content ? undefined : summarise(errors));
+    if (content) {
+      parts.files = content;
+      return publish();
+    }
+    log.error({ problems: describe(errors) }, 'the files are invalid, so the last good configuration stays in force');
+    reloads.failed(failed);
+    failures.inc();
+  }
+
+  const files = new FileSource(options, log, onLoad);
+
+  return {
+    async start() {
+      const load = await files.start();
+      if (!load.content) {
+        const problems = renderProblems([...load.errors]);
+        throw new CommandError(`the configuration is invalid\n${problems}`, load.unreadable ? 2 : 1);
+      }
+      onLoad(load);
+      const started = publisher.start();
+      // In one process, nobody else will ever publish, and nothing can be served.
+      const refusal = embedded ? await started : undefined;
+      if (refusal) throw new CommandError(`the ${refusal.role} refused the configuration: ${refusal.reason}`, 1);
+      files.follow();
+    },
+    unready: () => publisher.unready(),
+    async stop() {
+      await files.stop();
+      await publisher.stop();
+    },
+  };
+}
+
+export const watcher: ServiceDefinition<WatcherOptions> = {
+  role: 'watcher',
+  flags: [configurationFlags, signingKeyFlag, verifyKeyFlag],
+  create: createWatcher,
+};

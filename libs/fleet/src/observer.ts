@@ -1,0 +1,82 @@
+import type { ServiceContext } from '@usher/service';
+import { Follower } from './member/follower.ts';
+import { ANNOUNCEMENTS, REPORTS, ROLL_CALLS, STATUS_FROM_AGGREGATOR, type Report } from './messages.ts';
+import { joinRollCalls, keysOf } from './presence.ts';
+import { keepRoster, type Heard } from './roster.ts';
+import { unseal } from './signing.ts';
+import { describeFleet, type FleetStatus } from './status.ts';
+import { TICK_MS } from './timing.ts';
+
+/** An aggregator's side of the fleet: it listens, and has no vote. */
+export interface Observer {
+  status(): FleetStatus;
+  /** Everyone who has neither left nor expired. */
+  members(): Heard[];
+  /** Asks every member for its metrics and details, which then arrive at `onReport`. */
+  askForReports(): void;
+  start(): void;
+  unready(): string | undefined;
+  stop(): Promise<void>;
+}
+
+export interface ObserverOptions {
+  verifyKeyFile?: string | undefined;
+  /** How long a lost member stays listed. */
+  expiryMs: number;
+  onReport(report: Report): void;
+}
+
+export function observeFleet(context: ServiceContext, { verifyKeyFile, expiryMs, onReport }: ObserverOptions): Observer {
+  const { bus } = context;
+  const keys = keysOf(context, { verifyKeyFile });
+  const roster = keepRoster(bus, { expiryMs });
+  let announced: string | undefined;
+  let timer: NodeJS.Timeout | undefined;
+
+  function follow(): void {
+    if (announced !== follower.entry?.version) presence.beat();
+  }
+  const follower = new Follower(context, keys, follow);
+  const presence = joinRollCalls(context, () => ({ ...follower.condition, version: (announced = follower.entry?.version) }));
+  const status = (): FleetStatus => describeFleet(follower.entry, roster.all());
+
+  function greet(): void {
+    bus.publish(ROLL_CALLS, { reports: false });
+    void follower.renew(presence.beat);
+  }
+
+  const stopServing = bus.serve(STATUS_FROM_AGGREGATOR, status);
+  const subscriptions = [
+    roster.stop,
+    bus.subscribe(REPORTS, onReport),
+    bus.subscribe(ANNOUNCEMENTS, (sealed) => {
+      follower.hear(unseal(keys, 'announcement', sealed));
+      follow();
+    }),
+    bus.onConnectionChange((connected) => {
+      if (!connected) return;
+      follower.reconnected();
+      greet();
+    }),
+  ];
+
+  return {
+    status,
+    members: roster.all,
+    askForReports: () => bus.publish(ROLL_CALLS, { reports: true }),
+    start() {
+      timer = setInterval(() => {
+        follower.tick();
+        void follower.renew(presence.beat);
+      }, TICK_MS);
+      greet();
+    },
+    unready: () => (follower.entry ? undefined : `no version is live yet${follower.stale ? `: ${follower.stale}` : ''}`),
+    async stop() {
+      clearInterval(timer);
+      subscriptions.forEach((unsubscribe) => unsubscribe());
+      await stopServing();
+      await presence.leave();
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BusError, NoResponders, type Bus } from '@usher/bus';
+import { readEntry, type Refusal } from './entry.ts';
+import { ACTIVATE, ROLL_CALLS, STATUS_FROM_AGGREGATOR, STATUS_FROM_WATCHER } from './messages.ts';
+import { keepRoster } from './roster.ts';
+import { NO_KEYS, seal, type Keys } from './signing.ts';
+import { describeFleet, type FleetStatus } from './status.ts';
+import { PREPARE_MS, SILENCE_MS, TICK_MS } from './timing.ts';
+
+const STATUS_TIMEOUT_MS = 3000;
+
+/** Long enough for a swap that is under way and then the one asked for. */
+const ACTIVATION_TIMEOUT_MS = 2 * (PREPARE_MS + SILENCE_MS);
+
+/** Long enough for a standby to take the lease. */
+const ACTIVATION_PATIENCE_MS = 2 * SILENCE_MS;
+
+/** Asks those who remember lost members. With none of them running, it can only list who answers now. */
+export async function fetchStatus(bus: Bus): Promise<FleetStatus> {
+  for (const call of [STATUS_FROM_AGGREGATOR, STATUS_FROM_WATCHER]) {
+    try {
+      return await bus.request(call, null, { timeoutMs: STATUS_TIMEOUT_MS });
+    } catch (error) {
+      if (!(error instanceof BusError)) throw error;
+    }
+  }
+  const roster = keepRoster(bus);
+  try {
+    bus.publish(ROLL_CALLS, { reports: false });
+    await sleep(TICK_MS);
+    return describeFleet((await readEntry(bus, NO_KEYS)).entry, roster.all());
+  } finally {
+    roster.stop();
+  }
+}
+
+/** Has the leading watcher swap to a stored version. */
+export async function requestActivation(
+  bus: Bus,
+  keys: Keys,
+  version: string,
+): Promise<{ version: string } | { refusal: Refusal }> {
+  let obstacle = '';
+  for (const deadline = performance.now() + ACTIVATION_PATIENCE_MS; performance.now() < deadline; await sleep(200)) {
+    // Only the serial is taken from the entry, and the watcher checks that.
+    const { entry, problem } = await readEntry(bus, NO_KEYS);
+    if (!entry) throw new Error(problem);
+    try {
+      const request = seal(keys, 'activation', { version, serial: entry.serial });
+      const reply = await bus.request(ACTIVATE, request, { timeoutMs: ACTIVATION_TIMEOUT_MS });
+      if (!('retry' in reply)) return reply;
+      obstacle = 'the live entry keeps changing; try again';
+    } catch (error) {
+      if (!(error instanceof NoResponders)) throw error;
+      obstacle = 'no watcher holds the lease, and only a watcher can swap';
+    }
+  }
+  throw new Error(obstacle);
+}

@@ -1,0 +1,80 @@
+import { randomUUID } from 'node:crypto';
+import { BusUnavailable, type Bus, type Headers } from '@usher/bus';
+import type { KnownEntry } from '../entry.ts';
+import { ANNOUNCEMENTS, keyOf, VOTES, type Announcement, type Heartbeat, type Vote } from '../messages.ts';
+import type { Roster } from '../roster.ts';
+import { PREPARE_MS, REPEAT_MS, SILENCE_MS } from '../timing.ts';
+import { createWakeup } from '../wakeup.ts';
+
+/** A reason is kept in the entry, which every member reads each second. */
+const MAX_REASON_LENGTH = 2000;
+
+export interface Electorate {
+  readonly bus: Bus;
+  readonly roster: Roster;
+  /** Aborted when the watcher stops. */
+  readonly signal: AbortSignal;
+  /** From when the roster is sure to name everyone with a lease, by `performance.now()`. */
+  completeAt(): number;
+  announce(announcement: Announcement, headers?: Headers): void;
+}
+
+/** The votes on one swap. Each step resolves to a refusal, or to nothing when the swap may go on. */
+export interface Ballot {
+  prepare(version: string, sequence: number, headers: Headers): Promise<Vote | undefined>;
+  /** Call it once `entry`, with `committing` set, is in the store. */
+  hold(entry: KnownEntry, headers: Headers): Promise<Vote | undefined>;
+  close(): void;
+}
+
+export function openBallot({ bus, roster, signal, completeAt, announce }: Electorate): Ballot {
+  const swap = randomUUID();
+  const voted = { prepare: new Set<string>(), hold: new Set<string>() };
+  const wakeup = createWakeup();
+  let refusal: Vote | undefined;
+
+  const close = bus.subscribe(VOTES, (vote) => {
+    if (vote.swap !== swap) return;
+    voted[vote.step].add(keyOf(vote));
+    if (vote.refusal !== undefined) refusal ??= { ...vote, refusal: String(vote.refusal).slice(0, MAX_REASON_LENGTH) };
+    wakeup.wake();
+  });
+
+  async function gather(
+    announcement: Announcement & { step: Vote['step'] },
+    headers: Headers,
+    mustVote: (member: Heartbeat) => boolean,
+    limitMs: number,
+  ): Promise<Vote | undefined> {
+    const deadline = performance.now() + limitMs;
+    const isAwaited = (member: Heartbeat): boolean => mustVote(member) && !voted[announcement.step].has(keyOf(member));
+    const repeat = (): void => {
+      announce(announcement, headers);
+      wakeup.wake();
+    };
+    const timer = setInterval(repeat, REPEAT_MS);
+    try {
+      for (repeat(); !refusal && performance.now() < deadline; await wakeup.next()) {
+        signal.throwIfAborted();
+        if (!bus.connected) throw new BusUnavailable(ANNOUNCEMENTS.subject);
+        if (performance.now() >= completeAt() && !roster.alive().some(isAwaited)) break;
+      }
+      return refusal;
+    } finally {
+      clearInterval(timer);
+    }
+  }
+
+  return {
+    prepare: (version, sequence, headers) =>
+      gather({ step: 'prepare', swap, version, sequence }, headers, compilesSnapshots, PREPARE_MS),
+    // No read gives a lease from here on, so after SILENCE_MS an evaluator that has not voted has none.
+    hold: ({ sealed }, headers) =>
+      gather({ step: 'hold', swap, entry: sealed }, headers, ({ role }) => role === 'evaluator', SILENCE_MS),
+    close,
+  };
+}
+
+function compilesSnapshots({ role }: Heartbeat): boolean {
+  return role !== 'watcher' && role !== 'aggregator';
+}

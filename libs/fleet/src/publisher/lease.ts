@@ -1,0 +1,54 @@
+import type { Bus } from '@usher/bus';
+import { GIVE_UP_TICKS } from '../timing.ts';
+
+const LEASE_KEY = 'lease';
+const VACANT = '';
+
+/**
+ * Chooses one watcher to publish. It spares them conflicts and no more: what keeps two watchers from
+ * splitting the fleet is that every write of the entry names the revision that it replaces.
+ */
+export interface Lease {
+  readonly held: boolean;
+  /** Renews the lease, or takes one that nobody renews. Call it once a tick. */
+  tick(): Promise<void>;
+  release(): Promise<void>;
+}
+
+export function createLease({ values }: Bus, holder: string): Lease {
+  let held = false;
+  let revision = 0;
+  let unrenewedTicks = 0;
+  let running: Promise<void> | undefined;
+
+  async function claim(): Promise<boolean> {
+    const stored = (await values.get(LEASE_KEY)) ?? { value: VACANT, revision: 0 };
+    unrenewedTicks = stored.revision === revision ? unrenewedTicks + 1 : 0;
+    revision = stored.revision;
+    if (stored.value !== VACANT && stored.value !== holder && unrenewedTicks < GIVE_UP_TICKS) return false;
+    revision = await values.put(LEASE_KEY, holder, revision);
+    return true;
+  }
+
+  return {
+    get held() {
+      return held;
+    },
+    tick: () =>
+      (running ??= claim()
+        .then(
+          (claimed) => void (held = claimed),
+          (error: unknown) => {
+            held = false;
+            throw error;
+          },
+        )
+        .finally(() => (running = undefined))),
+    async release() {
+      await running?.catch(() => undefined);
+      // If this fails, a standby takes over a few seconds later all the same.
+      if (held) await values.put(LEASE_KEY, VACANT, revision).catch(() => undefined);
+      held = false;
+    },
+  };
+}

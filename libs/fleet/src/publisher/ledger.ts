@@ -1,0 +1,111 @@
+import type { ServiceContext } from '@usher/service';
+import { ENTRY_KEY, isNewer, openEntry, readEntry, type Activation, type Entry, type KnownEntry } from '../entry.ts';
+import { seal, type Keys, type Sealed } from '../signing.ts';
+import { isDigest, shortVersion, unpackSnapshot, type PackedSnapshot } from '../snapshot.ts';
+
+/** How many versions stay stored for `usher activate`, the live one included. */
+export const KEPT_VERSIONS = 10;
+
+/** About 4 kB of the entry, which every member reads each second. */
+const REMEMBERED_VERSIONS = 256;
+
+export type EntryContent = Omit<Entry, 'serial' | 'watcher'>;
+
+/** The clock keeps these numbers growing when every record of the last one is lost. */
+const after = (last = 0): number => Math.max(Date.now(), last + 1);
+
+/** The entry that makes `activation` live. */
+export function activate(previous: Entry | undefined, activation: Activation): EntryContent {
+  const { version } = activation;
+  const earlier = previous ? [shortVersion(previous.version), ...previous.superseded] : [];
+  return {
+    version,
+    sequence: after(previous?.sequence),
+    history: [activation, ...(previous?.history ?? []).filter((each) => each.version !== version)].slice(0, KEPT_VERSIONS),
+    superseded: [...new Set(earlier)].filter((each) => each !== shortVersion(version)).slice(0, REMEMBERED_VERSIONS),
+    refusal: previous?.refusal,
+  };
+}
+
+/** A watcher's view of the two stores. It remembers enough to fill them again after NATS has lost them. */
+export class Ledger {
+  /** The latest entry known from any source, which the store may lack. */
+  entry: KnownEntry | undefined;
+  /** Whether the store holds that very entry. */
+  inStore = false;
+
+  readonly #context: ServiceContext;
+  readonly #keys: Keys;
+  /** The modules that each stored version names. */
+  readonly #modules = new Map<string, readonly string[]>();
+  #revision = 0;
+  #live: PackedSnapshot | undefined;
+
+  constructor(context: ServiceContext, keys: Keys) {
+    this.#context = context;
+    this.#keys = keys;
+  }
+
+  /** Resolves to whether the store holds nothing at all. */
+  async read(): Promise<boolean> {
+    const { entry, revision } = await readEntry(this.#context.bus, this.#keys, this.entry);
+    if (entry && isNewer(entry, this.entry)) this.entry = entry;
+    this.inStore = entry !== undefined && entry.sealed.payload === this.entry?.sealed.payload;
+    this.#revision = revision;
+    return revision === 0;
+  }
+
+  /** Takes an entry that a member has kept, if it is the latest. */
+  learn(sealed: Sealed<Entry>): void {
+    const entry = openEntry(this.#keys, sealed);
+    if (!isNewer(entry, this.entry)) return;
+    this.entry = entry;
+    this.inStore = false;
+  }
+
+  /** Rejects if anyone else has written since the last read. */
+  async write(content: EntryContent, files: string | undefined): Promise<KnownEntry> {
+    const { id, instance, bus } = this.#context;
+    const { version, sequence, committing, history, superseded, refusal } = content;
+    const [serial, watcher] = [after(this.entry?.serial), { id, instance, files }];
+    const entry: Entry = { version, sequence, serial, committing, history, superseded, refusal, watcher };
+    const sealed = seal(this.#keys, 'entry', entry);
+    this.#revision = await bus.values.put(ENTRY_KEY, JSON.stringify(sealed), this.#revision);
+    this.inStore = true;
+    return (this.entry = { ...entry, sealed });
+  }
+
+  /** From one of `candidates` if it is there, else from the store. */
+  async snapshot(version: string, ...candidates: (PackedSnapshot | undefined)[]): Promise<PackedSnapshot> {
+    const held = [this.#live, ...candidates];
+    const read = async (digest: string): Promise<Uint8Array | undefined> =>
+      held.find((each) => each?.modules.has(digest))?.modules.get(digest) ?? this.#context.bus.objects.get(digest);
+    const snapshot =
+      held.find((each) => each?.version === version) ?? (await unpackSnapshot(version, read, { withModules: true }));
+    if (version === this.entry?.version) this.#live = snapshot;
+    return snapshot;
+  }
+
+  /** Stores the document last, so that it never names a missing module. `again` replaces what is there. */
+  async store({ version, document, modules, moduleDigests }: PackedSnapshot, again = false): Promise<void> {
+    const { objects } = this.#context.bus;
+    const present = new Set(again ? [] : await objects.list());
+    for (const [digest, bytes] of modules) if (!present.has(digest)) await objects.put(digest, bytes);
+    if (!present.has(version)) await objects.put(version, document);
+    this.#modules.set(version, moduleDigests);
+  }
+
+  /** Deletes every snapshot and module that the history does not need. */
+  async prune(): Promise<void> {
+    const { objects } = this.#context.bus;
+    const stored = await objects.list();
+    const versions = (this.entry?.history ?? []).map(({ version }) => version).filter((each) => stored.includes(each));
+    for (const version of this.#modules.keys()) if (!versions.includes(version)) this.#modules.delete(version);
+    for (const version of versions.filter((each) => !this.#modules.has(each))) {
+      const snapshot = await unpackSnapshot(version, objects.get, { withModules: false });
+      this.#modules.set(version, snapshot.moduleDigests);
+    }
+    const needed = new Set([...versions, ...[...this.#modules.values()].flat()]);
+    for (const name of stored) if (isDigest(name) && !needed.has(name)) await objects.delete(name);
+  }
+}
