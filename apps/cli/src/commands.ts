@@ -26,8 +26,12 @@ export const COMMANDS: readonly CommandEntry[] = [
     ['check', 'Judge objects or reviews by the policies', () => import('./commands/check.ts')],
     ['test', 'Run test suites of policies', () => import('./commands/test.ts')],
     ['diff', 'Replay recorded reviews through two configurations', () => import('./commands/diff.ts')],
+    ['import', 'Turn API objects into static manifests', () => import('./commands/import.ts')],
+    ['export', 'Turn static manifests into API objects', () => import('./commands/export.ts')],
   ]),
   ...group("Operators' tools:", [
+    ['status', 'Show the live version, the members and drift', () => import('./commands/status.ts')],
+    ['activate', 'Roll the fleet back or forward to a version', () => import('./commands/activate.ts')],
     ['certs', 'Make and rotate a CA and a serving certificate', () => import('./commands/certs.ts')],
   ]),
 ];

@@ -39,7 +39,7 @@ export async function hostServices(definitions: readonly ServiceDefinition[], op
   const root = await createLogger(options.logLevel);
   const log = alone ? root.child({ role: alone, id: idOf(alone) }) : root;
   const stopTracing = await startTracing(alone ? `usher-${alone}` : 'usher', instance, (text) => log.warn(text));
-  const bus = alone ? await openBus(options, { role: alone, name: idOf(alone), log }) : createMemoryBus();
+  const bus = alone ? await openBus(options, { role: alone, name: idOf(alone), log }) : createMemoryBus(log);
   const processMetrics = new Registry();
   collectDefaultMetrics({ register: processMetrics, eventLoopMonitoringPrecision: 100 });
   const listener = await createListener(options.listen, options, log, processMetrics);
