@@ -1,25 +1,19 @@
 export { createEnvironment, type Environment, type EnvironmentOptions } from './environment.ts';
+export type { Issue } from './issues.ts';
 export {
   authorizerValue,
-  compile,
-  EXPRESSION_COST_LIMIT,
-  formatValue,
   resourceCheckValue,
-  toJson,
-  typeNameOf,
   type Authorize,
   type AuthorizerAnswer,
   type AuthorizerQuestion,
   type AuthorizerResource,
   type AuthorizerUser,
-  type Bindings,
-  type Compilation,
-  type Issue,
-  type Meter,
-  type Program,
-  type Trace,
-  type TraceStep,
-} from './program.ts';
+} from './library/authorizer.ts';
+export { compile, type Bindings, type Compilation, type Meter, type Program } from './program.ts';
+export { formatValue } from './runtime/print.ts';
+export { EXPRESSION_COST_LIMIT } from './runtime/run.ts';
+export { toJson } from './runtime/to-json.ts';
 export { settle, Suspension } from './suspension.ts';
+export type { Trace, TraceStep } from './trace.ts';
 export { sameType, typeName, types, type Type } from './types.ts';
-export { CelError, isError, LazyFields, Struct, type Result, type Value } from './values.ts';
+export { CelError, isError, LazyFields, Struct, typeNameOf, type Result, type Value } from './values.ts';

@@ -1,10 +1,15 @@
-import type { Json } from '@usher/json';
+import { check, type Reads } from './check/checker.ts';
+import { validate } from './check/validate.ts';
+import { generate } from './compile/generator.ts';
+import { plan } from './compile/plan.ts';
 import type { Environment } from './environment.ts';
+import { Abandoned, IssueList, type Issue } from './issues.ts';
+import { EXPRESSION_COST_LIMIT, LimitExceeded, Run } from './runtime/run.ts';
+import type { Node } from './syntax/ast.ts';
+import { parse } from './syntax/parser.ts';
+import { TracingRun, type Trace } from './trace.ts';
 import type { Type } from './types.ts';
-import type { CelError, Result, Value } from './values.ts';
-
-/** Upstream's limit for one evaluation. */
-export const EXPRESSION_COST_LIMIT = 1_000_000;
+import { CelError, type Result, type Value } from './values.ts';
 
 /**
  * The budget that several evaluations share. Each subtracts its cost, and stops early when it runs out:
@@ -16,31 +21,6 @@ export interface Meter {
 
 /** A value for each variable. A function is called at every read, so it does its own caching. Getters work too. */
 export type Bindings = Readonly<Record<string, Value | (() => Result) | undefined>>;
-
-export interface Issue {
-  /** In UTF-16 units from the start of the expression. */
-  readonly offset: number;
-  /** From 1, within the expression. */
-  readonly line: number;
-  readonly column: number;
-  readonly message: string;
-}
-
-export interface TraceStep {
-  readonly start: number;
-  readonly end: number;
-  /** `source.slice(start, end)`. */
-  readonly text: string;
-  readonly value: Result;
-}
-
-export interface Trace {
-  readonly result: Result;
-  /** The last value of each sub-expression that ran, inner ones first. Literals are left out. */
-  readonly steps: readonly TraceStep[];
-  /** The few steps that decided the result, such as the item on which `all` failed and the operands compared. */
-  readonly causes: readonly TraceStep[];
-}
 
 export interface Program {
   readonly source: string;
@@ -60,63 +40,83 @@ export type Compilation =
   | {
       readonly program?: undefined;
       readonly issues: readonly Issue[];
-      /** All issues as cel-go prints them: `ERROR: <input>:1:4: …`, each with its line and a caret. */
+      /**
+       * All issues as cel-go prints them: `ERROR: <input>:1:4: …`, each with its line and a caret. For a well-typed
+       * expression with a constant part that fails, it is `program instantiation failed: …` instead.
+       */
       readonly message: string;
     };
 
+/** Parses and checks. The JavaScript is generated at the first evaluation, which many programs never see. */
 export function compile(environment: Environment, source: string): Compilation {
-  throw new Error("libs/cel is not implemented yet");
-}
-/** Objects and maps become JSON objects, at any depth. A value that JSON cannot hold is an error. */
-export function toJson(value: Value): Json | CelError {
-  throw new Error("libs/cel is not implemented yet");
-}
-/** A value as CEL source would write it, cut to about `maxLength` characters. */
-export function formatValue(value: Result, maxLength?: number): string {
-  throw new Error("libs/cel is not implemented yet");
-}
-/** `int`, `string`, `list`, `null_type`, `JSONPatch`… */
-export function typeNameOf(value: Value): string {
-  throw new Error("libs/cel is not implemented yet");
-}
-
-export interface AuthorizerUser {
-  readonly username?: string;
-  readonly uid?: string;
-  readonly groups?: readonly string[];
-  readonly extra?: Readonly<Record<string, readonly string[]>>;
+  const issues = new IssueList(source);
+  let isPlanning = false;
+  try {
+    const root = parse(source, issues);
+    const reads = issues.count === 0 ? check(root, environment, issues) : undefined;
+    if (issues.count === 0) validate(root, issues);
+    if (reads && issues.count === 0) {
+      isPlanning = true;
+      plan(root, issues);
+      return { program: new CompiledProgram(source, root, reads) };
+    }
+  } catch (thrown) {
+    if (!(thrown instanceof Abandoned)) throw thrown;
+  }
+  const sorted = issues.sorted();
+  return { issues: sorted, message: isPlanning ? (sorted[0] as Issue).message : issues.display() };
 }
 
-export interface AuthorizerResource {
-  readonly group: string;
-  readonly resource: string;
-  readonly subresource: string;
-  readonly namespace: string;
-  readonly name: string;
+type Generated = (bindings: Bindings, run: Run) => Result;
+
+function instantiate(root: Node, traced: boolean): Generated {
+  const { source, constants } = generate(root, traced);
+  return (new Function('k', source) as (constants: unknown[]) => Generated)(constants);
 }
 
-/** One `check(verb)`. It has either `path` or `resource`; selectors are raw text. `canonicalJson` makes a cache key. */
-export interface AuthorizerQuestion {
-  readonly user: AuthorizerUser;
-  readonly verb: string;
-  readonly path?: string;
-  readonly resource?: AuthorizerResource & { readonly fieldSelector?: string; readonly labelSelector?: string };
+function limitOf(meter: Meter | undefined): number {
+  return meter ? Math.max(0, Math.min(meter.remaining, EXPRESSION_COST_LIMIT)) : EXPRESSION_COST_LIMIT;
 }
 
-export interface AuthorizerAnswer {
-  readonly allowed: boolean;
-  readonly reason?: string;
-  readonly error?: string;
+function execute(generated: Generated, bindings: Bindings, run: Run, meter: Meter | undefined): Result {
+  let result: Result;
+  try {
+    result = generated(bindings, run);
+  } catch (thrown) {
+    if (thrown instanceof LimitExceeded) result = new CelError('operation cancelled: actual cost limit exceeded');
+    // Values that an expression nests thousands deep overflow the stack of whatever walks them.
+    else if (thrown instanceof RangeError) result = new CelError(`internal error: ${thrown.message}`);
+    else throw thrown;
+  }
+  if (meter) meter.remaining -= run.total;
+  return result;
 }
 
-/** Answers from its cache, or throws a Suspension. */
-export type Authorize = (question: AuthorizerQuestion) => AuthorizerAnswer;
+export class CompiledProgram implements Program {
+  readonly resultType: Type;
+  readonly variables: ReadonlySet<string>;
+  private plain: Generated | undefined;
+  private traced: Generated | undefined;
 
-/** The value of `authorizer`. */
-export function authorizerValue(user: AuthorizerUser, authorize: Authorize): Value {
-  throw new Error("libs/cel is not implemented yet");
-}
-/** The value of `authorizer.requestResource`. */
-export function resourceCheckValue(user: AuthorizerUser, authorize: Authorize, resource: AuthorizerResource): Value {
-  throw new Error("libs/cel is not implemented yet");
+  constructor(
+    readonly source: string,
+    private readonly root: Node,
+    private readonly reads: Reads,
+  ) {
+    this.resultType = root.type as Type;
+    this.variables = new Set(reads.keys());
+  }
+
+  fieldsRead(variable: string): ReadonlySet<string> | undefined {
+    return this.reads.has(variable) ? this.reads.get(variable) : new Set();
+  }
+
+  evaluate(bindings: Bindings, meter?: Meter): Result {
+    return execute((this.plain ??= instantiate(this.root, false)), bindings, new Run(limitOf(meter)), meter);
+  }
+
+  trace(bindings: Bindings, meter?: Meter): Trace {
+    const run = new TracingRun(limitOf(meter));
+    return run.report(this.source, execute((this.traced ??= instantiate(this.root, true)), bindings, run, meter));
+  }
 }

@@ -7,7 +7,8 @@ export interface Type {
   readonly fields?: Readonly<Record<string, Type>>;
 }
 
-export type TypeKind = 'dyn' | 'error' | 'null' | 'primitive' | 'list' | 'map' | 'type' | 'opaque' | 'object' | 'parameter';
+export type TypeKind =
+  'dyn' | 'error' | 'null' | 'primitive' | 'list' | 'map' | 'type' | 'opaque' | 'object' | 'parameter';
 
 function make(kind: TypeKind, name: string, ...parameters: Type[]): Type {
   return { kind, name, parameters };
@@ -28,6 +29,7 @@ export const types = {
   map: (key: Type, value: Type): Type => make('map', 'map', key, value),
   optional: (value: Type): Type => make('opaque', 'optional_type', value),
   type: (of: Type): Type => make('type', 'type', of),
+  opaque: (name: string): Type => make('opaque', name),
   object: (name: string, fields?: Readonly<Record<string, Type>>): Type => ({ ...make('object', name), fields }),
   /** Of the variable `authorizer`. */
   authorizer: { ...make('object', 'kubernetes.authorization.Authorizer'), fields: {} } as Type,

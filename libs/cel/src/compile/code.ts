@@ -1,0 +1,121 @@
+import { CelError } from '../values.ts';
+
+/**
+ * A piece of generated JavaScript. It can be made only by the `js` tag, from the compiler's own template text, from
+ * numbers and from other pieces. A string has no way in, so policy text cannot become source.
+ */
+export class Code {
+  private constructor(private readonly source: string) {}
+
+  static tag(this: void, template: TemplateStringsArray, ...parts: readonly (Code | number)[]): Code {
+    let source = template[0] as string;
+    parts.forEach((part, index) => {
+      source += (part instanceof Code ? part.source : Number(part)) + (template[index + 1] as string);
+    });
+    return new Code(source);
+  }
+
+  toString(): string {
+    return this.source;
+  }
+}
+
+export const js = Code.tag;
+
+export function commaSeparated(pieces: readonly Code[]): Code {
+  return pieces.length === 0 ? js`` : pieces.reduce((list, piece) => js`${list},${piece}`);
+}
+
+/** V8 finds a property faster by a string that has been a property name than by an equal one. */
+function interned(text: string): string {
+  return Object.keys({ [text]: true })[0] as string;
+}
+
+let programs = 0;
+
+/**
+ * Writes the body of `(b, r) => result`, where `b` is the bindings, `r` the run and `c` the cost not yet charged.
+ * Errors are values: `fail` stores one and breaks out to the nearest `attempt`.
+ */
+export class Writer {
+  private readonly constants = new Map<unknown, Code>();
+  private body = js``;
+  private names = 0;
+  private handler = { result: js`t`, label: js`L` };
+
+  /** The name of an entry in the table of constants. */
+  constant(value: unknown): Code {
+    if (value === null) return js`null`;
+    if (typeof value === 'boolean') return value ? js`true` : js`false`;
+    const name = this.constants.get(value) ?? js`k${this.constants.size}`;
+    this.constants.set(value, name);
+    return name;
+  }
+
+  /** A call of one of the compiler's own functions. */
+  call(callee: (...args: never[]) => unknown, ...args: readonly Code[]): Code {
+    return js`${this.constant(callee)}(${commaSeparated(args)})`;
+  }
+
+  write(statement: Code): void {
+    this.body = js`${this.body}${statement}\n`;
+  }
+
+  block(header: Code, writeBody: () => void): void {
+    this.write(js`${header}{`);
+    writeBody();
+    this.write(js`}`);
+  }
+
+  variable(initial: Code = js`undefined`): Code {
+    const name = js`t${this.names++}`;
+    this.write(js`let ${name}=${initial};`);
+    return name;
+  }
+
+  label(): Code {
+    return js`L${this.names++}`;
+  }
+
+  charge(cost: Code | number): void {
+    if (cost !== 0) this.write(js`c+=${cost};`);
+  }
+
+  isError(value: Code): Code {
+    return js`(${value} instanceof ${this.constant(CelError)})`;
+  }
+
+  fail(error: Code): Code {
+    return js`{${this.handler.result}=${error};break ${this.handler.label}}`;
+  }
+
+  failIfError(value: Code): Code {
+    this.write(js`if${this.isError(value)}${this.fail(value)}`);
+    return value;
+  }
+
+  /** A variable that holds the value of `expression`, which has failed if that is an error. */
+  checked(expression: Code): Code {
+    return this.failIfError(this.variable(expression));
+  }
+
+  /** A variable that holds what `writeValue` gives, or the error with which it failed. */
+  attempt(writeValue: () => Code): Code {
+    const outer = this.handler;
+    const [result, label] = [this.variable(), this.label()];
+    this.handler = { result, label };
+    this.block(js`${label}:`, () => this.write(js`${result}=${writeValue()};`));
+    this.handler = outer;
+    return result;
+  }
+
+  finish(result: Code): { source: string; constants: unknown[] } {
+    const table = [...this.constants.values()].map((name, index) => js`const ${name}=k[${index}];`).join('');
+    // V8 would let equal sources share one set of inline caches, although their constants differ.
+    const head = `'use strict';/*${programs++}*/${table}`;
+    return {
+      source: `${head}\nreturn(function(b,r){let c=0;\n${this.body.toString()}r.charge(c);return ${result.toString()}})`,
+      constants: [...this.constants.keys()].map((value) => (typeof value === 'string' ? interned(value) : value)),
+    };
+  }
+}

@@ -1,0 +1,44 @@
+import type { Environment } from '../environment.ts';
+import { authorizerLibrary } from './authorizer.ts';
+import { conversions } from './conversions.ts';
+import { listLibrary } from './lists.ts';
+import { formatLibrary } from './named-formats.ts';
+import { networkLibrary } from './network.ts';
+import { operators } from './operators.ts';
+import { optionalLibrary } from './optionals.ts';
+import type { Overload } from './overload.ts';
+import { quantityLibrary } from './quantity.ts';
+import { regexLibrary } from './regex.ts';
+import { semverLibrary } from './semver.ts';
+import { jsonPatchLibrary, stringLibrary } from './strings.ts';
+import { timeLibrary } from './time.ts';
+import { urlLibrary } from './url.ts';
+
+function byName(...libraries: (readonly Overload[])[]): ReadonlyMap<string, readonly Overload[]> {
+  const functions = new Map<string, Overload[]>();
+  for (const overload of libraries.flat()) {
+    if (!functions.get(overload.name)?.push(overload)) functions.set(overload.name, [overload]);
+  }
+  return functions;
+}
+
+export const BASE_FUNCTIONS = byName(
+  operators,
+  conversions,
+  timeLibrary,
+  listLibrary,
+  stringLibrary,
+  regexLibrary,
+  optionalLibrary,
+  urlLibrary,
+  networkLibrary,
+  quantityLibrary,
+  semverLibrary,
+  formatLibrary,
+  authorizerLibrary,
+);
+const MUTATION_FUNCTIONS = byName(jsonPatchLibrary);
+
+export function overloadsOf(environment: Environment, name: string): readonly Overload[] | undefined {
+  return BASE_FUNCTIONS.get(name) ?? (environment.objectLiterals ? MUTATION_FUNCTIONS.get(name) : undefined);
+}

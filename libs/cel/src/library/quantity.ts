@@ -1,0 +1,161 @@
+import type { Run } from '../runtime/run.ts';
+import { types } from '../types.ts';
+import { Boxed, CelError, double, int, NO_SUCH_OVERLOAD, type Int, type Value } from '../values.ts';
+import { comparisons, func, method, type Overload } from './overload.ts';
+import { scansOnce } from './strings.ts';
+
+const quantityType = types.object('kubernetes.Quantity', {});
+
+const MAX_INT64 = 2n ** 63n - 1n;
+const NANO = -9;
+
+/**
+ * `digits * 10 ** exponent`. Upstream holds a quantity as a scaled int64 (`isCompact`) or as a big decimal, and
+ * `isInteger` tells which: `1.5Gi` is whole, but not an integer.
+ */
+class Quantity extends Boxed {
+  constructor(
+    readonly digits: bigint,
+    readonly exponent: number,
+    readonly isCompact: boolean,
+  ) {
+    super();
+  }
+
+  get typeName(): string {
+    return quantityType.name;
+  }
+
+  override equals(other: Value): boolean | CelError {
+    return other instanceof Quantity ? compare(this, other) === 0 : NO_SUCH_OVERLOAD;
+  }
+
+  override describe(): string {
+    const scale = Math.abs(this.exponent) <= 18 ? 10n ** BigInt(Math.abs(this.exponent)) : undefined;
+    if (scale && this.exponent >= 0) return `quantity("${this.digits * scale}")`;
+    if (scale && this.digits % scale === 0n) return `quantity("${this.digits / scale}")`;
+    return `quantity("${this.digits}${[...DECIMAL].find(([, power]) => power === this.exponent)?.[0] ?? `e${this.exponent}`}")`;
+  }
+}
+
+const DECIMAL = new Map(
+  ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'].map((suffix, index) => [suffix, 3 * index - 9]),
+);
+const BINARY = new Map(['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'].map((suffix, index) => [suffix, 10 * index + 10]));
+
+/** Every part is optional, so this never backtracks. It is a quantity only if the match is the whole text. */
+const PARTS = /([+-]?)(0*)(\d*)(?:\.(\d*))?([eEinumkKMGTP]*[+-]?\d*)/y;
+const MALFORMED = new CelError(
+  "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'",
+);
+
+const fitsInt64 = (value: bigint): boolean => BigInt.asIntN(64, value) === value;
+const signOf = (value: bigint): number => (value < 0n ? -1 : value > 0n ? 1 : 0);
+
+function decimalExponent(suffix: string): number | undefined {
+  return (
+    DECIMAL.get(suffix) ??
+    (/^[eE][+-]?\d{1,18}$/.test(suffix) ? Number(BigInt.asIntN(32, BigInt(suffix.slice(1)))) : undefined)
+  );
+}
+
+/** Upstream's `resource.ParseQuantity`. */
+function parseQuantity(text: string, run: Run): Quantity | CelError {
+  PARTS.lastIndex = 0;
+  const [matched, sign, zeros, whole = '', fraction = '', suffix = ''] = PARTS.exec(text) as RegExpExecArray;
+  if (text === '' || matched.length < text.length) return MALFORMED;
+  const bits = BINARY.get(suffix) ?? 0;
+  const power = bits ? 0 : decimalExponent(suffix);
+  if (power === undefined) return new CelError("unable to parse quantity's suffix");
+
+  run.work(text.length * 64);
+  const length = (whole.length || 1) + fraction.length;
+  const isCompact = bits
+    ? fraction === '' && length + bits * 0.3 <= 14
+    : length <= 18 && power - fraction.length >= NANO;
+  if (!isCompact && zeros + whole + fraction === '') return new CelError('unable to parse numeric part of quantity');
+  let [digits, exponent] = [BigInt(whole + fraction) << BigInt(bits), power - fraction.length];
+  if (!isCompact && digits !== 0n) {
+    [digits, exponent] = inNanos(digits, exponent, length);
+    if (bits && digits > MAX_INT64 * 1_000_000_000n) [digits, exponent] = [MAX_INT64, 0];
+  }
+  return new Quantity(sign === '-' ? -digits : digits, exponent, isCompact);
+}
+
+/** Rounds up to whole nanos. An exponent can be two billion, so a huge one is never multiplied out. */
+function inNanos(digits: bigint, exponent: number, length: number): [bigint, number] {
+  if (exponent > 400) return [digits, exponent];
+  if (exponent >= NANO) return [digits * 10n ** BigInt(exponent - NANO), NANO];
+  const unit = 10n ** BigInt(Math.min(NANO - exponent, length + 20));
+  return [(digits + unit - 1n) / unit, NANO];
+}
+
+function aligned(left: Quantity, right: Quantity): [bigint, bigint, number] {
+  const exponent = Math.min(left.exponent, right.exponent);
+  const scale = ({ digits, exponent: own }: Quantity): bigint =>
+    own === exponent ? digits : digits * 10n ** BigInt(own - exponent);
+  return [scale(left), scale(right), exponent];
+}
+
+function compare(left: Quantity, right: Quantity): number {
+  const [leftSign, rightSign] = [signOf(left.digits), signOf(right.digits)];
+  if (leftSign !== rightSign || leftSign === 0) return Math.sign(leftSign - rightSign);
+  const gap = left.exponent - right.exponent;
+  // A hex digit is worth less than two decimal ones.
+  if (Math.abs(gap) > 40 && Math.abs(gap) > 2 * (gap > 0 ? right : left).digits.toString(16).length)
+    return Math.sign(gap) * leftSign;
+  const [a, b] = aligned(left, right);
+  return signOf(a - b);
+}
+
+function add(left: Quantity, right: Quantity, run: Run): Quantity {
+  const areCompact = left.isCompact && right.isCompact;
+  if (areCompact && (left.digits === 0n || right.digits === 0n)) return right.digits === 0n ? left : right;
+  run.work(Math.abs(left.exponent - right.exponent) * 64);
+  const [a, b, exponent] = aligned(left, right);
+  return new Quantity(a + b, exponent, areCompact && [a, b, a + b].every(fitsInt64));
+}
+
+function asInteger({ digits, exponent, isCompact }: Quantity): Int | undefined {
+  if (!isCompact || exponent < 0) return undefined;
+  const value = digits * 10n ** BigInt(Math.min(exponent, 19));
+  return fitsInt64(value) ? int(value) : undefined;
+}
+
+function asFloat({ digits, exponent }: Quantity): Value {
+  return double(Number(digits) * (exponent < 0 ? 1 / Number(`1e${-exponent}`) : Number(`1e${exponent}`)));
+}
+
+function arithmetic(name: string, sign: bigint): Overload[] {
+  const apply = (left: Quantity, right: Quantity, run: Run): Quantity =>
+    add(left, new Quantity(right.digits * sign, right.exponent, right.isCompact), run);
+  return [
+    method(name, [quantityType, quantityType], quantityType, apply),
+    method(name, [quantityType, types.int], quantityType, (left: Quantity, right: Int, run: Run) =>
+      apply(left, new Quantity(BigInt(right), 0, true), run),
+    ),
+  ];
+}
+
+export const quantityLibrary: readonly Overload[] = [
+  func('quantity', [types.string], quantityType, parseQuantity, scansOnce),
+  func(
+    'isQuantity',
+    [types.string],
+    types.bool,
+    (text: string, run: Run) => parseQuantity(text, run) instanceof Quantity,
+    scansOnce,
+  ),
+  func('sign', [quantityType], types.int, ({ digits }: Quantity) => signOf(digits)),
+  ...comparisons(quantityType, compare),
+  method('asApproximateFloat', [quantityType], types.double, asFloat),
+  method(
+    'asInteger',
+    [quantityType],
+    types.int,
+    (value: Quantity) => asInteger(value) ?? new CelError('cannot convert value to integer'),
+  ),
+  method('isInteger', [quantityType], types.bool, (value: Quantity) => asInteger(value) !== undefined),
+  ...arithmetic('add', 1n),
+  ...arithmetic('sub', -1n),
+];

@@ -1,0 +1,71 @@
+import { compileRegex, type Regex } from '../regex/index.ts';
+import { scanCost, type Run } from '../runtime/run.ts';
+import { types } from '../types.ts';
+import { CelError, isInt, NO_SUCH_OVERLOAD, type Int, type Result, type Value } from '../values.ts';
+import { func, method, type Implementation, type Options, type Overload } from './overload.ts';
+
+const { bool, int, string, list } = types;
+
+export function regexCost(textLength: number, patternLength: number): number {
+  return scanCost(1 + textLength) * Math.ceil(patternLength / 4);
+}
+
+const cost = (text: string, pattern: string): number => regexCost(text.length, pattern.length);
+
+function findFirst(regex: Regex, text: string, run: Run): string {
+  const found = regex.find(text, 0, run);
+  return found ? text.slice(...found) : '';
+}
+
+/** As in Go, an empty match right after another match does not count. */
+function findAll(regex: Regex, text: string, limit: Int, run: Run): string[] {
+  const matches: string[] = [];
+  for (let [position, previousEnd] = [0, -1]; position <= text.length && (limit < 0 || matches.length < limit);) {
+    const found = regex.find(text, position, run);
+    if (!found) break;
+    const [start, end] = found;
+    if (end > start || start !== previousEnd) matches.push(text.slice(start, end));
+    position = end > position ? end : position + ((text.codePointAt(position) ?? 0) > 0xffff ? 2 : 1);
+    previousEnd = end;
+  }
+  return matches;
+}
+
+type Search = (regex: Regex, text: string, run: Run, limit: Int) => Result;
+
+/** The implementation for a pattern known only at run time, and the options that precompile a constant one. */
+function searching(search: Search, errorPrefix: string, price = cost): [Implementation, Options] {
+  // The run comes third, or fourth after a limit.
+  const implementation = (text: string, pattern: string, third: Int | Run, fourth?: Run): Result => {
+    const run = fourth ?? (third as Run);
+    const regex = compileRegex(pattern, run);
+    return regex instanceof CelError
+      ? new CelError(errorPrefix + regex.message)
+      : search(regex, text, run, fourth ? (third as Int) : -1);
+  };
+  const specialize = ([, pattern]: readonly (Value | undefined)[]): Implementation | CelError | undefined => {
+    if (typeof pattern !== 'string') return undefined;
+    const regex = compileRegex(pattern);
+    if (regex instanceof CelError) return regex;
+    return (text: Value, _: string, third: Value | Run, fourth?: Run): Result => {
+      const [run, limit] = fourth ? [fourth, third] : [third as Run, -1];
+      if (typeof text !== 'string' || !isInt(limit)) return NO_SUCH_OVERLOAD;
+      run.charge(price(text, pattern));
+      return search(regex, text, run, limit);
+    };
+  };
+  return [implementation, { cost: price, specialize }];
+}
+
+const test: Search = (regex, text, run) => regex.test(text, run);
+const every: Search = (regex, text, run, limit) => findAll(regex, text, limit, run);
+const ILLEGAL = 'Illegal regex: ';
+
+export const regexLibrary: readonly Overload[] = [
+  // cel-go prices only the method by size.
+  func('matches', [string, string], bool, ...searching(test, '', () => 1)),
+  method('matches', [string, string], bool, ...searching(test, '')),
+  method('find', [string, string], string, ...searching(findFirst, ILLEGAL)),
+  method('findAll', [string, string], list(string), ...searching(every, ILLEGAL)),
+  method('findAll', [string, string, int], list(string), ...searching(every, ILLEGAL)),
+];

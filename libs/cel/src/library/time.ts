@@ -1,0 +1,78 @@
+import { goQuote } from '../runtime/go-text.ts';
+import type { Run } from '../runtime/run.ts';
+import { SECOND, type Duration, type Timestamp } from '../runtime/time.ts';
+import { types } from '../types.ts';
+import { CelError, int, type Result } from '../values.ts';
+import { method, type Overload } from './overload.ts';
+
+/** By lower-case name, so there can be no more entries than zones. */
+const zones = new Map<string, Intl.DateTimeFormat>();
+
+function zoneFormat(name: string, run: Run): Intl.DateTimeFormat | undefined {
+  let format = zones.get(name.toLowerCase());
+  run.work(format ? 1000 : 20_000);
+  try {
+    // Newer versions of Intl take offsets such as -0500, which Go does not.
+    if (/^[a-z]/i.test(name))
+      format ??= new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' });
+  } catch {
+    return undefined;
+  }
+  if (format) zones.set(name.toLowerCase(), format);
+  return format;
+}
+
+/** Seconds east of UTC. */
+function zoneOffset(zone: string, at: Timestamp, run: Run): number | CelError {
+  run.work(zone.length);
+  if (zone === '' || zone === 'UTC' || zone === 'Local') return 0;
+  const colon = zone.indexOf(':');
+  if (colon >= 0) {
+    const [hours, minutes] = [zone.slice(0, colon), zone.slice(colon + 1)];
+    const invalid = [hours, minutes].find((part) => !/^[+-]?\d{1,6}$/.test(part));
+    if (invalid !== undefined) return new CelError(`strconv.Atoi: parsing ${goQuote(invalid)}: invalid syntax`);
+    return Number(hours) * 3600 + Number(minutes) * (zone.startsWith('-') ? -60 : 60);
+  }
+  const format = zoneFormat(zone, run);
+  if (!format) return new CelError(`unknown time zone ${zone}`);
+  const [, sign, hours = 0, minutes = 0, seconds = 0] =
+    /GMT([+-])(\d+):(\d+)(?::(\d+))?/.exec(format.format(at.seconds * 1000)) ?? [];
+  return (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds)) * (sign === '-' ? -1 : 1);
+}
+
+const CALENDAR_FIELDS: Readonly<Record<string, (date: Date) => number>> = {
+  getFullYear: (date) => date.getUTCFullYear(),
+  getMonth: (date) => date.getUTCMonth(),
+  getDayOfYear: (date) => (date.getTime() - new Date(date).setUTCMonth(0, 1)) / 86_400_000,
+  getDayOfMonth: (date) => date.getUTCDate() - 1,
+  getDate: (date) => date.getUTCDate(),
+  getDayOfWeek: (date) => date.getUTCDay(),
+  getHours: (date) => date.getUTCHours(),
+  getMinutes: (date) => date.getUTCMinutes(),
+  getSeconds: (date) => date.getUTCSeconds(),
+  getMilliseconds: (date) => date.getUTCMilliseconds(),
+};
+
+const DURATION_UNITS = {
+  getHours: 3600n * SECOND,
+  getMinutes: 60n * SECOND,
+  getSeconds: SECOND,
+  getMilliseconds: 1_000_000n,
+};
+
+export const timeLibrary: readonly Overload[] = [
+  ...Object.entries(CALENDAR_FIELDS).flatMap(([name, field]) => {
+    const inZone = (time: Timestamp, zone: string, run: Run): Result => {
+      const offset = zoneOffset(zone, time, run);
+      if (offset instanceof CelError) return offset;
+      return field(new Date((time.seconds + offset) * 1000 + Number(time.fraction / 1_000_000n)));
+    };
+    return [
+      method(name, [types.timestamp], types.int, (time: Timestamp, run: Run) => inZone(time, 'UTC', run)),
+      method(name, [types.timestamp, types.string], types.int, inZone),
+    ];
+  }),
+  ...Object.entries(DURATION_UNITS).map(([name, unit]) =>
+    method(name, [types.duration], types.int, ({ nanos }: Duration) => int(nanos / unit)),
+  ),
+];
