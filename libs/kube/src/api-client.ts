@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
 import type { Connection } from './connection.ts';
 import { createHttpClient, readText, type HttpResponse } from './http-client.ts';
@@ -114,7 +113,10 @@ export function createApiClient(connection: Connection, http = createHttpClient(
       const { apiVersion, kind, metadata, items } = await call<RawList>(path, options);
       // Items of built-in kinds come without their type.
       const type = { apiVersion, kind: kind.replace(/List$/, '') };
-      yield { items: (items ?? []).map((item) => ({ ...type, ...item })), resourceVersion: metadata.resourceVersion };
+      yield {
+        items: (items ?? []).map((item) => ({ ...type, ...item }) as KubeObject),
+        resourceVersion: metadata.resourceVersion,
+      };
       next = metadata.continue;
     } while (next);
   }
@@ -175,15 +177,19 @@ interface RawList {
   items: KubeObject[] | null;
 }
 
+/** One event a line. Text after the last line break is half of an event, which the next watch repeats. */
 async function readEvents({ body }: HttpResponse, onEvent: (event: WatchEvent) => void): Promise<void> {
-  try {
-    for await (const line of createInterface({ input: body })) {
+  const decoder = new TextDecoder();
+  let unfinished = '';
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    const lines = decoder.decode(chunk, { stream: true }).split('\n');
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? '';
+    for (const line of lines) {
       const event = parseJson(line) as unknown as WatchEvent | { type: 'ERROR'; object: Status };
       if (event.type === 'ERROR') throw new ApiError(event.object.code ?? 500, event.object);
       onEvent(event);
     }
-  } finally {
-    body.on('error', () => {}).destroy();
   }
 }
 

@@ -1,4 +1,4 @@
-import { createSecureContext } from 'node:tls';
+import { checkServerIdentity, createSecureContext, type PeerCertificate } from 'node:tls';
 import { jsonEqual } from '@usher/json';
 import type { Dispatcher } from 'undici';
 import type { Connection, Trust } from './connection.ts';
@@ -103,7 +103,14 @@ export async function readText(response: HttpResponse, limit: number): Promise<s
 
 async function createPool({ serverName, insecure, proxyUrl }: Trust, pem: Identity['tls']): Promise<Dispatcher> {
   const { Agent, ProxyAgent } = await import('undici');
-  const tls = { secureContext: createSecureContext(pem), servername: serverName, rejectUnauthorized: !insecure };
+  const tls = {
+    // As in Go: any certificate of the bundle is an anchor, and a common name never stands in for a missing SAN.
+    secureContext: createSecureContext({ ...pem, allowPartialTrustChain: true }),
+    checkServerIdentity: (host: string, certificate: PeerCertificate) =>
+      checkServerIdentity(host, { ...certificate, subject: { ...certificate.subject, CN: '' } }),
+    servername: serverName,
+    rejectUnauthorized: !insecure,
+  };
   const limits = { headersTimeout: 0, bodyTimeout: 0 };
   return proxyUrl
     ? new ProxyAgent({ ...limits, uri: proxyUrl, requestTls: tls })

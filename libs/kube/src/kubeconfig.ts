@@ -71,8 +71,8 @@ async function parseYaml(text: string, file: string): Promise<unknown> {
     return loadAll(text, null, { schema: CORE_SCHEMA, json: true }).find((document) => document != null);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    // The library's message quotes the lines around the fault, which may hold a credential.
-    const cause = text.includes('\0') ? 'the file must be UTF-8 text' : error.reason;
+    // The library's message quotes the lines around the fault, and its reason an alias or a tag: any may be a credential.
+    const cause = text.includes('\0') ? 'the file must be UTF-8 text' : error.reason.replace(/\s*["!:].*/s, '');
     throw new KubeconfigError(`${file}:${error.mark.line + 1}: invalid YAML: ${cause}`);
   }
 }
