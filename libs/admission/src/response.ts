@@ -10,6 +10,9 @@ const MAX_KEY_LENGTH = 63;
 const MAX_WARNINGS_LENGTH = 4096;
 const CUT_WARNING_LENGTH = 256;
 
+/** The cap of later releases of kube-apiserver. It keeps an audit event from growing with the number of policies. */
+const MAX_AUDITED_FAILURES = 50;
+
 /** Upstream logs a webhook's patch only from audit level Request, but a backend's annotations from Metadata. */
 const PATCH_KEY_PREFIX = 'patch.webhook.admission.k8s.io/';
 
@@ -37,7 +40,19 @@ export function buildResponse(
       else if (!key.startsWith(PATCH_KEY_PREFIX)) annotations[survivingKey(key)] = value;
     }
   }
+  if (!intact && outcome.violations.length > 1) addAuditedFailures(response, outcome);
   return response;
+}
+
+/** Upstream's key holds only the first, which would hide the others from someone trying policies out. */
+function addAuditedFailures({ auditAnnotations }: AdmissionResponse, { violations }: Outcome): void {
+  const audited = violations.filter(({ binding, actions }) => binding !== undefined && actions.includes('Audit'));
+  if (!auditAnnotations || audited.length < 2) return;
+  auditAnnotations['audited-failures'] = JSON.stringify(
+    audited
+      .slice(0, MAX_AUDITED_FAILURES)
+      .map(({ message, hook, binding }) => ({ message, policy: hook?.name, binding })),
+  );
 }
 
 /** `prefix/name` becomes `prefix_name`. A prefix is a DNS name and has no `_`, so different keys stay different. */

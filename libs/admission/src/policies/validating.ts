@@ -14,8 +14,8 @@ import { errored, judge, type Failure, type Judgement, type ValidatingBody } fro
 
 type Bound = BoundPolicy<ValidatingBody>;
 
-/** Upstream's cap, which keeps one audit event from growing with the number of policies. */
-const MAX_AUDITED_FAILURES = 50;
+/** A key keeps its first value, so as in kube-apiserver 1.34 this holds only a request's first audited failure. */
+const FAILURE_KEY = 'validation.policy.admission.k8s.io/validation_failure';
 
 const CODES: Readonly<Record<string, number>> = { Unauthorized: 401, Forbidden: 403, RequestEntityTooLarge: 413 };
 const ENFORCEMENT: Record<ValidationAction, EnforcementAction> = { Deny: 'deny', Warn: 'warn', Audit: 'audit' };
@@ -29,7 +29,6 @@ export function runValidatingPolicies(review: ReviewState, candidates: readonly 
 /** Acts on each judgement, and gathers the audit annotations, which are joined across bindings. */
 class ValidatingStage implements SelectionHandler<ValidatingBody> {
   #annotations: Map<HookDescription, Map<string, Set<string>>> | undefined;
-  #audited: object[] | undefined;
 
   selected(review: ReviewState, bound: Bound, body: ValidatingBody, hit: Hit, params: JsonObject | null): void {
     const { activity } = bound;
@@ -55,13 +54,9 @@ class ValidatingStage implements SelectionHandler<ValidatingBody> {
   }
 
   publish(review: ReviewState): void {
-    if (this.#annotations) {
-      for (const [{ name }, keys] of this.#annotations) {
-        for (const [key, values] of keys) review.annotate(`${name}/${key}`, [...values].join(', '));
-      }
-    }
-    if (this.#audited) {
-      review.annotate('validation.policy.admission.k8s.io/validation_failure', JSON.stringify(this.#audited));
+    if (!this.#annotations) return;
+    for (const [{ name }, keys] of this.#annotations) {
+      for (const [key, values] of keys) review.annotate(`${name}/${key}`, [...values].join(', '));
     }
   }
 
@@ -90,8 +85,9 @@ class ValidatingStage implements SelectionHandler<ValidatingBody> {
         `Validation failed for ValidatingAdmissionPolicy '${hook.name}' with binding '${binding}': ${message}`,
       );
     }
-    if (actions.includes('Audit') && (this.#audited ??= []).length < MAX_AUDITED_FAILURES) {
-      this.#audited.push({ message, policy: hook.name, binding, expressionIndex: index, validationActions: actions });
+    if (actions.includes('Audit')) {
+      const audited = { message, policy: hook.name, binding, expressionIndex: index, validationActions: actions };
+      review.annotate(FAILURE_KEY, JSON.stringify([audited]));
     }
     for (const action of actions) observe?.(ENFORCEMENT[action], errorType, seconds);
   }

@@ -48,7 +48,7 @@ export function compileValidatingBody({ spec }: ValidatingAdmissionPolicy, scope
   const validations = (spec.validations ?? []).map(({ expression, messageExpression, message, reason }) => ({
     expression: scope.compile('validation', expression),
     messageExpression: messageExpression ? scope.compile('message', messageExpression) : undefined,
-    message: message?.trim() || `failed expression: ${expression.trim()}`,
+    message: trimSpace(message ?? '') || `failed expression: ${trimSpace(expression)}`,
     reason: reason ?? 'Invalid',
   }));
   const annotations = (spec.auditAnnotations ?? []).map(({ key, valueExpression }) => ({
@@ -136,7 +136,7 @@ function describeFailures(activation: Activation, validations: readonly Validati
 }
 
 function usableMessage(result: Result | undefined): string {
-  const message = typeof result === 'string' ? result.trim() : '';
+  const message = typeof result === 'string' ? trimSpace(result) : '';
   return message.includes('\n') || Buffer.byteLength(message) > MAX_MESSAGE_BYTES ? '' : message;
 }
 
@@ -147,7 +147,7 @@ function withAnnotations(activation: Activation, body: ValidatingBody, failures:
     const result = activation.evaluate(expression);
     if (activation.remaining < 0) return errored(OUT_OF_BUDGET);
     if (typeof result === 'string') {
-      const value = result.trim();
+      const value = trimSpace(result);
       if (value) annotations.push([key, cut(value)]);
     } else if (result !== null) {
       const message = isError(result)
@@ -164,4 +164,13 @@ function withAnnotations(activation: Activation, body: ValidatingBody, failures:
 function cut(value: string): string {
   if (Buffer.byteLength(value) <= MAX_ANNOTATION_BYTES) return value;
   return Buffer.from(value.slice(0, MAX_ANNOTATION_BYTES)).toString('utf8', 0, MAX_ANNOTATION_BYTES);
+}
+
+/** Go's idea of white space, which unlike `trim` has U+0085 and lacks U+FEFF. */
+function trimSpace(text: string): string {
+  const isSpace = (index: number): boolean => /\p{White_Space}/u.test(text.charAt(index));
+  let [start, end] = [0, text.length];
+  while (start < end && isSpace(start)) start++;
+  while (end > start && isSpace(end - 1)) end--;
+  return text.slice(start, end);
 }
