@@ -12,5 +12,5 @@ export interface AuthorizerMetrics {
   conditionsEvaluated?(outcome: { excluded: boolean; erred: boolean }, seconds: number): void;
 }
 
-/** Called once per authorizer, so that a request never looks up labels. */
+/** Called once for each authorizer of a chain. */
 export type MetricsFactory = (type: 'Webhook' | 'AuthorizationPolicy', name: string) => AuthorizerMetrics;

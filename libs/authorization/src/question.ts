@@ -51,7 +51,12 @@ export function canonicalSpec(spec: SubjectAccessReviewSpec): SubjectAccessRevie
   if (!resourceAttributes === !other) {
     throw new TypeError('exactly one of resourceAttributes and nonResourceAttributes must be set');
   }
-  const extras = extra && Object.entries(extra).sort(([a], [b]) => (a < b ? -1 : 1));
+  // Go writes an empty list as null.
+  const extras =
+    extra &&
+    Object.keys(extra)
+      .sort()
+      .map((key) => [key, extra[key] ?? []] as const);
   return {
     resourceAttributes: resourceAttributes ? canonicalAttributes(resourceAttributes) : undefined,
     nonResourceAttributes: other ? { path: other.path || undefined, verb: other.verb || undefined } : undefined,

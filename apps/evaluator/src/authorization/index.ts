@@ -9,6 +9,7 @@ import {
   type AccessCheck,
   type AuthorizationSource,
   type ChainContext,
+  type ReviewClient,
   type ReviewVersion,
   type Verdict,
 } from '@usher/authorization';
@@ -19,6 +20,7 @@ import { throughDispatcher } from './remote.ts';
 
 /** A broken authorizer fails every request, and one line a second says as much as thousands. */
 const LOG_EVERY_MS = 1000;
+const RESULTS = { Allow: 'allowed', Deny: 'denied', NoOpinion: 'no-opinion' } as const;
 
 /** The authorization part of one version. Its caches go when it does, and it holds nothing that needs closing. */
 export interface Authorization {
@@ -40,7 +42,7 @@ export async function authorizationCompiler(
   let quietUntil = 0;
 
   return async (configuration, version) => {
-    const clientFor = (name: string): ReturnType<typeof throughDispatcher> => throughDispatcher(bus, version, name);
+    const clientFor = (name: string): ReviewClient => throughDispatcher(bus, version, name);
     const chain = await compileChain(configuration, { clientFor, readStored, metrics });
     for (const policy of cluster ? [] : chain.readersOfOldObject) {
       log.warn({ policy }, 'with no --kubeconfig or --in-cluster, each read of oldObject fails: a Deny then denies');
@@ -51,7 +53,7 @@ export async function authorizationCompiler(
         quietUntil = performance.now() + LOG_EVERY_MS;
         log.warn({ version, decision: verdict.decision, cause: verdict.error.message }, 'an authorizer failed');
       }
-      return { status: 200, body: writeAnswer(wire, statusOf(verdict)), version };
+      return { status: 200, body: writeAnswer(wire, statusOf(verdict)), version, result: RESULTS[verdict.decision] };
     };
 
     return {
