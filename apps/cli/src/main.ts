@@ -1,10 +1,9 @@
 #!/usr/bin/env node
-import { runCommand } from '@usher/service';
-import { Command } from 'commander';
+import { runCommand, UsherCommand } from '@usher/service';
 import { version } from '../../../package.json';
 import { COMMANDS } from './commands.ts';
 
-const program = new Command('usher')
+const program = new UsherCommand('usher')
   .description('Admission and authorization for Kubernetes, configured from files.')
   .version(version)
   .enablePositionalOptions()

@@ -1,19 +1,26 @@
-import { CommanderError, type Command } from 'commander';
+import { Command, CommanderError, type Option } from 'commander';
 import { CommandError } from './service.ts';
 
-/** Lets `USHER_LOG_LEVEL` stand for `--log-level`, and so on. A flag on the command line wins. */
-function readFlagsFromEnvironment(command: Command): void {
-  for (const option of command.options) {
-    if (option.name() === 'version') continue;
+/** A command on which `USHER_LOG_LEVEL` stands for `--log-level`, and so on. The command line wins. */
+export class UsherCommand extends Command {
+  constructor(name?: string) {
+    super(name);
+    this.exitOverride();
+  }
+
+  override createCommand(name?: string): Command {
+    return new UsherCommand(name);
+  }
+
+  override addOption(option: Option): this {
     const name = `USHER_${option.name().toUpperCase().replaceAll('-', '_')}`;
     const value = process.env[name];
     const isSwitch = !option.required && !option.optional;
     // Commander turns a switch on for any value at all, so USHER_INSECURE_HTTP=false would turn TLS off.
-    if (!value || (isSwitch && /^(false|0)$/i.test(value))) continue;
-    if (isSwitch && !/^(true|1)$/i.test(value)) throw new CommandError(`${name} must be true or false`);
-    option.env(name);
+    if (!value || (isSwitch && /^(false|0)$/i.test(value))) return super.addOption(option);
+    if (!isSwitch || /^(true|1)$/i.test(value)) return super.addOption(option.env(name));
+    return super.addOption(option).hook('preAction', () => this.error(`error: ${name} must be true or false`));
   }
-  command.exitOverride().commands.forEach(readFlagsFromEnvironment);
 }
 
 /** Parses the command line and runs its action. Whatever goes wrong becomes a message and an exit code. */
@@ -24,7 +31,6 @@ export async function runCommand(command: Command, argv: readonly string[] = pro
     process.exit(2);
   });
   try {
-    readFlagsFromEnvironment(command);
     await command.parseAsync(argv);
   } catch (error) {
     process.exitCode = report(error);

@@ -1,7 +1,7 @@
 export { MAX_BODY_BYTES } from './body.ts';
 export { busFlags, openBus, type BusOptions } from './bus-flags.ts';
 export { addAuthority, createCertificates, dropOldAuthorities, renewServingPair } from './certificate-folder.ts';
-export { runCommand } from './command.ts';
+export { runCommand, UsherCommand } from './command.ts';
 export {
   clusterFlags,
   clusterObjectsFlag,

@@ -1,6 +1,6 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { busFlags } from './bus-flags.ts';
-import { report, runCommand } from './command.ts';
+import { report, runCommand, UsherCommand } from './command.ts';
 import { parseDuration } from './flags.ts';
 import type { HostOptions } from './host.ts';
 import { LOG_LEVELS } from './log.ts';
@@ -59,5 +59,5 @@ export function serviceCommand(command: Command, definitions: readonly ServiceDe
 
 /** The entry point of a service that is built by itself. */
 export function runAlone(definition: ServiceDefinition): Promise<void> {
-  return runCommand(serviceCommand(new Command(`usher-${definition.role}`), [definition]));
+  return runCommand(serviceCommand(new UsherCommand(`usher-${definition.role}`), [definition]));
 }
