@@ -71,7 +71,8 @@ export function createWasmLoader(options: LoaderOptions = {}): WasmLoader {
       return result;
     },
     async changed() {
-      for (const { file } of last.sources.values()) if (file && file.stamp !== (await fileStamp(file.path))) return true;
+      for (const { file } of last.sources.values())
+        if (file && file.stamp !== (await fileStamp(file.path))) return true;
       return [...last.sources.values(), ...last.checks.values()].some(isDue);
     },
   };
@@ -154,7 +155,8 @@ class Resolution {
     const key = digest + canonicalJson(policy.spec.settings);
     const known = this.#last.checks.get(key);
     const check =
-      this.memory.checks.get(key) ?? (known && !isDue(known) ? known : { refusal: this.#runCheck(policy, digest, bytes) });
+      this.memory.checks.get(key) ??
+      (known && !isDue(known) ? known : { refusal: this.#runCheck(policy, digest, bytes) });
     this.memory.checks.set(key, check);
     const refusal = await check.refusal;
     // A guest that ran out of time on a busy machine may not the next time.

@@ -24,8 +24,7 @@ export interface GuestLog {
 
 /** What a guest wants of the cluster. Only the main thread holds a client and knows what the policy may read. */
 export type ClusterQuestion =
-  | { type: 'call'; operation: string; payload: string }
-  | { type: 'inventory'; mode: 'opa' | 'gatekeeper' };
+  { type: 'call'; operation: string; payload: string } | { type: 'inventory'; mode: 'opa' | 'gatekeeper' };
 
 export type ClusterReply = { json: string } | { error: string };
 
@@ -37,8 +36,7 @@ export interface WorkerSetup {
 
 export type ToWorker =
   /** `compiled` comes only the first time that a worker meets a digest. */
-  | { type: 'run'; digest: string; compiled?: CompiledModule; task: Task }
-  | { type: 'forget'; digest: string };
+  { type: 'run'; digest: string; compiled?: CompiledModule; task: Task } | { type: 'forget'; digest: string };
 
 export type FromWorker =
   | { type: 'ready' }

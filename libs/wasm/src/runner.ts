@@ -80,7 +80,10 @@ export function createWasmRunner(options: RunnerOptions = {}): WasmRunner {
     };
   }
 
-  async function run(prepared: Prepared, { policy, request, timeoutMs, confidential = false }: WasmCall): Promise<WasmAnswer> {
+  async function run(
+    prepared: Prepared,
+    { policy, request, timeoutMs, confidential = false }: WasmCall,
+  ): Promise<WasmAnswer> {
     const { settings, contextAware } = prepared;
     const work: Work = { ...prepared, task: { type: 'validate', request, settings, contextAware, confidential } };
     const { answer, logs } = await pool.run(policy, work, timeoutMs);

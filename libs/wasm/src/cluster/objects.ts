@@ -13,7 +13,8 @@ export function objectsClusterReader(objects: readonly KubeObject[]): ClusterRea
       if (!names) return undefined;
       // The view adds the name label that a server gives each namespace.
       const complete = async (object: KubeObject): Promise<KubeObject> =>
-        (kind.apiVersion === 'v1' && kind.kind === 'Namespace' && (await view.namespace(object.metadata.name))) || object;
+        (kind.apiVersion === 'v1' && kind.kind === 'Namespace' && (await view.namespace(object.metadata.name))) ||
+        object;
       const all = await Promise.all(listed.map(complete));
       return {
         ...names,
@@ -45,11 +46,15 @@ function definedNames({ apiVersion, kind }: Kind, objects: readonly KubeObject[]
       fieldOf(object, 'spec.names.kind') === kind,
   );
   if (!definition) return undefined;
-  return { plural: fieldOf(definition, 'spec.names.plural'), namespaced: fieldOf(definition, 'spec.scope') === 'Namespaced' };
+  return {
+    plural: fieldOf(definition, 'spec.names.plural'),
+    namespaced: fieldOf(definition, 'spec.scope') === 'Namespaced',
+  };
 }
 
 function fieldOf(object: KubeObject, path: string): string {
-  const step = (value: Json | undefined, key: string): Json | undefined => (isJsonObject(value) ? getOwn(value, key) : undefined);
+  const step = (value: Json | undefined, key: string): Json | undefined =>
+    isJsonObject(value) ? getOwn(value, key) : undefined;
   return String(path.split('.').reduce(step, object) ?? '');
 }
 
@@ -69,7 +74,9 @@ function select(objects: KubeObject[], { namespace, labelSelector, fieldSelector
 function parseSelector(text = ''): SelectorRequirement[] {
   return (text.match(/(?:[^,(]|\([^)]*\)?)+/g) ?? []).map((term): SelectorRequirement => {
     const [, not, key, comparison, value, membership, values] =
-      /^(!?) ?([\w./-]+)(?: ?(==?|!=) ?([^\s=!()]*)| (in|notin) ?\(([^)]*)\))?$/.exec(term.trim().replace(/\s+/g, ' ')) ?? [];
+      /^(!?) ?([\w./-]+)(?: ?(==?|!=) ?([^\s=!()]*)| (in|notin) ?\(([^)]*)\))?$/.exec(
+        term.trim().replace(/\s+/g, ' '),
+      ) ?? [];
     if (!key || (not && (comparison || membership))) throw new Error('the selector is not valid');
     if (!comparison && !membership) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
     const operator = comparison === '!=' || membership === 'notin' ? 'NotIn' : 'In';

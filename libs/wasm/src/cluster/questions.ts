@@ -39,7 +39,8 @@ export function clusterAnswers(cluster: ClusterReader | undefined): AnswerQuesti
     if (!isJsonObject(parameters)) throw new Error('the payload must be an object');
     // Policies share the cache, so the grant is checked before it.
     const kind = operation === 'can_i' ? undefined : grantedKind(parameters, granted);
-    const read: Read = () => (kind ? readObjects(connected(), operation, kind, parameters) : canI(connected(), parameters));
+    const read: Read = () =>
+      kind ? readObjects(connected(), operation, kind, parameters) : canI(connected(), parameters);
     return parameters['disable_cache'] === true ? stringifyJson(await read()) : cached(`${operation} ${payload}`, read);
   };
 }
@@ -69,7 +70,12 @@ async function served(cluster: ClusterReader, kind: Kind): Promise<ServedKind> {
   return found;
 }
 
-async function readObjects(cluster: ClusterReader, operation: string, kind: Kind, parameters: JsonObject): Promise<unknown> {
+async function readObjects(
+  cluster: ClusterReader,
+  operation: string,
+  kind: Kind,
+  parameters: JsonObject,
+): Promise<unknown> {
   const { namespaced, get, list } = await served(cluster, kind);
   const type = `${kind.apiVersion}/${kind.kind}`;
   if (operation === 'get_resource') {
@@ -97,7 +103,11 @@ function canI(cluster: ClusterReader, { subject_access_review: review }: JsonObj
     throw new Error('subject_access_review.resource_attributes is missing');
   }
   const groups = Array.isArray(review['groups']) ? review['groups'].map(String) : undefined;
-  return cluster.authorize({ user: optionalText(review, 'user'), groups, resourceAttributes: review['resource_attributes'] });
+  return cluster.authorize({
+    user: optionalText(review, 'user'),
+    groups,
+    resourceAttributes: review['resource_attributes'],
+  });
 }
 
 /** `data.inventory` as Gatekeeper lays it out, or `data.kubernetes` as kube-mgmt does. */

@@ -41,7 +41,9 @@ export function liveClusterReader(client: ApiClient): ClusterReader {
 
   async function discover({ apiVersion, kind }: Kind): Promise<ServedKind | undefined> {
     const { group, version } = splitApiVersion(apiVersion);
-    const found = (await client.resources(group, version)).find((each) => each.kind === kind && !each.name.includes('/'));
+    const found = (await client.resources(group, version)).find(
+      (each) => each.kind === kind && !each.name.includes('/'),
+    );
     if (!found) return undefined;
     const resource = { group, version, resource: found.name };
     return {
@@ -66,7 +68,11 @@ export function liveClusterReader(client: ApiClient): ClusterReader {
   };
 }
 
-async function listWithinLimit(client: ApiClient, resource: GroupVersionResource, selection: Selection): Promise<KubeObject[]> {
+async function listWithinLimit(
+  client: ApiClient,
+  resource: GroupVersionResource,
+  selection: Selection,
+): Promise<KubeObject[]> {
   const objects: KubeObject[] = [];
   let size = 0;
   for await (const { items } of client.pages(resource, selection)) {

@@ -30,8 +30,13 @@ export async function credentialsFor(registry: string, file: string): Promise<Cr
   const { auths } = await readConfig(file);
   const entry = Object.entries(auths ?? {}).find(([key]) => apiHost(key) === apiHost(registry))?.[1];
   // Encoded anew, since tools wrap long base64 and a header cannot hold a line break.
-  const pair = entry?.auth ? Buffer.from(entry.auth, 'base64') : entry?.username && `${entry.username}:${entry.password}`;
-  return { basic: pair ? `Basic ${Buffer.from(pair).toString('base64')}` : undefined, identityToken: entry?.identitytoken };
+  const pair = entry?.auth
+    ? Buffer.from(entry.auth, 'base64')
+    : entry?.username && `${entry.username}:${entry.password}`;
+  return {
+    basic: pair ? `Basic ${Buffer.from(pair).toString('base64')}` : undefined,
+    identityToken: entry?.identitytoken,
+  };
 }
 
 async function readConfig(file: string): Promise<DockerConfig> {

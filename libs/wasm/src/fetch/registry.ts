@@ -6,7 +6,8 @@ import { apiHost, credentialsFor, type Credentials } from './credentials.ts';
 import { ConnectionError, get, readBody, send } from './http.ts';
 import type { Reference } from './source.ts';
 
-const MANIFEST_TYPES = 'application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json';
+const MANIFEST_TYPES =
+  'application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json';
 const LAYER_TYPES = ['application/vnd.wasm.content.layer.v1+wasm', 'application/wasm'];
 const MAX_DOCUMENT_BYTES = 4 * MIB;
 const LOOPBACK = /^(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?$/;
@@ -66,7 +67,8 @@ function registryClient(
   return async (path) => {
     const first = await attempt(path);
     // A challenge from where a redirect led is not the registry's, and gets no credentials.
-    if (first.status !== 401 || new URL(first.url).host !== new URL(`${scheme}//${apiHost(registry)}`).host) return first;
+    if (first.status !== 401 || new URL(first.url).host !== new URL(`${scheme}//${apiHost(registry)}`).host)
+      return first;
     await first.body?.cancel();
     const credentials = await credentialsFor(registry, credentialsFile);
     const challenge = first.headers.get('www-authenticate') ?? '';
@@ -80,7 +82,9 @@ function registryClient(
       await second.body?.cancel();
     }
     const known = credentials.basic ?? credentials.identityToken;
-    throw new Error(`${registry} ${known ? 'refuses the credentials in' : 'needs credentials, and has none in'} ${credentialsFile}`);
+    throw new Error(
+      `${registry} ${known ? 'refuses the credentials in' : 'needs credentials, and has none in'} ${credentialsFile}`,
+    );
   };
 }
 
@@ -113,6 +117,7 @@ async function bearerToken(
 
   const answer = parseDocument(await readBody(response, MAX_DOCUMENT_BYTES, 'a token'), 'the token');
   const token = answer['token'] ?? answer['access_token'];
-  if (typeof token !== 'string' || !/^[!-~]+$/.test(token)) throw new Error("the registry's token service gave no token");
+  if (typeof token !== 'string' || !/^[!-~]+$/.test(token))
+    throw new Error("the registry's token service gave no token");
   return `Bearer ${token}`;
 }

@@ -9,9 +9,7 @@ export interface Reference {
 }
 
 export type Source =
-  | { type: 'file'; path: string }
-  | { type: 'https'; url: URL }
-  | { type: 'registry'; reference: Reference };
+  { type: 'file'; path: string } | { type: 'https'; url: URL } | { type: 'registry'; reference: Reference };
 
 const REFERENCE =
   /^(?<registry>(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?)\/(?<repository>[a-z\d][a-z\d._-]*(?:\/[a-z\d][a-z\d._-]*)*)(?::(?<tag>\w[\w.-]{0,127}))?(?:@(?<digest>sha256:[\da-f]{64}))?$/;

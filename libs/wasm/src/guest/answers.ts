@@ -83,7 +83,8 @@ function readMutatedObject(answer: JsonObject): JsonObject | undefined {
 
 /** `result` is the value of the entrypoint, which is an AdmissionReview. */
 export function readOpaVerdict(result: Json | undefined): WasmVerdict {
-  if (!isJsonObject(result)) throw malformed(`its entrypoint is ${result === undefined ? 'undefined' : 'not an object'}`);
+  if (!isJsonObject(result))
+    throw malformed(`its entrypoint is ${result === undefined ? 'undefined' : 'not an object'}`);
   const response = required(result, 'response', OBJECT);
   const accepted = required(response, 'allowed', BOOLEAN);
   const status = optional(response, 'status', OBJECT) ?? {};
@@ -102,5 +103,8 @@ export function readOpaVerdict(result: Json | undefined): WasmVerdict {
 export function readGatekeeperVerdict(result: Json | undefined = []): WasmVerdict {
   if (!Array.isArray(result) || !result.every(isJsonObject)) throw malformed('its entrypoint is not a set of objects');
   if (result.length === 0) return { accepted: true };
-  return { accepted: false, message: result.flatMap((violation) => optional(violation, 'msg', STRING) ?? []).join(', ') };
+  return {
+    accepted: false,
+    message: result.flatMap((violation) => optional(violation, 'msg', STRING) ?? []).join(', '),
+  };
 }

@@ -29,7 +29,9 @@ export function checkCertificate({ cert, cert_chain: chain, not_after: at }: Que
 } {
   const time = at ? Number(parseRfc3339(at) / 1_000_000n) : Date.now();
   const intermediates = (chain ?? []).map(decode);
-  const roots = chain ? intermediates.splice(-1) : (publicRoots ??= rootCertificates.map((pem) => new X509Certificate(pem)));
+  const roots = chain
+    ? intermediates.splice(-1)
+    : (publicRoots ??= rootCertificates.map((pem) => new X509Certificate(pem)));
   const reason = objection(decode(cert), intermediates, roots, time);
   return { trusted: reason === undefined, reason: reason ?? '' };
 }
@@ -50,11 +52,12 @@ function objection(
 ): string | undefined {
   const unused = new Set(intermediates);
   const path: X509Certificate[] = [];
-  for (let current: X509Certificate | undefined = leaf; current; ) {
+  for (let current: X509Certificate | undefined = leaf; current;) {
     if (time > Date.parse(current.validTo)) return EXPIRED;
     if (time < Date.parse(current.validFrom)) return NOT_YET_VALID;
     const subject: X509Certificate = current;
-    const issued = (issuer: X509Certificate): boolean => subject.checkIssued(issuer) && subject.verify(issuer.publicKey);
+    const issued = (issuer: X509Certificate): boolean =>
+      subject.checkIssued(issuer) && subject.verify(issuer.publicKey);
     const root = roots.find(issued);
     if (root) return constraintsObjection(path, root);
     current = [...unused].find((issuer) => issuer.ca && issued(issuer));

@@ -104,5 +104,6 @@ export class Session {
 }
 
 export function checkOutputSize(length: number): void {
-  if (length > MAX_OUTPUT_BYTES) throw new Error(`the guest's output is over the limit of ${MAX_OUTPUT_BYTES / MIB} MiB`);
+  if (length > MAX_OUTPUT_BYTES)
+    throw new Error(`the guest's output is over the limit of ${MAX_OUTPUT_BYTES / MIB} MiB`);
 }

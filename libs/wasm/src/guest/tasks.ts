@@ -34,9 +34,13 @@ export async function check(session: Session, settings: string): Promise<CheckAn
   if (refusal) return { refusal };
 
   const reason = readSettingsAnswer(
-    mode === 'wasi' ? runCommand(session, 'validate-settings', settings) : callWapc(session, 'validate_settings', settings),
+    mode === 'wasi'
+      ? runCommand(session, 'validate-settings', settings)
+      : callWapc(session, 'validate_settings', settings),
   );
-  return reason === undefined ? {} : { refusal: { field: 'settings', message: `the module refuses its settings: ${reason}` } };
+  return reason === undefined
+    ? {}
+    : { refusal: { field: 'settings', message: `the module refuses its settings: ${reason}` } };
 }
 
 function checkImports(session: Session, provided: Imports): Refusal | undefined {
@@ -49,7 +53,10 @@ function checkImports(session: Session, provided: Imports): Refusal | undefined 
 
 function refuseMissing(what: string, names: string[]): Refusal | undefined {
   if (names.length === 0) return undefined;
-  return { field: 'module', message: `the module ${what} that Usher does not provide: ${names.slice(0, 20).join(', ')}` };
+  return {
+    field: 'module',
+    message: `the module ${what} that Usher does not provide: ${names.slice(0, 20).join(', ')}`,
+  };
 }
 
 /** Kubewarden's server never asks, so a guest that cannot tell its version runs there, and here too. */

@@ -54,7 +54,10 @@ export function runToExit(session: Session, name: string): void {
 
 export function wasiImports(session: Session, { argv, stdin, stdout }: Process): Record<string, HostFunction> {
   const put32 = (pointer: number, value: number): number => (session.bytes(pointer, 4).writeUInt32LE(value), SUCCESS);
-  const put64 = (pointer: number, value: bigint): number => (session.bytes(pointer, 8).writeBigUInt64LE(value), SUCCESS);
+  const put64 = (pointer: number, value: bigint): number => (
+    session.bytes(pointer, 8).writeBigUInt64LE(value),
+    SUCCESS
+  );
   const isStream = (descriptor: number): boolean => descriptor >= 0 && descriptor <= 2;
 
   /** Visits each buffer of an I/O vector, and sums the bytes moved. */

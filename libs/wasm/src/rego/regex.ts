@@ -10,7 +10,7 @@ interface Found {
 /** As in Go, an empty match right after another match does not count. */
 function findAll(regex: RE2JS, text: string): Found[] {
   const found: Found[] = [];
-  for (const matcher = regex.matcher(text); matcher.find(); ) {
+  for (const matcher = regex.matcher(text); matcher.find();) {
     const [start, end] = [matcher.start(), matcher.end()];
     if (start === end && start === found.at(-1)?.end) continue;
     const groups = Array.from({ length: regex.groupCount() + 1 }, (_, index) => matcher.group(index) ?? '');

@@ -35,7 +35,10 @@ export function parseTerm(dump: string): Term {
 function scalar(token: string): Term {
   if (token === 'set()') return { type: 'set', items: [] };
   if (token.startsWith('"')) return { type: 'string', text: JSON.parse(token) as string };
-  return { type: token === 'null' ? 'null' : token === 'true' || token === 'false' ? 'boolean' : 'number', text: token };
+  return {
+    type: token === 'null' ? 'null' : token === 'true' || token === 'false' ? 'boolean' : 'number',
+    text: token,
+  };
 }
 
 function pairsOf(items: Term[]): [Term, Term][] {
@@ -83,16 +86,19 @@ export function sprintf(format: Json, values: Term): string {
   let next = 0;
   let indexed = false;
   const directive = /%([-+# 0]*)(\d{0,6})(?:\.(\d{0,2}))?(?:\[(\d+)\])?(.?)/gsu;
-  const text = asString(format).replace(directive, (...[, flags = '', width, digits, index, verb]: (string | undefined)[]) => {
-    if (!verb || verb === '%') return verb || '%!(NOVERB)';
-    if (index) [next, indexed] = [Number(index) - 1, true];
-    const operand = operands[next++];
-    if (operand === undefined) return `%!${verb}(${index ? 'BADINDEX' : 'MISSING'})`;
-    const written = write(operand, verb, digits === undefined ? undefined : Number(digits));
-    if (written === undefined) return `%!${verb}(${describe(operand)})`;
-    const plus = flags.includes('+') && verb !== 'v' && typeof operand !== 'string' && operand >= 0;
-    return pad(plus ? `+${written}` : written, flags, Number(width));
-  });
+  const text = asString(format).replace(
+    directive,
+    (...[, flags = '', width, digits, index, verb]: (string | undefined)[]) => {
+      if (!verb || verb === '%') return verb || '%!(NOVERB)';
+      if (index) [next, indexed] = [Number(index) - 1, true];
+      const operand = operands[next++];
+      if (operand === undefined) return `%!${verb}(${index ? 'BADINDEX' : 'MISSING'})`;
+      const written = write(operand, verb, digits === undefined ? undefined : Number(digits));
+      if (written === undefined) return `%!${verb}(${describe(operand)})`;
+      const plus = flags.includes('+') && verb !== 'v' && typeof operand !== 'string' && operand >= 0;
+      return pad(plus ? `+${written}` : written, flags, Number(width));
+    },
+  );
   const extra = indexed ? [] : operands.slice(next);
   return extra.length > 0 ? `${text}%!(EXTRA ${extra.map(describe).join(', ')})` : text;
 }
@@ -111,12 +117,14 @@ function write(operand: Operand, verb: string, precision: number | undefined): s
     if (verb === 'x' || verb === 'X') return cased(Buffer.from(text).toString('hex'));
     return verb === 'q' ? JSON.stringify(text) : verb === 'v' || verb === 's' ? text : undefined;
   }
-  const exponential = (value: number, digits?: number): string => value.toExponential(digits).replace(/(?<=e.)\d$/, '0$&');
+  const exponential = (value: number, digits?: number): string =>
+    value.toExponential(digits).replace(/(?<=e.)\d$/, '0$&');
   if (verb === 'f' || verb === 'F') return operand.toFixed(precision ?? 6);
   if (verb === 'e' || verb === 'E') return cased(exponential(operand, precision ?? 6));
   if (verb !== 'v' && verb !== 'g') return undefined;
   const rounded = precision ? Number(operand.toPrecision(precision)) : operand;
-  const isPlain = rounded === 0 || (Math.abs(rounded) >= 1e-4 && Math.abs(rounded) < 10 ** (precision || (verb === 'v' ? 21 : 6)));
+  const isPlain =
+    rounded === 0 || (Math.abs(rounded) >= 1e-4 && Math.abs(rounded) < 10 ** (precision || (verb === 'v' ? 21 : 6)));
   return isPlain ? String(rounded) : exponential(rounded);
 }
 

@@ -16,7 +16,8 @@ const WEEKDAYS = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Frida
 
 /** Nanoseconds since 1970. */
 export function parseRfc3339(text: string): bigint {
-  const [, local, fraction = '', zone] = /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)$/.exec(text) ?? [];
+  const [, local, fraction = '', zone] =
+    /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)$/.exec(text) ?? [];
   const ms = Date.parse(`${local}${zone}`);
   // Date.parse takes February 30 for a day in March.
   if (Number.isNaN(ms) || !new Date(`${local}Z`).toISOString().startsWith(String(local))) {

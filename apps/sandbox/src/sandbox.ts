@@ -1,0 +1,86 @@
+import { messageOf, SANDBOX_CALL, type Incoming, type SandboxRequest } from '@usher/bus';
+import { fleetFlags, joinFleet, type FleetOptions } from '@usher/fleet';
+import { openCluster } from '@usher/kube';
+import { formatProblem, isError, readClusterObjects } from '@usher/manifests';
+import { clusterFlags, clusterObjectsFlag, CommandError, parseCount, traced } from '@usher/service';
+import type { ClusterOptions, Service, ServiceContext, ServiceDefinition } from '@usher/service';
+import { createWasmRunner, DEFAULT_MAX_QUEUED, liveClusterReader, objectsClusterReader } from '@usher/wasm';
+import type { ClusterReader, LoadedPolicies, WasmAnswer } from '@usher/wasm';
+import type { Command } from 'commander';
+import { sandboxMetrics } from './metrics.ts';
+
+export interface SandboxOptions extends FleetOptions, ClusterOptions {
+  wasmWorkers?: number;
+  wasmQueue: number;
+}
+
+function sandboxFlags(command: Command): void {
+  command
+    .option(
+      '--wasm-workers <count>',
+      'the most threads that run Wasm policies (default: the cores, from 4 to 16)',
+      parseCount,
+    )
+    .option('--wasm-queue <count>', 'the most Wasm calls that wait for a thread', parseCount, DEFAULT_MAX_QUEUED);
+}
+
+export const sandbox: ServiceDefinition<SandboxOptions> = {
+  role: 'sandbox',
+  flags: [fleetFlags, clusterFlags, clusterObjectsFlag, sandboxFlags],
+  create,
+};
+
+async function create(context: ServiceContext, options: SandboxOptions): Promise<Service> {
+  const { bus, log, registry } = context;
+  const client = await openCluster(options).catch(refuseToStart);
+  const runner = createWasmRunner({
+    maxWorkers: options.wasmWorkers,
+    maxQueued: options.wasmQueue,
+    cluster: client ? liveClusterReader(client) : await readerOfFile(options.clusterObjects),
+    log: (policy, { level, message }) => log[level]({ policy, guest: message }, 'a Wasm policy logs'),
+  });
+  const count = sandboxMetrics(registry, runner);
+
+  const member = joinFleet<LoadedPolicies>(context, options, {
+    compile: ({ configuration, modules }) => runner.load(configuration.wasmPolicies, modules),
+    dispose: (policies) => policies.dispose(),
+    activated(_policies, { configuration }) {
+      const readers = configuration.wasmPolicies.filter(({ spec }) => spec.contextAwareResources?.length);
+      if (client || options.clusterObjects || readers.length === 0) return;
+      log.warn(
+        { policies: readers.map(({ metadata }) => metadata.name) },
+        'context-aware Wasm policies have no cluster to read',
+      );
+    },
+  });
+
+  const answer = ({ version, ...call }: SandboxRequest, { headers }: Incoming): Promise<WasmAnswer> =>
+    traced('run guest', { parent: headers, kind: 'server', attributes: { 'usher.policy': call.policy } }, () =>
+      count(member.use(version, (policies) => policies.call(call))),
+    );
+
+  let leave: (() => Promise<void>) | undefined;
+  return {
+    async start() {
+      leave = bus.serve(SANDBOX_CALL, answer);
+      await member.start();
+    },
+    unready: () => member.unready(),
+    async stop() {
+      await leave?.();
+      await member.stop();
+      await client?.close();
+    },
+  };
+}
+
+async function readerOfFile(file: string | undefined): Promise<ClusterReader | undefined> {
+  if (!file) return undefined;
+  const { objects, problems } = await readClusterObjects(file).catch(refuseToStart);
+  if (problems.some(isError)) throw new CommandError(problems.map(formatProblem).join('\n'), 1);
+  return objectsClusterReader(objects);
+}
+
+function refuseToStart(error: unknown): never {
+  throw new CommandError(messageOf(error), 2, { cause: error });
+}
