@@ -1,0 +1,59 @@
+import {
+  check,
+  describeProblem,
+  OPERATIONS,
+  printLines,
+  REPORT_FORMATS,
+  type CheckOptions,
+  type ReportFormat,
+} from '@usher/authoring';
+import { clusterFlags, clusterObjectsFlag, configurationFlags } from '@usher/service';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+
+function parseOperation(text: string): string {
+  const operation = OPERATIONS.find((each) => each === text.toUpperCase());
+  if (!operation)
+    throw new InvalidArgumentError('Give CREATE, UPDATE or DELETE. For CONNECT, check an AdmissionReview.');
+  return operation;
+}
+
+export function configure(command: Command): void {
+  configurationFlags(command);
+  clusterFlags(command);
+  clusterObjectsFlag(command);
+  command
+    .argument('[files...]', 'objects or AdmissionReviews: files, directories, or - for standard input')
+    .option('--operation <name>', 'CREATE, UPDATE or DELETE (default: CREATE)', parseOperation)
+    .option('--old-object <path>', 'the objects that are updated, paired by kind, namespace and name')
+    .option('--user <name>', 'who asks (default: usher-check)')
+    .option('--group <name>', "one of the user's groups; repeat it for more", (name, names: string[] = []) => [
+      ...names,
+      name,
+    ])
+    .option('-n, --namespace <name>', 'for objects that name none; in an audit, the only one to read')
+    .option('--call-webhooks', 'call the webhooks that match, as a dry run')
+    .option('--explain', 'show why each policy matched or did not, and the values in failed expressions')
+    .addOption(
+      new Option('-o, --output <format>', 'the form of the report')
+        .choices(Object.keys(REPORT_FORMATS))
+        .default('text'),
+    )
+    .addHelpText(
+      'after',
+      `
+Exits with 1 if anything is denied, and with 2 if any input could not be judged.
+
+Examples:
+  usher check --manifests examples/policies examples/reviews/denied.json
+  helm template ./chart | usher check --manifests examples/policies -
+  usher check --manifests examples/policies --kubeconfig ~/.kube/config`,
+    )
+    .action(async (files: string[], options: CheckOptions & { output: ReportFormat }) => {
+      const report = await check(files, options, (resource, count) => {
+        process.stderr.write(printLines([`${resource}: ${count} checked`]));
+      });
+      process.stderr.write(printLines(report.problems.map(describeProblem)));
+      process.stdout.write(REPORT_FORMATS[options.output](report));
+      process.exitCode = report.problems.length ? 2 : report.results.every(({ allowed }) => allowed) ? 0 : 1;
+    });
+}

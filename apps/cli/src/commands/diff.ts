@@ -1,0 +1,36 @@
+import { describeProblem, diffText, diffTraffic, printLines, type DiffOptions } from '@usher/authoring';
+import { stringifyJson } from '@usher/json';
+import { clusterFlags, clusterObjectsFlag, parseCount } from '@usher/service';
+import { Option, type Command } from 'commander';
+
+/** A file that is no recording would otherwise be printed line by line. */
+const MAX_PROBLEMS_SHOWN = 100;
+
+export function configure(command: Command): void {
+  command
+    .argument('<traffic...>', 'recordings with one AdmissionReview a line: files, directories, or - for standard input')
+    .option('--manifests <dir>', 'the manifests in force')
+    .option('--admission-control-config-file <file>', "the same, from kube-apiserver's AdmissionConfiguration")
+    .requiredOption('--candidate <dir>', 'the manifests that would replace them');
+  clusterFlags(command);
+  clusterObjectsFlag(command);
+  command
+    .option('--examples <count>', 'how many requests to show for each change', parseCount, 3)
+    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'))
+    .addHelpText(
+      'after',
+      `
+Exits with 1 if any answer would change.
+
+Example:
+  usher diff --manifests policies --candidate policies-next traffic.jsonl`,
+    )
+    .action(async (traffic: string[], options: DiffOptions & { output: string }) => {
+      let problems = 0;
+      const report = await diffTraffic(traffic, options, (problem) => {
+        if (problems++ < MAX_PROBLEMS_SHOWN) process.stderr.write(printLines([describeProblem(problem)]));
+      });
+      process.stdout.write(options.output === 'json' ? `${stringifyJson(report, 2)}\n` : diffText(report));
+      process.exitCode = report.summary.errors ? 2 : report.summary.different ? 1 : 0;
+    });
+}

@@ -1,0 +1,100 @@
+import type { ExplainedValue, ValidationAction } from '@usher/admission';
+import type { Operation } from '@usher/kube';
+import type { Position, Problem } from '@usher/manifests';
+import type { PatchStep } from '@usher/patch';
+
+export interface Subject {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  namespace?: string | undefined;
+  /** Only of an object that is stored in a cluster. */
+  uid?: string | undefined;
+}
+
+export interface Finding {
+  policy: string;
+  binding?: string | undefined;
+  /** The strongest of the binding's actions. */
+  action: ValidationAction;
+  /** `error` when the policy could not judge, so that its failurePolicy decided. */
+  cause: 'verdict' | 'error';
+  message: string;
+  expression?: string | undefined;
+  /** Where the expression, or else the policy, is written. */
+  source?: Position | undefined;
+  values?: readonly ExplainedValue[] | undefined;
+}
+
+export interface Mutation {
+  policy: string;
+  patch: PatchStep[];
+  /** Lines of a unified diff of the object as YAML. */
+  diff: string[];
+}
+
+export interface Step {
+  policy: string;
+  binding?: string | undefined;
+  text: string;
+}
+
+/** The verdict on one request. It holds no object, so that an audit can keep many. */
+export interface Result {
+  object: Subject;
+  /** Whether the verdict is on the Pod that the object would create. */
+  pod: boolean;
+  position?: Position | undefined;
+  operation: Operation;
+  allowed: boolean;
+  /** The denial, as the client would get it. */
+  message?: string | undefined;
+  violations: Finding[];
+  /** As the client would get them, so those of `violations` too. */
+  warnings: readonly string[];
+  /** Errors that `failurePolicy: Ignore` let through. */
+  ignored: Step[];
+  mutations: Mutation[];
+  /** The policies that ran and had no objection. */
+  passed: string[];
+  /** The webhooks that matched and were not called. */
+  leftOut: string[];
+  explanation?: Step[] | undefined;
+}
+
+export interface Report {
+  results: Result[];
+  /** Input that could not be judged. */
+  problems: Problem[];
+  notes: string[];
+}
+
+export function describeSubject({ kind, namespace, name }: Subject): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+export const describeResult = ({ object, pod }: Result): string =>
+  `${pod ? 'the Pod of ' : ''}${describeSubject(object)}`;
+
+export const describePosition = ({ file, line }: Position): string => `${file}:${line}`;
+
+/** The warnings that no violation accounts for, such as a webhook's. */
+export function otherWarnings({ warnings, violations }: Result): string[] {
+  return warnings.filter(
+    (text) => !violations.some(({ policy, message }) => text.includes(policy) && text.endsWith(message)),
+  );
+}
+
+export function summaryOf({
+  results,
+  problems,
+}: Report): Record<'allowed' | 'denied' | 'warned' | 'mutated' | 'errors', number> {
+  const count = (wanted: (result: Result) => unknown): number => results.filter(wanted).length;
+  return {
+    allowed: count(({ allowed }) => allowed),
+    denied: count(({ allowed }) => !allowed),
+    warned: count(({ warnings }) => warnings.length),
+    mutated: count(({ mutations }) => mutations.length),
+    errors: problems.length,
+  };
+}

@@ -1,0 +1,117 @@
+// What the offline commands know of a cluster: objects from files first, then the live cluster if one is named.
+import type { JsonObject } from '@usher/json';
+import {
+  DEFINITIONS,
+  NAMESPACES,
+  noCluster,
+  objectsView,
+  withoutManagedFields,
+  type ApiClient,
+  type ClusterView,
+  type GroupVersionKind,
+  type KubeObject,
+} from '@usher/kube';
+import { readClusterObjects, renderProblems } from '@usher/manifests';
+import { BUILT_IN_RESOURCES } from '@usher/patch';
+import { select } from './defaults/draft.ts';
+import { cannotRead } from './files.ts';
+
+export interface ResourceType extends GroupVersionKind {
+  resource: string;
+  namespaced: boolean;
+  /** This version's entry in the kind's CustomResourceDefinition. */
+  definition?: JsonObject | undefined;
+}
+
+export interface Cluster {
+  readonly view: ClusterView;
+  readonly objects: readonly KubeObject[];
+  readonly client: ApiClient | undefined;
+  /** The namespaces that were asked for, and of which only the name is known. */
+  readonly unknownNamespaces: ReadonlySet<string>;
+  /** The kinds whose resource had to be guessed, with the guess. */
+  readonly guesses: ReadonlyMap<string, ResourceType>;
+  typeOf(apiVersion: string, kind: string): Promise<ResourceType>;
+}
+
+function remembered<T>(compute: (first: string, second: string) => T): (first: string, second?: string) => T {
+  const known = new Map<string, T>();
+  return (first, second = '') => {
+    const key = `${first}/${second}`;
+    if (!known.has(key)) known.set(key, compute(first, second));
+    return known.get(key) as T;
+  };
+}
+
+export function groupVersion(apiVersion: string): { group: string; version: string } {
+  const slash = apiVersion.indexOf('/');
+  return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
+}
+
+export const apiVersionOf = ({ group, version }: GroupVersionKind): string => (group ? `${group}/${version}` : version);
+
+function plural(kind: string): string {
+  const word = kind.toLowerCase();
+  if (/(s|x|z|ch|sh)$/.test(word)) return `${word}es`;
+  return /[^aeiou]y$/.test(word) ? `${word.slice(0, -1)}ies` : `${word}s`;
+}
+
+function customType(definition: JsonObject | undefined, type: GroupVersionKind): ResourceType | undefined {
+  const [spec = {}] = select(definition ?? {}, 'spec');
+  const [names = {}] = select(spec, 'names');
+  if (spec.group !== type.group || names.kind !== type.kind) return undefined;
+  const version = select(spec, 'versions').find(({ name }) => name === type.version);
+  return { ...type, resource: String(names.plural), namespaced: spec.scope !== 'Cluster', definition: version };
+}
+
+export async function readClusterFile(file: string | undefined): Promise<KubeObject[]> {
+  if (file === undefined) return [];
+  const { objects, problems } = await readClusterObjects(file).catch((error: Error) => {
+    throw cannotRead(file, error);
+  });
+  if (problems.length) throw new Error(`the cluster objects are invalid\n${renderProblems(problems)}`);
+  return objects;
+}
+
+/** Of two objects with one name, the later counts. */
+export function knownCluster(objects: readonly KubeObject[], client?: ApiClient): Cluster {
+  const unknownNamespaces = new Set<string>();
+  const guesses = new Map<string, ResourceType>();
+  const definitions = objects.filter(({ kind }) => kind === 'CustomResourceDefinition').reverse();
+
+  // The namespace may be created together with the objects, so that its absence is no verdict on them.
+  const nameOnly = (name: string): ReturnType<ClusterView['namespace']> => {
+    unknownNamespaces.add(name);
+    return noCluster.namespace(name);
+  };
+  const live: ClusterView | undefined = client && {
+    namespace: remembered(async (name) => {
+      const found = await client.get(NAMESPACES, name);
+      return found ? withoutManagedFields(found) : nameOnly(name);
+    }),
+    definition: remembered((group, resource) =>
+      group.includes('.') ? client.get(DEFINITIONS, `${resource}.${group}`) : undefined,
+    ),
+  };
+  const view = objectsView(objects, live ?? { ...noCluster, namespace: nameOnly });
+
+  async function typeOf(apiVersion: string, kind: string): Promise<ResourceType> {
+    const type = { ...groupVersion(apiVersion), kind };
+    const known =
+      BUILT_IN_RESOURCES.find((each) => each.group === type.group && each.kind === kind) ??
+      definitions.map((definition) => customType(definition, type)).find(Boolean);
+    if (known) return { ...known, ...type };
+
+    const resources = (await client?.resources(type.group, type.version)) ?? [];
+    const served = resources.find((each) => each.kind === kind && !each.name.includes('/'));
+    if (served) {
+      const custom = customType(await view.definition(type.group, served.name), type);
+      return custom ?? { ...type, resource: served.name, namespaced: served.namespaced };
+    }
+    const guess = { ...type, resource: plural(kind), namespaced: !kind.startsWith('Cluster') };
+    guesses.set(`${apiVersion} ${kind}`, guess);
+    return guess;
+  }
+
+  return { view, objects, client, unknownNamespaces, guesses, typeOf: remembered(typeOf) };
+}

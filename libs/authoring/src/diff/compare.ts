@@ -1,0 +1,146 @@
+// What differs between two outcomes of one request, and which policy it is due to.
+import type { HookDescription, Outcome, Plugin } from '@usher/admission';
+import { canonicalJson, jsonEqual, stringifyJson } from '@usher/json';
+import type { AdmissionRequest } from '@usher/kube';
+import { diff } from '@usher/patch';
+import { strongestAction } from '../check/summarize.ts';
+import { nameOf } from '../policies.ts';
+import { redactPair } from '../redact.ts';
+
+export const CHANGES = {
+  denied: 'newly denied',
+  allowed: 'no longer denied',
+  'denial-added': 'newly denied by it, but denied before too',
+  'denial-removed': 'no longer denied by it, but still denied',
+  'denial-changed': 'denied with another message',
+  'warning-added': 'newly warned',
+  'warning-removed': 'no longer warned',
+  'warning-changed': 'warned with another message',
+  'audit-added': 'newly audited',
+  'audit-removed': 'no longer audited',
+  'audit-changed': 'audited differently',
+  'patch-added': 'newly patched',
+  'patch-removed': 'no longer patched',
+  'patch-changed': 'patched differently',
+  'call-added': 'newly sent to this webhook',
+  'call-removed': 'no longer sent to this webhook',
+  'call-changed': 'sent to a webhook that changed',
+} as const;
+
+export interface Change {
+  policy: string;
+  type: keyof typeof CHANGES;
+  before: string[];
+  after: string[];
+}
+
+type Aspect = 'denial' | 'warning' | 'audit' | 'patch' | 'call';
+type Effect = [policy: string, aspect: Aspect, text: string];
+
+/** For what no single policy accounts for, such as a warning that names none. */
+const CHAIN = '(the chain)';
+const ASPECTS = { Deny: 'denial', Warn: 'warning', Audit: 'audit' } as const;
+const STAGES: Plugin[] = [
+  'MutatingAdmissionPolicy',
+  'MutatingWasmPolicy',
+  'MutatingAdmissionWebhook',
+  'ValidatingAdmissionPolicy',
+  'ValidatingWasmPolicy',
+  'ValidatingAdmissionWebhook',
+];
+
+/** All that a caller or the audit log would get, but the patch. */
+function answerOf({ allowed, status, warnings, auditAnnotations, leftOut }: Outcome): string {
+  return canonicalJson([allowed, status, warnings, [...auditAnnotations], leftOut]);
+}
+
+export function sameOutcome(left: Outcome, right: Outcome): boolean {
+  // A denial carries no patch.
+  return answerOf(left) === answerOf(right) && (!left.allowed || jsonEqual(left.object, right.object));
+}
+
+const stageOf = (hook: HookDescription | undefined): number => (hook ? STAGES.indexOf(hook.plugin) : -1);
+
+function lastStage({ violations }: Outcome): number {
+  const denial = violations.find(({ actions }) => actions.includes('Deny'));
+  return denial ? stageOf(denial.hook) : STAGES.length;
+}
+
+function patchText(request: AdmissionRequest, before: Outcome['object'], after: Outcome['object']): string {
+  return stringifyJson(diff(...redactPair(request, before, after)));
+}
+
+/** A stage that one side never reached says nothing about its policies, so `through` is the last that both did. */
+function effectsOf(request: AdmissionRequest, outcome: Outcome, through: number, withPatches: boolean): Effect[] {
+  const reached = (hook: HookDescription | undefined): boolean => stageOf(hook) <= through;
+  return [
+    ...outcome.violations
+      .filter(({ hook }) => reached(hook))
+      .map((each): Effect => [nameOf(each.hook), ASPECTS[strongestAction(each)], each.message]),
+    ...outcome.leftOut
+      .filter(reached)
+      .map((hook): Effect => [nameOf(hook), 'call', `failurePolicy ${hook.failurePolicy}`]),
+    ...outcome.trace.flatMap((step): Effect[] =>
+      withPatches && step.type === 'mutated'
+        ? [[nameOf(step.hook), 'patch', patchText(request, step.before, step.after)]]
+        : [],
+    ),
+  ];
+}
+
+function changesBetween(before: Effect[], after: Effect[]): Change[] {
+  const groups = new Map<string, { policy: string; aspect: Aspect; before: string[]; after: string[] }>();
+  for (const [side, effects] of [
+    ['before', before],
+    ['after', after],
+  ] as const) {
+    for (const [policy, aspect, text] of effects) {
+      const key = `${aspect} ${policy}`;
+      if (!groups.has(key)) groups.set(key, { policy, aspect, before: [], after: [] });
+      groups.get(key)?.[side].push(text);
+    }
+  }
+  return [...groups.values()]
+    .filter((group) => !jsonEqual(group.before, group.after))
+    .map(({ aspect, ...group }) => ({
+      ...group,
+      type: `${aspect}-${!group.before.length ? 'added' : !group.after.length ? 'removed' : 'changed'}`,
+    }));
+}
+
+/** The answer as a client gets it, under the policy that each part names, if it names one. */
+function answerEffects(request: AdmissionRequest, outcome: Outcome): Effect[] {
+  const { status, warnings, auditAnnotations, object, violations } = outcome;
+  const named = (text: string): string =>
+    violations.map(({ hook }) => nameOf(hook)).find((name) => text.includes(name)) ?? CHAIN;
+  const denial = status && `${status.code} ${status.reason}: ${status.message}`;
+  return [
+    denial ? [named(denial), 'denial', denial] : [CHAIN, 'patch', patchText(request, request.object ?? null, object)],
+    ...warnings.map((text): Effect => [named(text), 'warning', text]),
+    ...[...auditAnnotations].map(([key, value]): Effect => [key.split('/')[0] ?? CHAIN, 'audit', `${key}: ${value}`]),
+  ];
+}
+
+/** For traced outcomes that are not the same. Gives at least one change. */
+export function compareOutcomes(request: AdmissionRequest, before: Outcome, after: Outcome): Change[] {
+  const through = Math.min(lastStage(before), lastStage(after));
+  const withPatches = before.allowed && after.allowed && !jsonEqual(before.object, after.object);
+  const changes = changesBetween(
+    effectsOf(request, before, through, withPatches),
+    effectsOf(request, after, through, withPatches),
+  );
+  if (!changes.length) changes.push(...changesBetween(answerEffects(request, before), answerEffects(request, after)));
+  if (!changes.length) {
+    // What differs is hidden, as a Secret's values are, or only a detail.
+    changes.push({
+      policy: CHAIN,
+      type: withPatches ? 'patch-changed' : after.allowed ? 'call-changed' : 'denial-changed',
+      before: [],
+      after: [],
+    });
+  }
+  return changes.map((change) => {
+    if (change.type === 'denial-added' && before.allowed) return { ...change, type: 'denied' };
+    return change.type === 'denial-removed' && after.allowed ? { ...change, type: 'allowed' } : change;
+  });
+}

@@ -1,0 +1,14 @@
+export { redactRequest } from './redact.ts';
+export { check, type CheckOptions } from './check/check.ts';
+export { OPERATIONS } from './check/judge.ts';
+export type { Report, Result } from './check/result.ts';
+export { diffTraffic, type DiffOptions, type DiffReport } from './diff/diff.ts';
+export { diffText } from './diff/report.ts';
+export { REPORT_FORMATS, type ReportFormat } from './report/formats.ts';
+export { describeProblem } from './report/text.ts';
+export { testJunit, testText } from './suites/report.ts';
+export { runSuites, type TestOptions, type TestReport } from './suites/run.ts';
+export { printLines } from './text.ts';
+export { exportFiles, importFiles, type ExportFlags, type ImportFlags } from './convert/commands.ts';
+export { MUTATING_POLICY_VERSIONS } from './convert/export.ts';
+export { manifestsText, type Conversion } from './convert/objects.ts';

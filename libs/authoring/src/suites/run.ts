@@ -1,0 +1,172 @@
+import { resolve } from 'node:path';
+import type { HookDescription } from '@usher/admission';
+import { STATIC_SUFFIX, type Position, type Problem, type Sources } from '@usher/manifests';
+import { judgeObject, judgeRequest, type Judgement } from '../check/judge.ts';
+import { summarize } from '../check/summarize.ts';
+import { knownCluster, readClusterFile } from '../cluster.ts';
+import { problemAt } from '../entries.ts';
+import { localAuthorizer, nameOf, readPolicies, startPolicies, type Policies, type PolicyFiles } from '../policies.ts';
+import { detailLines } from '../report/text.ts';
+import { admissionFailures, authorizationFailures } from './expectations.ts';
+import { findSuites, type Case, type Suite } from './suite.ts';
+
+/** Named as the flags of `usher test`. */
+export interface TestOptions extends Sources {
+  clusterObjects?: string;
+  callWebhooks?: boolean;
+}
+
+export interface CaseResult {
+  name: string;
+  position: Position;
+  failures: string[];
+  /** What happened, for a case that failed. */
+  details: string[];
+}
+
+export interface Validation {
+  policy: string;
+  index: number;
+  expression: string;
+  source: Position | undefined;
+}
+
+export interface TestReport {
+  cases: CaseResult[];
+  problems: Problem[];
+  neverFailed: Validation[];
+  leftOut: string[];
+}
+
+/** The suites of one set of policies share its record of what has not failed yet. */
+interface Target {
+  files: PolicyFiles;
+  neverFailed?: Map<string, Validation>;
+}
+
+type Findings = Pick<CaseResult, 'failures' | 'details'>;
+
+const validationKey = (hook: HookDescription, index: number): string => `${hook.name} ${index}`;
+
+function validationsOf({ engine, locate }: Policies): Map<string, Validation> {
+  return new Map(
+    engine.hooks.flatMap((hook) =>
+      (hook.validations ?? []).map((expression, index) => {
+        const source = locate(hook, `spec.validations[${index}].expression`);
+        return [validationKey(hook, index), { policy: hook.name, index, expression, source }] as const;
+      }),
+    ),
+  );
+}
+
+class Run {
+  readonly #report: TestReport;
+  readonly #target: Target;
+  readonly #policies: Policies;
+
+  constructor(report: TestReport, target: Target, policies: Policies) {
+    this.#report = report;
+    this.#target = target;
+    this.#policies = policies;
+    target.neverFailed ??= validationsOf(policies);
+  }
+
+  async case(each: Case): Promise<void> {
+    const { name, position, policy, input } = each;
+    const findings = await ('question' in input ? this.#authorize(each, input) : this.#admit(each, input));
+    if (findings) return void this.#report.cases.push({ name, position, ...findings });
+
+    const kind = 'question' in input ? 'AuthorizationPolicy' : 'admission policy or webhook';
+    const problem = problemAt(
+      policy?.position ?? position,
+      `there is no ${kind}${policy ? ` named ${policy.name}` : ''}`,
+    );
+    const same = ({ file, line, message }: Problem): boolean =>
+      file === problem.file && line === problem.line && message === problem.message;
+    if (!this.#report.problems.some(same)) this.#report.problems.push(problem);
+  }
+
+  /** Undefined when there is no policy to test. */
+  async #authorize(
+    { policy, expect }: Case,
+    input: Extract<Case['input'], { question: unknown }>,
+  ): Promise<Findings | undefined> {
+    const all = this.#policies.configuration.authorizationPolicies;
+    const rules = all.filter(({ metadata }) => !policy || metadata.name === policy.name);
+    if (!rules.length) return undefined;
+    const chain = await localAuthorizer(rules, async function* () {
+      if (input.oldObject) yield input.oldObject;
+      else if (input.question.resourceAttributes?.verb !== 'deletecollection') yield null;
+    });
+    return { failures: authorizationFailures(expect, await chain.authorize(input.question)), details: [] };
+  }
+
+  async #admit(
+    { policy, expect }: Case,
+    input: Exclude<Case['input'], { question: unknown }>,
+  ): Promise<Findings | undefined> {
+    const policies = this.#policies;
+    const isNamed = (hook: HookDescription): boolean =>
+      [nameOf(hook), hook.name, hook.configuration].some(
+        (name) => name === policy?.name || name === policy?.name + STATIC_SUFFIX,
+      );
+    const hooks = policy && policies.engine.hooks.filter(isNamed);
+    if (!(hooks ?? policies.engine.hooks).length) return undefined;
+
+    const judgements: [Judgement, Judgement?] =
+      'request' in input
+        ? [await judgeRequest(policies, input.request, 'admit', true)]
+        : await judgeObject(policies, input.object, { ...input.attempt, explain: true });
+    const outcomes = judgements.flatMap((judgement) => judgement?.outcome ?? []);
+    for (const step of outcomes.flatMap(({ trace }) => trace)) {
+      if (step.type === 'validation' && step.result === 'failed')
+        this.#target.neverFailed?.delete(validationKey(step.hook, step.index));
+    }
+    const leftOut = outcomes.flatMap((outcome) => outcome.leftOut);
+    this.#report.leftOut = [...new Set([...this.#report.leftOut, ...leftOut.map(nameOf)])];
+
+    const failures = admissionFailures(expect, judgements, hooks);
+    if (hooks?.some((hook) => leftOut.includes(hook))) failures.push('the webhook was left out: give --call-webhooks');
+    const results = failures.length ? summarize(policies, judgements, { explain: true }) : [];
+    const details = results.flatMap(({ explanation, ...result }) =>
+      detailLines({
+        ...result,
+        explanation: hooks && explanation?.filter((step) => hooks.some((hook) => nameOf(hook) === step.policy)),
+      }),
+    );
+    return { failures, details };
+  }
+}
+
+/** Rejects when it cannot start. `onPath` hears of each file or directory that the result depends on. */
+export async function runSuites(
+  paths: readonly string[],
+  options: TestOptions,
+  onPath?: (path: string) => void,
+): Promise<TestReport> {
+  const { suites, problems, files } = await findSuites(paths);
+  const given = options.manifests ?? options.admissionControlConfigFile;
+  const sourcesOf = (suite: Suite): string[] => [given ?? suite.manifests].flat();
+  for (const path of [...files, ...suites.flatMap(sourcesOf)]) onPath?.(path);
+  const clusterObjects = await readClusterFile(options.clusterObjects);
+
+  const report: TestReport = { cases: [], problems, neverFailed: [], leftOut: [] };
+  const targets = new Map<string, Target>();
+  for (const suite of suites) {
+    const key = given ? '' : resolve(suite.manifests);
+    const target = targets.get(key) ?? { files: await readPolicies(given ? options : { manifests: suite.manifests }) };
+    targets.set(key, target);
+    const cluster = knownCluster([...clusterObjects, ...suite.clusterObjects]);
+    const policies = await startPolicies(target.files, cluster, options.callWebhooks);
+    try {
+      const run = new Run(report, target, policies);
+      for (const each of suite.cases) await run.case(each);
+    } finally {
+      await policies.close();
+    }
+  }
+  return {
+    ...report,
+    neverFailed: [...targets.values()].flatMap(({ neverFailed }) => [...(neverFailed?.values() ?? [])]),
+  };
+}
