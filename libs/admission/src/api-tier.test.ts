@@ -93,6 +93,7 @@ describe('tiers', () => {
     const engine = (more: object) => engineOf([], {}, apiTier(stored.validating('p', { ...spec, ...more })));
     const failing = await engine({});
     expect(failing.hooks[0]?.problem).toBeTruthy();
+    expect((await failing.review(widget({}, { subResource: 'status' }), 'admit')).allowed).toBe(true);
     expect((await failing.review(widget(), 'admit')).violations).toMatchObject([
       { message: expect.stringMatching(message) },
     ]);
@@ -132,6 +133,20 @@ describe('parameters', () => {
     ],
   ])('paramRef %j', async (paramRef, expected) => {
     expect(await seen(paramRef)).toEqual(expected);
+  });
+
+  test('a wait for one parameter does not repeat the others', async () => {
+    const spec = { paramKind, ...checks("authorizer.path('/' + string(params.metadata.name)).check('get').allowed()") };
+    const api = apiTier(
+      stored.validating('p', spec, [{ paramRef: { selector: {}, parameterNotFoundAction: 'Deny' } }]),
+      parameters,
+    );
+    const engine = await engineOf(
+      [],
+      { authorize: async (question) => ({ allowed: question.nonResourceAttributes?.path === '/b' }) },
+      api,
+    );
+    expect((await engine.review(widget(), 'admit')).violations).toHaveLength(2);
   });
 
   test('a request without a namespace cannot lend one', async () => {

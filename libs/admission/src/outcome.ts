@@ -39,6 +39,7 @@ export type TraceStep = { readonly hook: HookDescription; readonly binding?: str
       /** Only with `trace: 'values'`, and never for a pass. */
       readonly values?: readonly ExplainedValue[];
     }
+  /** The objects are whole: hide a Secret's values before showing them. */
   | { readonly type: 'mutated'; readonly round: 0 | 1; readonly before: JsonObject; readonly after: JsonObject }
 );
 

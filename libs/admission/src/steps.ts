@@ -25,7 +25,7 @@ export function runSteps<T>(
 ): MaybePromise<void> {
   for (let index = start; index < items.length; index++) {
     try {
-      if (review.costSinceTurn > EXPRESSION_COST_LIMIT) throw new Suspension(giveTurn(review));
+      yieldIfCostly(review);
       step(review, items[index] as T);
     } catch (thrown) {
       if (!(thrown instanceof Suspension)) throw thrown;
@@ -36,7 +36,11 @@ export function runSteps<T>(
   }
 }
 
-/** One costly request must not stall the others, nor go on for a caller who has left. */
+/** One costly request must not stall the others, nor go on for a caller who has left. Call it inside a step. */
+export function yieldIfCostly(review: ReviewState): void {
+  if (review.costSinceTurn > EXPRESSION_COST_LIMIT) throw new Suspension(giveTurn(review));
+}
+
 async function giveTurn(review: ReviewState): Promise<void> {
   await setImmediate();
   review.context.signal?.throwIfAborted();

@@ -9,7 +9,7 @@ export interface Expression {
   /** Exactly one of `program` and `problem` is set. */
   readonly program: Program | undefined;
   readonly problem: string | undefined;
-  /** Every variable that it can read, at any remove. */
+  /** The variables that it names. */
   readonly variables: readonly Variable[];
   /** These two count what its variables do too. */
   readonly readsNamespace: boolean;
@@ -58,9 +58,11 @@ export class Compiler {
       return describe(source, compilation.program, compilation.program ? undefined : compilation.message, variables);
     };
 
+    // At run time a repeated name means its last definition, even to the variables before that.
+    const mayShare = new Set(definitions.map(({ name }) => name)).size === definitions.length;
     let problem: string | undefined;
     for (const { name, expression } of definitions) {
-      const variable = this.#variable(compile('variable', expression), variables);
+      const variable = this.#variable(compile('variable', expression), variables, mayShare);
       problem ??= variable.problem;
       setOwn(types, name, variableType(variable.program?.resultType));
       // Upstream takes `__x__` for the escape of a character, and then finds no variable of that name.
@@ -74,9 +76,10 @@ export class Compiler {
     };
   }
 
-  #variable(expression: Expression, earlier: Scope['variables']): Variable {
+  #variable(expression: Expression, earlier: Scope['variables'], mayShare: boolean): Variable {
     const { program, source, variables } = expression;
     const shared =
+      mayShare &&
       program !== undefined &&
       [...program.variables].every((name) => SAME_FOR_EVERY_POLICY.has(name)) &&
       namesRead(program) !== undefined &&
@@ -113,7 +116,7 @@ function describe(
     source,
     program,
     problem,
-    variables: [...new Set(direct.flatMap((variable) => [variable, ...variable.variables]))],
+    variables: direct,
     readsNamespace:
       (reads('namespaceObject') && /namespaceObject(?!\.metadata\.name\b)/.test(source)) ||
       direct.some((variable) => variable.readsNamespace),

@@ -116,8 +116,11 @@ function compileParts<P extends AdmissionPolicy, Body extends PolicyBody>(
   let match: HookDescription['match'] = EVERYTHING;
   try {
     const { matchConstraints, paramKind, variables = [], matchConditions = [] } = resource.spec;
-    if (!matchConstraints?.resourceRules?.length)
-      throw new Error('policy contained no match constraints, a required field');
+    const resourceRules = matchConstraints?.resourceRules;
+    if (!resourceRules?.length) throw new Error('policy contained no match constraints, a required field');
+    // With a broken selector, the rules still say which requests the policy cannot concern.
+    compiler.matcher({ resourceRules }, 'nothing');
+    match = { resourceRules };
     const matcher = compiler.matcher(matchConstraints, 'nothing');
     match = matchConstraints;
     const parameters = paramKind && parametersOf(paramKind, tier.parameters);

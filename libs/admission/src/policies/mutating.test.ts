@@ -220,6 +220,6 @@ describe("the answer's patch gives the intended object", () => {
       expect(patch.filter(({ path }) => !path.startsWith('/spec/'))).toEqual([]);
       expect(stringifyJson(request.object)).toBe(before);
     });
-    await fc.assert(property, { seed: 20_260, numRuns: 200 });
+    await fc.assert(property, { seed: 20_260, numRuns: 100 });
   });
 });

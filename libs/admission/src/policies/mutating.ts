@@ -8,7 +8,7 @@ import type { Violation } from '../outcome.ts';
 import type { ReviewState } from '../review-state.ts';
 import type { MaybePromise } from '../stage.ts';
 import { describeFault, internalError, refusal } from '../statuses.ts';
-import { after, runSteps } from '../steps.ts';
+import { after, runSteps, yieldIfCostly } from '../steps.ts';
 import { traceIgnored, traceMatched, traceSkipped } from '../tracing.ts';
 import type { BoundPolicy } from './compile.ts';
 import { applyMutation, UndecodableObject, type CompiledMutation, type MutatingBody } from './mutations.ts';
@@ -46,11 +46,11 @@ export function runMutatingPolicies(review: ReviewState, candidates: readonly Bo
 
 class MutatingPass implements SelectionHandler<MutatingBody> {
   readonly invocations: Invocation[] = [];
+  nextParameter = 0;
   hasApplied = false;
   #progress: Progress | undefined;
 
   selected(_review: ReviewState, bound: Bound, body: MutatingBody, hit: Hit, params: JsonObject | null): void {
-    // `selectPolicy` waits for nothing after this, so no replay can add the invocation twice.
     this.invocations.push({ bound, body, hit, params });
   }
 
@@ -66,6 +66,7 @@ class MutatingPass implements SelectionHandler<MutatingBody> {
     // A DELETE has no object to patch. An error in one mutation does not stop the next.
     for (; review.object && progress.next < body.mutations.length; progress.next++) {
       review.commit();
+      yieldIfCostly(review);
       this.#mutate(review, invocation, body.mutations[progress.next] as CompiledMutation);
       review.commit();
     }
@@ -81,6 +82,7 @@ class MutatingPass implements SelectionHandler<MutatingBody> {
     const started = bound.observe ? performance.now() : 0;
     const request = review.requestIn(hit.version);
     try {
+      if (review.overdue) throw new PatchError(OVERDUE);
       const result = applyMutation(review, bound.policy.scope, mutation, request, params);
       review.mutate(bound.description, bound.binding, request, result);
     } catch (thrown) {

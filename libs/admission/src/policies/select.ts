@@ -4,11 +4,14 @@ import type { Hit } from '../matching/matcher.ts';
 import type { ErrorType } from '../ports.ts';
 import type { ReviewState } from '../review-state.ts';
 import { describeFault } from '../statuses.ts';
+import { yieldIfCostly } from '../steps.ts';
 import { traceIgnored, traceSkipped } from '../tracing.ts';
 import type { BoundPolicy } from './compile.ts';
 
 /** What a stage does with the result of `selectPolicy`. */
 export interface SelectionHandler<Body> {
+  /** Where a replay takes up the binding's parameters. */
+  nextParameter: number;
   /** Called once for each value of `params`. */
   selected(review: ReviewState, bound: BoundPolicy<Body>, body: Body, hit: Hit, params: JsonObject | null): void;
   /** Called only under `failurePolicy: Fail`, and without a binding when the policy itself is at fault. */
@@ -41,7 +44,13 @@ export function selectPolicy<Body>(
   const parameters = bound.parameters(review.request.namespace);
   if (typeof parameters === 'string') return misconfigured(review, bound, handler, blamed, parameters);
   if (parameters.length === 0) traceSkipped(review, hook, blamed, 'paramRef finds no parameters');
-  for (const params of parameters) handler.selected(review, bound, policy.body, hit, params);
+  // Whoever can create parameters decides how many there are, so each is a step of its own.
+  for (; handler.nextParameter < parameters.length; handler.nextParameter++) {
+    yieldIfCostly(review);
+    handler.selected(review, bound, policy.body, hit, parameters[handler.nextParameter] as JsonObject | null);
+    review.commit();
+  }
+  handler.nextParameter = 0;
 }
 
 function misconfigured<Body>(

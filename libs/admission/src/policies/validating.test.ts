@@ -174,6 +174,16 @@ describe('variables', () => {
     expect(messages(await judge([...policy('a', 1), ...policy('b', 5)]))).toEqual([]);
   });
 
+  test("a repeated name does not leak into another policy's variable", async () => {
+    const plain = variables({ n: '1', copy: 'variables.n' });
+    const repeated = { variables: [...plain.variables, { name: 'n', expression: '2' }] };
+    const policies = [
+      ...validating('a', { ...repeated, ...checks('variables.copy == 2') }),
+      ...validating('b', { ...plain, ...checks('variables.copy == 1') }),
+    ];
+    expect(messages(await judge(policies))).toEqual([]);
+  });
+
   test('one that reaches itself is an error', async () => {
     const spec = { ...variables({ a: 'dyn(variables).a' }), ...checks('variables.a == 1') };
     expect(messages(await judge(validating('p', spec)))[0]).toContain('refers to itself');

@@ -28,6 +28,7 @@ export function runValidatingPolicies(review: ReviewState, candidates: readonly 
 
 /** Acts on each judgement, and gathers the audit annotations, which are joined across bindings. */
 class ValidatingStage implements SelectionHandler<ValidatingBody> {
+  nextParameter = 0;
   #annotations: Map<HookDescription, Map<string, Set<string>>> | undefined;
 
   selected(review: ReviewState, bound: Bound, body: ValidatingBody, hit: Hit, params: JsonObject | null): void {

@@ -57,6 +57,8 @@ export function compileValidatingBody({ spec }: ValidatingAdmissionPolicy, scope
   }));
   const messages = validations.flatMap(({ messageExpression }) => messageExpression ?? []);
   const messageVariables = new Set(messages.flatMap(({ variables }) => variables));
+  // A Set's iterator also visits what is added on the way.
+  for (const { variables } of messageVariables) for (const variable of variables) messageVariables.add(variable);
   return {
     validations,
     annotations,
