@@ -131,6 +131,8 @@ export class FileSource {
     if (quietMs < QUIET_MS) return QUIET_MS - quietMs + 1;
 
     const load = (this.#pending.load ??= await this.#loader.load(files));
+    // The loader has now seen any changed module, so files that return to their old bytes must still be loaded.
+    this.#seen &&= { ...this.#seen, fingerprint: '' };
     const removes = this.#lastGood && load.content && removesSomething(this.#lastGood.configuration, load.content.configuration);
     if (removes && quietMs < REMOVAL_QUIET_MS) return REMOVAL_QUIET_MS - quietMs + 1;
     return this.#accept(files, stamps, load);

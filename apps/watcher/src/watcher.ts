@@ -84,7 +84,7 @@ function createWatcher(context: ServiceContext, options: WatcherOptions): Servic
     failures.inc();
   }
 
-  const files = new FileSource(options, log, onLoad);
+  const files = new FileSource({ ...options, credentialsElsewhere: !embedded }, log, onLoad);
 
   return {
     async start() {
