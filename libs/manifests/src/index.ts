@@ -21,7 +21,8 @@ export {
 export { expandLists, type Document } from './documents/document.ts';
 export { readDocuments, type Documents } from './documents/read.ts';
 export { stringifyYaml } from './documents/stringify.ts';
-export { decodeApiObject } from './kinds/decode.ts';
+export { asStableVersion, decodeApiObject, decodeDocument, KINDS } from './kinds/decode.ts';
+export { ADMISSION_API_VERSION } from './kinds/kind.ts';
 export { configurationFromText, loadConfiguration, loadText, type Loaded } from './load.ts';
 export {
   compareProblems,

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { emptyConfiguration, PLUGINS, type Configuration } from './configuration.ts';
+import type { Document } from './documents/document.ts';
 import { identityOf, loadManifests, type Identity, type Manifest } from './manifest-set.ts';
 import { compareProblems, formatPath, formatProblem, isError, type Path, type Position, type Problem } from './problem.ts';
 import type { Resource } from './resources.ts';
@@ -13,6 +14,8 @@ export interface Loaded {
   configuration: Configuration | undefined;
   /** The objects that are valid, whatever the others are. Only for reporting more problems. */
   partial: Configuration;
+  /** Each object as it is written, in file order. */
+  documents: Document[];
   /** By file, line and column. */
   problems: Problem[];
   /** The controllers whose files hold an error. */
@@ -77,6 +80,7 @@ function* load(input: LoadInput): Steps<Loaded> {
   return {
     configuration: failed.size === 0 ? configuration : undefined,
     partial: configuration,
+    documents: [...manifests.values()].map(({ document }) => document),
     problems: problems.sort(compareProblems),
     failed: [...failed],
     unreadable: input.unreadable,
@@ -96,8 +100,8 @@ export async function loadConfiguration(sources: Sources | SourceFiles): Promise
 }
 
 /** Loads YAML or JSON text as if it were the one file of `--manifests`. */
-export function loadText(text: string, path = 'manifests.yaml'): Promise<Loaded> {
-  const files = text === '' ? [] : [{ path, bytes: Buffer.from(text) }];
+export function loadText(text: string | Uint8Array, path = 'manifests.yaml'): Promise<Loaded> {
+  const files = text.length === 0 ? [] : [{ path, bytes: Buffer.from(text) }];
   const group: FileGroup = { holds: 'manifests', controllers: PLUGINS, files, problems: [], paths: [path] };
   return runInSlices(load({ groups: [group], kubeConfigFiles: {}, credentialsElsewhere: false, unreadable: false }));
 }

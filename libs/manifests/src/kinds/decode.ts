@@ -1,9 +1,10 @@
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import { STATIC_SUFFIX } from '../configuration.ts';
-import { formatPath } from '../problem.ts';
+import type { Document } from '../documents/document.ts';
+import { formatPath, type Problem } from '../problem.ts';
 import type { Resource } from '../resources.ts';
 import { string, struct } from '../validation/decoders.ts';
-import { Field, quote } from '../validation/field.ts';
+import { Field, quote, toProblem } from '../validation/field.ts';
 import { essentialMetadata, metadata, validateMetadata } from '../validation/metadata.ts';
 import { didYouMean } from '../validation/suggest.ts';
 import { authorizationPolicy } from './authorization-policy.ts';
@@ -61,6 +62,15 @@ export function decodeResource(value: Json, kind: Kind, root: Field, form: Form)
   }
   kind.validate(resource, root, form);
   return { ...resource, metadata: essentialMetadata(resource.metadata) };
+}
+
+/** Decodes one document on its own, without the rules that relate it to others. */
+export function decodeDocument(document: Document, form: Form): { resource: Resource | undefined; problems: Problem[] } {
+  const root = new Field();
+  const kind = findKind(document.value, root);
+  const resource = kind && decodeResource(document.value, kind, root, form);
+  const problems = root.findings.map((finding) => toProblem(document, finding));
+  return { resource: root.hasErrors() ? undefined : resource, problems };
 }
 
 /** The older versions of policies and bindings have v1's fields. Those of webhooks have other defaults. */
