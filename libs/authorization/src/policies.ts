@@ -53,20 +53,20 @@ export function decideLocally(
 ): Verdict | Promise<Verdict> {
   const attributes = question.spec.resourceAttributes;
   const stored = changesStoredObjects(attributes);
-  let wanted = false;
-  const unread = (): CelError => ((wanted = true), UNREAD);
+  let uses = 0;
+  const unread = (): CelError => (uses++, UNREAD);
   const bindings = { request: question.request, oldObject: stored ? unread : null };
   const pending: Pending = { denies: [], allows: [], errors: [] };
 
   for (const policy of policies.denies) {
-    wanted = false;
+    const usesBefore = uses;
     const { excluded, errors } = evaluateConditions(policy.conditions, bindings);
     if (excluded) continue;
-    if (errors.length && wanted) pending.denies.push(policy);
+    if (errors.length && uses > usesBefore) pending.denies.push(policy);
     else return decide(policy, conditionFailure(policy, errors));
   }
   for (const policy of policies.allows) {
-    wanted = false;
+    const usesBefore = uses;
     const { excluded, errors } = evaluateConditions(policy.conditions, bindings);
     if (excluded) continue;
     if (!errors.length) {
@@ -74,7 +74,7 @@ export function decideLocally(
       pending.allows = [];
       break;
     }
-    if (wanted) pending.allows.push(policy);
+    if (uses > usesBefore) pending.allows.push(policy);
     else pending.errors.push(asError(conditionFailure(policy, errors)));
   }
   if (!stored || (!pending.denies.length && !pending.allows.length)) return conclude(pending);
