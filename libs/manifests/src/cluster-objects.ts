@@ -14,7 +14,8 @@ function validateObject(document: Document, seen: Set<string>, root: Field): voi
   if (!isJsonObject(document.value)) return root.error('an object must be a mapping with apiVersion and kind');
   const read = (path: string[]): string => string(document.child(path).value, root.at(...path)) as string;
   const [apiVersion = '', kind, name = ''] = REQUIRED.map((path) => read(path) || (root.at(...path).required(), ''));
-  for (const key of ['labels', 'annotations']) stringMap(document.child(['metadata', key]).value, root.at('metadata', key));
+  for (const key of ['labels', 'annotations'])
+    stringMap(document.child(['metadata', key]).value, root.at('metadata', key));
 
   const identity = [apiVersion, kind, read(['metadata', 'namespace']), name].join('\0');
   if (name && seen.has(identity)) root.at('metadata', 'name').error(`another ${kind} is named ${quote(name)}`);

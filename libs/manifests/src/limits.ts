@@ -13,6 +13,12 @@ export const MAX_DEPTH = 200;
 /** Keys and values in one YAML object. The API server stores no object above 3 MiB. */
 export const MAX_YAML_NODES = 500_000;
 
+/** Documents in a manifest file, and items in one of its Lists. */
+export const MAX_MANIFESTS_PER_FILE = 50_000;
+
+/** Of each severity. Past this, a report helps nobody and only fills memory. */
+export const MAX_PROBLEMS = 10_000;
+
 /** How many characters all the aliases of a file may repeat, so that work stays linear in the file's size. */
 export function aliasAllowance(fileLength: number): number {
   return MIB + 10 * fileLength;

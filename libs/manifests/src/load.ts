@@ -2,11 +2,25 @@ import { createHash } from 'node:crypto';
 import { emptyConfiguration, PLUGINS, type Configuration } from './configuration.ts';
 import type { Document } from './documents/document.ts';
 import { identityOf, loadManifests, type Identity, type Manifest } from './manifest-set.ts';
-import { compareProblems, formatPath, formatProblem, isError, type Path, type Position, type Problem } from './problem.ts';
+import {
+  compareProblems,
+  formatPath,
+  formatProblem,
+  isError,
+  type Path,
+  type Position,
+  type Problem,
+} from './problem.ts';
 import type { Resource } from './resources.ts';
 import { decodeAuthorizationConfiguration } from './sources/authorization-configuration.ts';
 import type { SourceFile } from './sources/files.ts';
-import { readSources, type Controller, type FileGroup, type SourceFiles, type Sources } from './sources/read-sources.ts';
+import {
+  readSources,
+  type Controller,
+  type FileGroup,
+  type SourceFiles,
+  type Sources,
+} from './sources/read-sources.ts';
 import { runInSlices, type Steps } from './steps.ts';
 
 export interface Loaded {
@@ -70,11 +84,14 @@ function* load(input: LoadInput): Steps<Loaded> {
     problems = problems.concat(found);
   }
   for (const plugin of PLUGINS) {
-    const groups = input.groups.filter(({ holds, controllers }) => holds === 'manifests' && controllers.includes(plugin));
+    const groups = input.groups.filter(
+      ({ holds, controllers }) => holds === 'manifests' && controllers.includes(plugin),
+    );
     if (groups.length > 0) configuration.hashes[plugin] = yield* hashFiles(groups.flatMap(({ files }) => files));
   }
   const sorted = [...manifests.values()].sort((left, right) => compareResources(left.resource, right.resource));
-  for (const { resource, kind, valid } of sorted) if (valid) (configuration[kind.collection] as Resource[]).push(resource);
+  for (const { resource, kind, valid } of sorted)
+    if (valid) (configuration[kind.collection] as Resource[]).push(resource);
 
   const locate: Loaded['locate'] = (object, path) => manifests.get(identityOf(object))?.document.locate(path);
   return {

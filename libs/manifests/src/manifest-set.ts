@@ -4,7 +4,8 @@ import { createDocument, type Document } from './documents/document.ts';
 import { readDocumentsInSteps } from './documents/read.ts';
 import { decodeResource, findKind, KINDS } from './kinds/decode.ts';
 import type { Kind } from './kinds/kind.ts';
-import type { Problem } from './problem.ts';
+import { MAX_MANIFESTS_PER_FILE } from './limits.ts';
+import { problemQuota, type Problem } from './problem.ts';
 import type { Resource } from './resources.ts';
 import type { FileGroup } from './sources/read-sources.ts';
 import type { Steps } from './steps.ts';
@@ -30,6 +31,7 @@ interface ManifestSet {
   /** Names in documents that could not be read, so that their bindings are not blamed too. */
   unreadNames: Set<string>;
   problems: Problem[];
+  hasRoom(severity: Problem['severity']): boolean;
 }
 
 /** Searching for a near name takes time in proportion to the number of policies. */
@@ -47,7 +49,8 @@ export function identityOf({ kind, metadata }: Identity): string {
 }
 
 function report(set: ManifestSet, document: Document, root: Field): void {
-  for (const finding of root.findings) set.problems.push(toProblem(document, finding));
+  for (const finding of root.findings)
+    if (set.hasRoom(finding.severity)) set.problems.push(toProblem(document, finding));
 }
 
 /** The items of a v1 List or of a supported kind's own list, or undefined for any other document. */
@@ -58,9 +61,12 @@ function itemsOf(document: Document, set: ManifestSet): Document[] | undefined {
   if (!typed && !(value.apiVersion === 'v1' && value.kind === 'List')) return undefined;
 
   const root = new Field();
-  decodeList(value, root);
+  const items = Array.isArray(value.items) ? value.items : [];
+  root.at('items').atMost(MAX_MANIFESTS_PER_FILE, items);
+  const isTooLong = root.hasErrors();
+  if (!isTooLong) decodeList(value, root);
   report(set, document, root);
-  return (Array.isArray(value.items) ? value.items : []).map((item, index) => {
+  return (isTooLong ? [] : items).map((item, index) => {
     const child = document.child(['items', index]);
     if (!typed || !isJsonObject(item)) return child;
     return createDocument({ apiVersion: typed.apiVersion, kind: typed.kind, ...item }, child.locate);
@@ -125,11 +131,12 @@ function* checkBindings(set: ManifestSet, policyKind: string): Steps<void> {
 
 /** Adds one directory's manifests to `all`, and gives their problems. */
 export function* loadManifests({ files, plugin }: FileGroup, all: Map<string, Manifest>): Steps<Problem[]> {
-  const set: ManifestSet = { plugin, all, own: [], unreadNames: new Set(), problems: [] };
+  const set: ManifestSet = { plugin, all, own: [], unreadNames: new Set(), problems: [], hasRoom: problemQuota() };
   for (const { path, bytes } of files) {
     const { documents, problems, warnings, unparsed } = yield* readDocumentsInSteps(bytes, path, true);
-    for (const problem of [...problems, ...warnings]) set.problems.push(problem);
-    for (const [word] of unparsed.join('\n').matchAll(/[\w.-]+/g)) if (word.endsWith(STATIC_SUFFIX)) set.unreadNames.add(word);
+    for (const problem of [...problems, ...warnings]) if (set.hasRoom(problem.severity)) set.problems.push(problem);
+    for (const [word] of unparsed.join('\n').matchAll(/[\w.-]+/g))
+      if (word.endsWith(STATIC_SUFFIX)) set.unreadNames.add(word);
     for (const document of documents) yield* addDocument(document, set);
   }
   yield* checkBindings(set, 'ValidatingAdmissionPolicy');

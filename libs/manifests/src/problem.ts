@@ -1,3 +1,5 @@
+import { MAX_PROBLEMS } from './limits.ts';
+
 /** Lines and columns start at 1. */
 export interface Position {
   file: string;
@@ -19,6 +21,12 @@ export type Path = readonly (string | number)[];
 
 export function isError(problem: Problem): boolean {
   return problem.severity === 'error';
+}
+
+/** Says whether there is room for one more problem. Warnings never crowd out an error. */
+export function problemQuota(): (severity: Problem['severity']) => boolean {
+  const counts = { error: 0, warning: 0 };
+  return (severity) => ++counts[severity] <= MAX_PROBLEMS;
 }
 
 /** Upstream's notation: a key that is no plain field name, such as a label's, goes in brackets. */

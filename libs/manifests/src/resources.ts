@@ -187,4 +187,5 @@ export interface AuthorizationConfiguration {
 export type AdmissionPolicy = ValidatingAdmissionPolicy | MutatingAdmissionPolicy;
 export type AdmissionPolicyBinding = ValidatingAdmissionPolicyBinding | MutatingAdmissionPolicyBinding;
 export type WebhookConfiguration = ValidatingWebhookConfiguration | MutatingWebhookConfiguration;
-export type Resource = AdmissionPolicy | AdmissionPolicyBinding | WebhookConfiguration | WasmPolicy | AuthorizationPolicy;
+export type Resource =
+  AdmissionPolicy | AdmissionPolicyBinding | WebhookConfiguration | WasmPolicy | AuthorizationPolicy;

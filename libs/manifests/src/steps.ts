@@ -14,7 +14,7 @@ export function runAtOnce<T>(steps: Steps<T>): T {
 
 /** Lets the event loop run between slices of a few milliseconds. */
 export async function runInSlices<T>(steps: Steps<T>): Promise<T> {
-  for (let sliceStart = performance.now(); ; ) {
+  for (let sliceStart = performance.now(); ;) {
     const step = steps.next();
     if (step.done) return step.value;
     if (performance.now() - sliceStart < SLICE_MS) continue;

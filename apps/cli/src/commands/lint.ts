@@ -1,4 +1,11 @@
-import { compareProblems, isError, loadConfiguration, renderProblems, type Loaded, type Problem } from '@usher/manifests';
+import {
+  compareProblems,
+  isError,
+  loadConfiguration,
+  renderProblems,
+  type Loaded,
+  type Problem,
+} from '@usher/manifests';
 import { CommandError, configurationFlags, type ConfigurationOptions } from '@usher/service';
 import { Option, type Command } from 'commander';
 
@@ -30,7 +37,9 @@ function asText(problems: Problem[], { partial }: Loaded): string {
 async function lint(paths: string[], options: LintOptions): Promise<void> {
   const manifests = options.manifests === undefined ? paths : [options.manifests, ...paths];
   if (manifests.length === 0 && !options.admissionControlConfigFile && !options.authorizationConfig) {
-    throw new CommandError('nothing to lint: give a path, --manifests, --admission-control-config-file or --authorization-config');
+    throw new CommandError(
+      'nothing to lint: give a path, --manifests, --admission-control-config-file or --authorization-config',
+    );
   }
   const loaded = await loadConfiguration({ ...options, manifests });
   const problems = [...loaded.problems, ...(await wasmProblems(loaded))].sort(compareProblems);

@@ -30,7 +30,12 @@ export type ExpressionRole = keyof typeof ROLES;
 export function compileExpression(role: ExpressionRole, source: string, scope: AdmissionScope = {}): Compilation {
   const { environment, results }: Role = ROLES[role];
   const compilation = compile(environment(scope), source);
-  if (!compilation.program) return { issues: compilation.issues, message: `compilation failed: ${compilation.message}` };
+  if (!compilation.program) {
+    const { issues, message } = compilation;
+    return message.startsWith('program instantiation failed')
+      ? compilation
+      : { issues, message: `compilation failed: ${message}` };
+  }
 
   const result = typeName(compilation.program.resultType);
   if (!results || results.includes(result)) return compilation;

@@ -87,7 +87,9 @@ describe('faults', () => {
   });
 
   test('bytes that are not UTF-8 are refused', () => {
-    expect(lenient(Buffer.from('\ufeffa: 1', 'utf16le')).problems).toMatchObject([{ message: 'the file is not UTF-8 text' }]);
+    expect(lenient(Buffer.from('\ufeffa: 1', 'utf16le')).problems).toMatchObject([
+      { message: 'the file is not UTF-8 text' },
+    ]);
   });
 });
 
@@ -100,7 +102,9 @@ test("users' files are read as kubectl reads them", () => {
 describe('limits', () => {
   test('an alias bomb', () => {
     const levels = Array.from({ length: 30 }, (_, i) => `a${i + 1}: &a${i + 1} [${`*a${i},`.repeat(9)}]`);
-    expect(strict(`a0: &a0 x\n${levels.join('\n')}`).problems).toMatchObject([{ message: expect.stringContaining('aliases') }]);
+    expect(strict(`a0: &a0 x\n${levels.join('\n')}`).problems).toMatchObject([
+      { message: expect.stringContaining('aliases') },
+    ]);
   });
 
   test('aliases are counted over the whole file', () => {
@@ -145,12 +149,19 @@ describe('positions', () => {
   });
 
   test('a field that is not written is shown by its parent', () => {
-    expect(strict('a: 1\nspec:\n  b: 1\n').documents[0]!.locate(['spec', 'c', 0])).toMatchObject({ line: 2, column: 1 });
+    expect(strict('a: 1\nspec:\n  b: 1\n').documents[0]!.locate(['spec', 'c', 0])).toMatchObject({
+      line: 2,
+      column: 1,
+    });
   });
 });
 
 describe('a large List', () => {
-  const items = Array.from({ length: 400 }, (_, index) => ({ kind: 'A', name: `n${index}`, text: `${'x'.repeat(100)}\n- y\n` }));
+  const items = Array.from({ length: 400 }, (_, index) => ({
+    kind: 'A',
+    name: `n${index}`,
+    text: `${'x'.repeat(100)}\n- y\n`,
+  }));
   const list = { apiVersion: 'v1', items, kind: 'List' };
   const indented = stringifyYaml(list);
   const flush = indented.replace(/^ {2}/gm, '');
@@ -178,7 +189,9 @@ describe('a large List', () => {
 
   test('still has its repeated keys found', () => {
     expect(strict(`${flush}apiVersion: v2\n`).problems).toMatchObject([{ field: 'apiVersion' }]);
-    expect(strict(flush.replace('name: n7\n', 'name: a\n  name: b\n')).problems).toMatchObject([{ field: 'items[7].name' }]);
+    expect(strict(flush.replace('name: n7\n', 'name: a\n  name: b\n')).problems).toMatchObject([
+      { field: 'items[7].name' },
+    ]);
   });
 });
 
@@ -192,10 +205,33 @@ test('the items of a typed list take its type, and a kind that only ends in List
 
 describe('properties', () => {
   const seconds = Number(process.env.FUZZ_SECONDS ?? 0);
-  const runs = seconds ? { seed: 1, numRuns: Infinity, interruptAfterTimeLimit: seconds * 500 } : { seed: 1, numRuns: 1500 };
+  const runs = seconds
+    ? { seed: 1, numRuns: Infinity, interruptAfterTimeLimit: seconds * 500 }
+    : { seed: 1, numRuns: 1500 };
   const timeout = seconds * 1000 + 60_000;
-  const pieces = ['a', 'n', '1', '017', '1e3', '<<', '~', ': ', '- ', '? ', '\n', '\n  ', '---', '...', ' #', ' ', '\t'];
-  const text = fc.string({ unit: fc.constantFrom(...pieces, ...'[]{},"\'|>\\!', '&x ', '*x', '!!int ', 'é'), maxLength: 16 });
+  const pieces = [
+    'a',
+    'n',
+    '1',
+    '017',
+    '1e3',
+    '<<',
+    '~',
+    ': ',
+    '- ',
+    '? ',
+    '\n',
+    '\n  ',
+    '---',
+    '...',
+    ' #',
+    ' ',
+    '\t',
+  ];
+  const text = fc.string({
+    unit: fc.constantFrom(...pieces, ...'[]{},"\'|>\\!', '&x ', '*x', '!!int ', 'é'),
+    maxLength: 16,
+  });
 
   test('what stringifyYaml writes is read back', { timeout }, () => {
     const { value } = fc.letrec((tie) => ({

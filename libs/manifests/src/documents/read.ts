@@ -1,5 +1,5 @@
-import { aliasAllowance, formatMebibytes, MAX_DOCUMENT_FILE_BYTES } from '../limits.ts';
-import { fileProblem, formatPath, type Position, type Problem } from '../problem.ts';
+import { aliasAllowance, formatMebibytes, MAX_DOCUMENT_FILE_BYTES, MAX_MANIFESTS_PER_FILE } from '../limits.ts';
+import { fileProblem, formatPath, problemQuota, type Position, type Problem } from '../problem.ts';
 import { runAtOnce, type Steps } from '../steps.ts';
 import { createDocument, offsetFinder, type Document } from './document.ts';
 import { positionFinder } from './locate.ts';
@@ -22,13 +22,20 @@ interface FileReader {
   text: string;
   reading: Reading;
   positionOf(offset: number): Position;
+  hasRoom(severity: Problem['severity']): boolean;
   result: Documents;
 }
 
 const SEPARATOR = /(?<![^\r\n])---([^\r\n]*)/g;
 
-function note(reader: FileReader, offset: number, found: Pick<Problem, 'severity' | 'message' | 'hint'>, field = ''): void {
+function note(
+  reader: FileReader,
+  offset: number,
+  found: Pick<Problem, 'severity' | 'message' | 'hint'>,
+  field = '',
+): void {
   const { severity, message, hint } = found;
+  if (!reader.hasRoom(severity)) return;
   const problem = { ...reader.positionOf(offset), field, severity, message, ...(hint && { hint }) };
   (severity === 'error' ? reader.result.problems : reader.result.warnings).push(problem);
 }
@@ -116,7 +123,9 @@ export function* readDocumentsInSteps(content: string | Uint8Array, file: string
   }
   let text: string;
   try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(typeof content === 'string' ? Buffer.from(content) : content);
+    text = new TextDecoder('utf-8', { fatal: true }).decode(
+      typeof content === 'string' ? Buffer.from(content) : content,
+    );
   } catch {
     return refuse(fileProblem(file, 'the file is not UTF-8 text', 'save it as UTF-8'));
   }
@@ -124,9 +133,14 @@ export function* readDocumentsInSteps(content: string | Uint8Array, file: string
     text,
     reading: { strict, aliasAllowance: aliasAllowance(text.length) },
     positionOf: positionFinder(file, text),
+    hasRoom: problemQuota(),
     result: { documents: [], problems: [], warnings: [], unparsed: [] },
   };
+  let count = 0;
   for (const piece of splitDocuments(reader)) {
+    if (strict && ++count > MAX_MANIFESTS_PER_FILE) {
+      return refuse(fileProblem(file, `the file has more than ${MAX_MANIFESTS_PER_FILE} documents`, 'split it'));
+    }
     yield* readPiece(reader, piece);
     yield;
   }

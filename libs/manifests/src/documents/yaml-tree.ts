@@ -110,7 +110,8 @@ function closeNode(state: ParserState, { opened, children }: Frame, anchors: Map
 
   const start = Math.min(skipBlank(state.input, opened), state.position);
   if (state.kind === 'scalar') return new YamlNode({ kind: 'scalar', text: result as string }, start);
-  if (state.kind === 'mapping') return new YamlNode({ kind: 'mapping', pairs: pairsOf(result as object, children) }, start);
+  if (state.kind === 'mapping')
+    return new YamlNode({ kind: 'mapping', pairs: pairsOf(result as object, children) }, start);
   if (state.kind === 'sequence') {
     const items = (result as (object | null)[]).map((item) => itemOf(item, children, start));
     return new YamlNode({ kind: 'sequence', items }, start);
@@ -165,7 +166,8 @@ export function parseYamlTree(text: string): YamlNode | null {
     return (load(text, options) ?? null) as YamlNode | null;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    if (!error.mark) throw new SyntaxFault('text follows the end of the document', text.search(/^\.\.\./m), 'use "---"');
+    if (!error.mark)
+      throw new SyntaxFault('text follows the end of the document', text.search(/^\.\.\./m), 'use "---"');
     const offset = Math.min(error.mark.position, text.trimEnd().length);
     if (error.reason.includes('maxDepth')) throw tooDeep(offset);
     throw new SyntaxFault(`invalid YAML: ${error.reason}`, offset, hintFor(error.reason, text, offset));

@@ -48,7 +48,13 @@ export function keyName(key: YamlNode | null): string | undefined {
   return value == null ? undefined : String(value);
 }
 
-function remark(context: Context, node: YamlNode, message: string, hint?: string, severity: Remark['severity'] = 'error'): void {
+function remark(
+  context: Context,
+  node: YamlNode,
+  message: string,
+  hint?: string,
+  severity: Remark['severity'] = 'error',
+): void {
   context.remarks.push({ offset: node.start, path: [...context.path], severity, message, hint });
 }
 

@@ -1,5 +1,10 @@
 import { STATIC_SUFFIX } from '../configuration.ts';
-import type { BindingSpec, MutatingAdmissionPolicyBinding, ParamRef, ValidatingAdmissionPolicyBinding } from '../resources.ts';
+import type {
+  BindingSpec,
+  MutatingAdmissionPolicyBinding,
+  ParamRef,
+  ValidatingAdmissionPolicyBinding,
+} from '../resources.ts';
 import { inlineStruct, string, strings, struct, text, withDefault } from '../validation/decoders.ts';
 import { quote, type Field } from '../validation/field.ts';
 import { matchResources, selector, validateSelection, validateSelector } from '../validation/matching.ts';
@@ -28,12 +33,14 @@ function validateBinding({ policyName, paramRef, matchResources }: BindingSpec, 
     field.at('policyName').error(`spec.policyName ${quote(policyName)} must end with "${STATIC_SUFFIX}"`);
   }
   if (paramRef && form === 'api') validateParamRef(paramRef, field.at('paramRef'));
-  else if (paramRef) field.at('paramRef').error('spec.paramRef is not supported for static manifests', { hint: INLINE_HINT });
+  else if (paramRef)
+    field.at('paramRef').error('spec.paramRef is not supported for static manifests', { hint: INLINE_HINT });
   if (matchResources) validateSelection(matchResources, field.at('matchResources'));
 }
 
 function validateActions(actions: string[], field: Field): void {
-  if (actions.length === 0) field.required('at least one validation action is required', 'add [Deny], [Warn] or [Audit]');
+  if (actions.length === 0)
+    field.required('at least one validation action is required', 'add [Deny], [Warn] or [Audit]');
   const seen = new Set<string>();
   actions.forEach((action, index) => {
     field.at(index).oneOf(action, ['Audit', 'Deny', 'Warn']);

@@ -46,7 +46,9 @@ export function findKind(value: Json, root: Field): Kind | undefined {
     return void root.at('kind').error(`unsupported resource type ${quote(name)}`, { hint });
   }
   if (apiVersion === kind.apiVersion) return kind;
-  const message = apiVersion ? `unsupported version ${quote(apiVersion)} of ${kind.kind}` : "Object 'apiVersion' is missing";
+  const message = apiVersion
+    ? `unsupported version ${quote(apiVersion)} of ${kind.kind}`
+    : "Object 'apiVersion' is missing";
   return void root.at('apiVersion').error(message, { hint: `use ${kind.apiVersion}` });
 }
 
@@ -65,7 +67,10 @@ export function decodeResource(value: Json, kind: Kind, root: Field, form: Form)
 }
 
 /** Decodes one document on its own, without the rules that relate it to others. */
-export function decodeDocument(document: Document, form: Form): { resource: Resource | undefined; problems: Problem[] } {
+export function decodeDocument(
+  document: Document,
+  form: Form,
+): { resource: Resource | undefined; problems: Problem[] } {
   const root = new Field();
   const kind = findKind(document.value, root);
   const resource = kind && decodeResource(document.value, kind, root, form);

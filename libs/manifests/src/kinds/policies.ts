@@ -10,9 +10,20 @@ import type {
   Validation,
 } from '../resources.ts';
 import { ignored, inlineStruct, integer, list, literal, string, struct, text, time } from '../validation/decoders.ts';
-import { namedExpressions, validateConditions, validateExpression, validateVariables } from '../validation/expressions.ts';
+import {
+  namedExpressions,
+  validateConditions,
+  validateExpression,
+  validateVariables,
+} from '../validation/expressions.ts';
 import type { Field } from '../validation/field.ts';
-import { failurePolicy, matchResources, OPERATIONS, validateFailurePolicy, validateSelection } from '../validation/matching.ts';
+import {
+  failurePolicy,
+  matchResources,
+  OPERATIONS,
+  validateFailurePolicy,
+  validateSelection,
+} from '../validation/matching.ts';
 import { dns1035Label, dnsSubdomain, qualifiedName } from '../validation/names.ts';
 import { ADMISSION_API_VERSION, type Form, type Kind } from './kind.ts';
 
@@ -33,7 +44,14 @@ const status = struct({
   observedGeneration: integer(64),
   typeChecking: struct({ expressionWarnings: list(struct({ fieldRef: text, warning: text })) }),
   conditions: list(
-    struct({ type: text, status: text, observedGeneration: integer(64), lastTransitionTime: time, reason: text, message: text }),
+    struct({
+      type: text,
+      status: text,
+      observedGeneration: integer(64),
+      lastTransitionTime: time,
+      reason: text,
+      message: text,
+    }),
   ),
 });
 
@@ -50,7 +68,8 @@ function validateParamKind({ apiVersion, kind }: ParamKind, field: Field): void 
 function validatePolicy(spec: PolicySpec, field: Field, form: Form): AdmissionScope {
   const params = spec.paramKind !== undefined;
   if (spec.paramKind && form === 'api') validateParamKind(spec.paramKind, field.at('paramKind'));
-  else if (params) field.at('paramKind').error('spec.paramKind is not supported for static manifests', { hint: INLINE_HINT });
+  else if (params)
+    field.at('paramKind').error('spec.paramKind is not supported for static manifests', { hint: INLINE_HINT });
 
   validateFailurePolicy(spec.failurePolicy, field);
   if (!spec.matchConstraints) field.at('matchConstraints').required();
@@ -66,11 +85,14 @@ function validateValidation(validation: Validation, scope: AdmissionScope, field
   const { expression, message, messageExpression, reason } = validation;
   validateExpression('validation', expression, scope, field.at('expression'));
   if (messageExpression?.trim()) validateExpression('message', messageExpression, scope, field.at('messageExpression'));
-  else if (messageExpression) field.at('messageExpression').invalid(messageExpression, 'must be non-empty if specified');
+  else if (messageExpression)
+    field.at('messageExpression').invalid(messageExpression, 'must be non-empty if specified');
 
   if (message && !message.trim()) field.at('message').invalid(message, 'must be non-empty if specified');
   else if (message && /[\r\n]/.test(message.trim())) {
-    field.at('message').invalid(message, 'must not contain line breaks', { hint: 'a block after ">-" joins its lines' });
+    field
+      .at('message')
+      .invalid(message, 'must not contain line breaks', { hint: 'a block after ">-" joins its lines' });
   }
   if (reason !== undefined) field.at('reason').oneOf(reason, ['Forbidden', 'Invalid', 'RequestEntityTooLarge']);
 }

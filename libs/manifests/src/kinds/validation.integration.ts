@@ -13,10 +13,13 @@ afterAll(() => server?.stop());
 async function create({ kind }: { kind: string }, text: string) {
   const version = kind.startsWith('MutatingAdmission') ? 'v1beta1' : 'v1';
   const resource = `${kind.toLowerCase().replace(/y$/, 'ie')}s`;
-  const answer = await server.call(`/apis/admissionregistration.k8s.io/${version}/${resource}?dryRun=All&fieldValidation=Strict`, {
-    headers: { 'content-type': 'application/yaml' },
-    body: text.replace('k8s.io/v1', `k8s.io/${version}`),
-  });
+  const answer = await server.call(
+    `/apis/admissionregistration.k8s.io/${version}/${resource}?dryRun=All&fieldValidation=Strict`,
+    {
+      headers: { 'content-type': 'application/yaml' },
+      body: text.replace('k8s.io/v1', `k8s.io/${version}`),
+    },
+  );
   return { status: answer.status, body: JSON.parse(answer.text) };
 }
 
@@ -35,15 +38,60 @@ test.each([policy(), mutatingPolicy(), webhooks(), webhooks({}, 'MutatingWebhook
   'kube-apiserver gives a $kind the same defaults',
   async (object) => {
     const { apiVersion, metadata, status, ...stored } = (await create(object, yaml(object))).body;
-    const [loaded] = Object.values(await configurationFromText(yaml(object))).filter(Array.isArray).flat();
+    const [loaded] = Object.values(await configurationFromText(yaml(object)))
+      .filter(Array.isArray)
+      .flat();
     expect(loaded).toEqual({ ...stored, apiVersion: object.apiVersion, metadata: object.metadata });
   },
 );
 
 test.each([
-  ...['1_', '_1', '0x', '0x_f', '0o8', '09', '1e', '1e+3', '+.5', '._5', '-', '+', '1.', '0B1', 'On', 'oN', 'NULL', '<<', '='],
-  ...['2025-01-02 03:04:05', '! 1', '!!str', '!a', '&a', '"a\n      b"', '"a\nb"', "'a\n\n      b'", 'a\n      - b', 'a#b', '-a', '?a', ':a'],
-  ...['>\n      a\n       b\n      c\n', '|+\n      a\n\n', '|2\n       a', '"\\x41\\_\\/"', '"\\ud83d\\ude00"', '%a', '`a', 'a:\tb'],
+  ...[
+    '1_',
+    '_1',
+    '0x',
+    '0x_f',
+    '0o8',
+    '09',
+    '1e',
+    '1e+3',
+    '+.5',
+    '._5',
+    '-',
+    '+',
+    '1.',
+    '0B1',
+    'On',
+    'oN',
+    'NULL',
+    '<<',
+    '=',
+  ],
+  ...[
+    '2025-01-02 03:04:05',
+    '! 1',
+    '!!str',
+    '!a',
+    '&a',
+    '"a\n      b"',
+    '"a\nb"',
+    "'a\n\n      b'",
+    'a\n      - b',
+    'a#b',
+    '-a',
+    '?a',
+    ':a',
+  ],
+  ...[
+    '>\n      a\n       b\n      c\n',
+    '|+\n      a\n\n',
+    '|2\n       a',
+    '"\\x41\\_"',
+    '"\\U0001F600"',
+    '%a',
+    '`a',
+    'a:\tb',
+  ],
 ])('kube-apiserver reads the YAML value %j alike', async (written) => {
   const text = yaml(policy()).replace('metadata:\n', () => `metadata:\n  annotations:\n    a: ${written}\n`);
   const { documents, problems } = readDocuments(text, 'f');

@@ -42,7 +42,10 @@ const clusterSpec = inlineStruct({
 });
 
 const decodeShared = inlineStruct(sharedFields);
-const namespacedSpec: Decoder = (value, field) => ({ ...(decodeShared(value, field) as JsonObject), namespaceSelector: {} });
+const namespacedSpec: Decoder = (value, field) => ({
+  ...(decodeShared(value, field) as JsonObject),
+  namespaceSelector: {},
+});
 
 function validateWasmPolicy({ spec }: WasmPolicy, root: Field): void {
   const field = root.at('spec');
@@ -55,9 +58,11 @@ function validateWasmPolicy({ spec }: WasmPolicy, root: Field): void {
   field.at('mode').oneOf(spec.mode, ['monitor', 'protect']);
   field.at('sideEffects').oneOf(spec.sideEffects, SIDE_EFFECTS);
   validateTimeout(spec.timeoutSeconds, 2, field.at('timeoutSeconds'));
-  if (spec.timeoutEvalSeconds !== undefined) validateTimeout(spec.timeoutEvalSeconds, 2, field.at('timeoutEvalSeconds'));
+  if (spec.timeoutEvalSeconds !== undefined)
+    validateTimeout(spec.timeoutEvalSeconds, 2, field.at('timeoutEvalSeconds'));
   spec.contextAwareResources?.forEach((resource, index) => {
-    for (const key of ['apiVersion', 'kind'] as const) if (!resource[key]) field.at('contextAwareResources', index, key).required();
+    for (const key of ['apiVersion', 'kind'] as const)
+      if (!resource[key]) field.at('contextAwareResources', index, key).required();
   });
 }
 

@@ -1,5 +1,15 @@
 import type { MutatingWebhookConfiguration, ValidatingWebhook, ValidatingWebhookConfiguration } from '../resources.ts';
-import { base64, inlineStruct, integer, list, literal, string, strings, struct, withDefault } from '../validation/decoders.ts';
+import {
+  base64,
+  inlineStruct,
+  integer,
+  list,
+  literal,
+  string,
+  strings,
+  struct,
+  withDefault,
+} from '../validation/decoders.ts';
 import { namedExpressions, validateConditions } from '../validation/expressions.ts';
 import type { Field } from '../validation/field.ts';
 import {
@@ -42,7 +52,8 @@ const webhookFields = {
 };
 
 export function validateTimeout(seconds: number, least: number, field: Field): void {
-  if (seconds < least || seconds > 30) field.invalid(seconds, `the timeout value must be between ${least} and 30 seconds`);
+  if (seconds < least || seconds > 30)
+    field.invalid(seconds, `the timeout value must be between ${least} and 30 seconds`);
 }
 
 function validateClient(client: { url?: string; service?: unknown; caBundle?: string }, field: Field): void {
@@ -50,7 +61,8 @@ function validateClient(client: { url?: string; service?: unknown; caBundle?: st
     const message = 'clientConfig.service is not supported for static manifests; use clientConfig.url instead';
     field.at('service').error(message, { hint: 'the URL of a Service is https://NAME.NAMESPACE.svc:PORT/PATH' });
   } else if (client.url === undefined) field.required('exactly one of url or service is required');
-  for (const fault of client.url === undefined ? [] : webhookUrlFaults(client.url)) field.at('url').error(`Invalid value: ${fault}`);
+  for (const fault of client.url === undefined ? [] : webhookUrlFaults(client.url))
+    field.at('url').error(`Invalid value: ${fault}`);
 
   if (client.caBundle && !Buffer.from(client.caBundle, 'base64').includes('-----BEGIN CERTIFICATE-----')) {
     field.at('caBundle').warn('this holds no PEM certificate, so every call will fail');

@@ -45,7 +45,8 @@ function directoryFault(path: string): Promise<string | undefined> {
 }
 
 async function decodePlugin(plugin: PluginName, value: Json, field: Field): Promise<PluginSettings> {
-  const { staticManifestsDir, kubeConfigFile } = decodeSettings<PluginSettings>(value, settingsType(plugin), field) ?? {};
+  const { staticManifestsDir, kubeConfigFile } =
+    decodeSettings<PluginSettings>(value, settingsType(plugin), field) ?? {};
   const relative = 'must be an absolute file path';
   if (kubeConfigFile && !isAbsolute(kubeConfigFile)) field.at('kubeConfigFile').invalid(kubeConfigFile, relative);
   if (!staticManifestsDir) return { kubeConfigFile };
@@ -61,7 +62,11 @@ function checkOtherPlugin({ name, configuration }: PluginEntry, field: Field): v
   field.error(`no plugin named ${quote(name)} loads manifests`, { hint: hint ?? `use one of ${PLUGINS.join(', ')}` });
 }
 
-async function inDocument<T>(document: Document | undefined, problems: Problem[], read: (value: Json, root: Field) => Promise<T>): Promise<T | undefined> {
+async function inDocument<T>(
+  document: Document | undefined,
+  problems: Problem[],
+  read: (value: Json, root: Field) => Promise<T>,
+): Promise<T | undefined> {
   if (!document) return undefined;
   const root = new Field();
   const result = await read(document.value, root);
@@ -88,7 +93,8 @@ export async function readAdmissionConfiguration(
       const field = root.at('plugins', index);
       const plugin = PLUGINS.find((name) => name === entry.name);
       if (!plugin) checkOtherPlugin(entry, field.at('name'));
-      else if (plugins.has(plugin)) field.at('name').warn('only the first entry for a plugin counts, so this one is ignored');
+      else if (plugins.has(plugin))
+        field.at('name').warn('only the first entry for a plugin counts, so this one is ignored');
       else plugins.set(plugin, await readPlugin(plugin, entry, field));
     }
   });

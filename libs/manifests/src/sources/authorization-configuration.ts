@@ -9,7 +9,12 @@ import { dnsSubdomain } from '../validation/names.ts';
 import { describeFailure, type SourceFile } from './files.ts';
 import { decodeSettings, readSettings, SETTINGS_API_VERSION, type SettingsType } from './settings.ts';
 
-type Unchanged = 'cacheAuthorizedRequests' | 'cacheUnauthorizedRequests' | 'subjectAccessReviewVersion' | 'failurePolicy' | 'matchConditions';
+type Unchanged =
+  | 'cacheAuthorizedRequests'
+  | 'cacheUnauthorizedRequests'
+  | 'subjectAccessReviewVersion'
+  | 'failurePolicy'
+  | 'matchConditions';
 
 interface WrittenWebhook extends Pick<WebhookAuthorizerConfiguration, Unchanged> {
   timeout?: number;
@@ -25,7 +30,16 @@ interface WrittenAuthorizer {
   webhook?: WrittenWebhook;
 }
 
-const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, μs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const UNIT_MS: Record<string, number> = {
+  ns: 1e-6,
+  us: 1e-3,
+  µs: 1e-3,
+  μs: 1e-3,
+  ms: 1,
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+};
 const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|[uµμm]s|[smh])/gy;
 const MAX_DURATION_MS = 2 ** 63 / 1e6;
 
@@ -79,7 +93,11 @@ function regularFileFaults(path: string): string[] {
   }
 }
 
-function validateConnection({ type, kubeConfigFile }: WrittenWebhook['connectionInfo'], checkFiles: boolean, field: Field): void {
+function validateConnection(
+  { type, kubeConfigFile }: WrittenWebhook['connectionInfo'],
+  checkFiles: boolean,
+  field: Field,
+): void {
   field.at('type').requiredOneOf(type, ['KubeConfigFile']);
   if (type !== 'KubeConfigFile') return;
   if (!kubeConfigFile) field.at('kubeConfigFile').required();
@@ -89,7 +107,8 @@ function validateConnection({ type, kubeConfigFile }: WrittenWebhook['connection
 
 function validateMatchConditions(webhook: WrittenWebhook, field: Field): void {
   const { matchConditions, matchConditionSubjectAccessReviewVersion: version } = webhook;
-  if (version || matchConditions.length > 0) field.at('matchConditionSubjectAccessReviewVersion').requiredOneOf(version, ['v1']);
+  if (version || matchConditions.length > 0)
+    field.at('matchConditionSubjectAccessReviewVersion').requiredOneOf(version, ['v1']);
   field.at('matchConditions').atMost(MAX_MATCH_CONDITIONS, matchConditions);
   const seen = new Set<string>();
   matchConditions.forEach(({ expression }, index) => {
@@ -101,12 +120,15 @@ function validateMatchConditions(webhook: WrittenWebhook, field: Field): void {
 
 function validateWebhook(webhook: WrittenWebhook, checkFiles: boolean, field: Field): void {
   if (!webhook.timeout) field.at('timeout').required();
-  else if (webhook.timeout < 0 || webhook.timeout > 30_000) field.at('timeout').error('Invalid value: must be > 0s and <= 30s');
+  else if (webhook.timeout < 0 || webhook.timeout > 30_000)
+    field.at('timeout').error('Invalid value: must be > 0s and <= 30s');
   for (const key of ['authorizedTTL', 'unauthorizedTTL'] as const) {
     if ((webhook[key] ?? 0) < 0) field.at(key).error('Invalid value: must be > 0s');
     if (webhook[key] !== 0) continue;
     const flag = key === 'authorizedTTL' ? 'cacheAuthorizedRequests' : 'cacheUnauthorizedRequests';
-    field.at(key).warn('zero means the default, not "never cache"', { hint: `to turn this cache off, set ${flag}: false` });
+    field
+      .at(key)
+      .warn('zero means the default, not "never cache"', { hint: `to turn this cache off, set ${flag}: false` });
   }
   field.at('subjectAccessReviewVersion').requiredOneOf(webhook.subjectAccessReviewVersion, ['v1', 'v1beta1']);
   field.at('failurePolicy').requiredOneOf(webhook.failurePolicy, ['NoOpinion', 'Deny']);
@@ -157,10 +179,16 @@ export function decodeAuthorizationConfiguration(
   const document = readSettings(file, problems);
   if (!document) return undefined;
   const root = new Field();
-  const written = decodeSettings<{ authorizers?: WrittenAuthorizer[] }>(document.value, AUTHORIZATION_CONFIGURATION, root);
+  const written = decodeSettings<{ authorizers?: WrittenAuthorizer[] }>(
+    document.value,
+    AUTHORIZATION_CONFIGURATION,
+    root,
+  );
   const authorizers = written?.authorizers ?? [];
   if (written) validateAuthorizers(authorizers, checkFiles, root.at('authorizers'));
   for (const finding of root.findings) problems.push(toProblem(document, finding));
   if (root.hasErrors()) return undefined;
-  return { authorizers: authorizers.map(({ name, webhook }) => ({ name, webhook: withDefaults(webhook as WrittenWebhook) })) };
+  return {
+    authorizers: authorizers.map(({ name, webhook }) => ({ name, webhook: withDefaults(webhook as WrittenWebhook) })),
+  };
 }

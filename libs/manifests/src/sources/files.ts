@@ -55,12 +55,18 @@ export async function listManifests(directory: string): Promise<string[]> {
 }
 
 function inspect(paths: string[]): Promise<Entry[]> {
-  return inBatches(paths, async (path) => ({ path, stats: await stat(path, { bigint: true }).catch((error: Error) => error) }));
+  return inBatches(paths, async (path) => ({
+    path,
+    stats: await stat(path, { bigint: true }).catch((error: Error) => error),
+  }));
 }
 
 function identify(entries: Entry[]): string {
   return entries
-    .map(({ path, stats }) => `${path}\0${stats instanceof Error ? stats.message : `${stats.ino} ${stats.size} ${stats.ctimeNs}`}`)
+    .map(
+      ({ path, stats }) =>
+        `${path}\0${stats instanceof Error ? stats.message : `${stats.ino} ${stats.size} ${stats.ctimeNs}`}`,
+    )
     .join('\0');
 }
 
@@ -74,7 +80,10 @@ async function readEntries(entries: Entry[]): Promise<ReadFiles> {
       return fileProblem(path, `the file is larger than ${formatMebibytes(MAX_MANIFEST_FILE_BYTES)}`, 'split it');
     }
     if ((total += Number(stats.size)) > MAX_MANIFEST_TOTAL_BYTES) {
-      return fileProblem(path, `with this file the directory holds more than ${formatMebibytes(MAX_MANIFEST_TOTAL_BYTES)}`);
+      return fileProblem(
+        path,
+        `with this file the directory holds more than ${formatMebibytes(MAX_MANIFEST_TOTAL_BYTES)}`,
+      );
     }
     return readFile(path).then((bytes) => ({ path, bytes }), unreadable);
   });

@@ -46,7 +46,10 @@ export interface SourceFiles {
 type Collected = Pick<SourceFiles, 'groups' | 'kubeConfigFiles' | 'unreadable' | 'watchPaths'>;
 
 function failure(path: string, error: unknown): ReadFiles {
-  const problem = fileProblem((error as NodeJS.ErrnoException).path ?? path, `unable to read: ${describeFailure(error)}`);
+  const problem = fileProblem(
+    (error as NodeJS.ErrnoException).path ?? path,
+    `unable to read: ${describeFailure(error)}`,
+  );
   return { files: [], problems: [problem], paths: [] };
 }
 
@@ -89,10 +92,12 @@ async function addManifests(paths: string[], collected: Collected): Promise<void
     return isDirectory ? listManifests(path) : [path];
   }
   const [first = ''] = paths;
-  const read = await readTogether(async () => [...new Set((await Promise.all(paths.map(list))).flat())]).catch((error) => {
-    collected.unreadable = true;
-    return failure(first, error);
-  });
+  const read = await readTogether(async () => [...new Set((await Promise.all(paths.map(list))).flat())]).catch(
+    (error) => {
+      collected.unreadable = true;
+      return failure(first, error);
+    },
+  );
   if (read.files.length + read.problems.length === 0) {
     const hint = 'manifests end in .yaml, .yml or .json, and subdirectories are not read';
     read.problems.push({ ...fileProblem(first, 'there is no manifest here', hint), severity: 'warning' });

@@ -5,7 +5,8 @@ type Manifest = { kind: string };
 
 const withMetadata = (metadata: object) => ({ ...policy(), metadata: { ...policy().metadata, ...metadata } });
 const withRule = (rule: object) => policy({ matchConstraints: { resourceRules: [{ ...RULE, ...rule }] } });
-const withValidation = (validation: object, spec: object = {}) => policy({ validations: [{ expression: 'true', ...validation }], ...spec });
+const withValidation = (validation: object, spec: object = {}) =>
+  policy({ validations: [{ expression: 'true', ...validation }], ...spec });
 const withUrl = (url: string) => webhooks({ clientConfig: { url } });
 const withMutation = (mutation: object) => mutatingPolicy({ mutations: [mutation] });
 const variable = (expression: string) => ({ variables: [{ name: 'v', expression }] });
@@ -21,8 +22,16 @@ export const INVALID: [name: string, field: string, object: Manifest][] = [
   ['a label with an empty prefix', 'metadata.labels[/a]', withMetadata({ labels: { '/a': 'b' } })],
   ['too many annotation bytes', 'metadata.annotations', withMetadata({ annotations: { a: 'é'.repeat(140_000) } })],
   ['a date without a time', 'metadata.creationTimestamp', withMetadata({ creationTimestamp: '2025-01-02' })],
-  ['an Event as owner', 'metadata.ownerReferences.kind', withMetadata({ ownerReferences: [{ ...owner, kind: 'Event' }] })],
-  ['an owner with no version', 'metadata.ownerReferences.apiVersion', withMetadata({ ownerReferences: [{ ...owner, apiVersion: 'apps/' }] })],
+  [
+    'an Event as owner',
+    'metadata.ownerReferences.kind',
+    withMetadata({ ownerReferences: [{ ...owner, kind: 'Event' }] }),
+  ],
+  [
+    'an owner with no version',
+    'metadata.ownerReferences.apiVersion',
+    withMetadata({ ownerReferences: [{ ...owner, apiVersion: 'apps/' }] }),
+  ],
   ['an unknown field', 'spec.validation', policy({ validation: null })],
   ['a string for a list', 'spec.validations', policy({ validations: 'true' })],
   ['a list for a struct', 'spec.matchConstraints', policy({ matchConstraints: [] })],
@@ -34,15 +43,39 @@ export const INVALID: [name: string, field: string, object: Manifest][] = [
   ['a percent sign in a resource name', `${RULE_FIELD}.resourceNames[0]`, withRule({ resourceNames: ['a%'] })],
   ['a dyn result', EXPRESSION, withValidation({ expression: 'object.a' })],
   ['a misused list variable', EXPRESSION, withValidation({ expression: 'variables.v[0] == 1' }, variable("['a']"))],
-  ['a variable that lost its type', EXPRESSION, withValidation({ expression: 'variables.v.dryRun' }, variable('request'))],
+  [
+    'a variable that lost its type',
+    EXPRESSION,
+    withValidation({ expression: 'variables.v.dryRun' }, variable('request')),
+  ],
   ['a dyn message', 'spec.validations[0].messageExpression', withValidation({ messageExpression: 'object.a' })],
   ['a carriage return in a message', 'spec.validations[0].message', withValidation({ message: 'a\rb' })],
-  ['a variable in a condition', 'spec.matchConditions[0].expression', policy({ ...variable('true'), matchConditions: [{ name: 'a', expression: 'variables.v' }] })],
-  ['a space in an audit key', 'spec.auditAnnotations[0].key', policy({ auditAnnotations: [{ key: 'a b', valueExpression: "'a'" }] })],
+  [
+    'a variable in a condition',
+    'spec.matchConditions[0].expression',
+    policy({ ...variable('true'), matchConditions: [{ name: 'a', expression: 'variables.v' }] }),
+  ],
+  [
+    'a space in an audit key',
+    'spec.auditAnnotations[0].key',
+    policy({ auditAnnotations: [{ key: 'a b', valueExpression: "'a'" }] }),
+  ],
   ['Deny with Warn', 'spec.validationActions', binding({ validationActions: ['Warn', 'Audit', 'Deny'] })],
-  ['mutating a deletion', 'spec.matchConstraints.resourceRules.operations', mutatingPolicy({ matchConstraints: { resourceRules: [{ ...RULE, operations: ['DELETE'] }] } })],
-  ['a nested type as the result', 'spec.mutations[0].applyConfiguration.expression', withMutation({ patchType: 'ApplyConfiguration', applyConfiguration: { expression: 'Object.spec{}' } })],
-  ['a patch with no expression', 'spec.mutations[0].jsonPatch.expression', withMutation({ patchType: 'JSONPatch', jsonPatch: {} })],
+  [
+    'mutating a deletion',
+    'spec.matchConstraints.resourceRules.operations',
+    mutatingPolicy({ matchConstraints: { resourceRules: [{ ...RULE, operations: ['DELETE'] }] } }),
+  ],
+  [
+    'a nested type as the result',
+    'spec.mutations[0].applyConfiguration.expression',
+    withMutation({ patchType: 'ApplyConfiguration', applyConfiguration: { expression: 'Object.spec{}' } }),
+  ],
+  [
+    'a patch with no expression',
+    'spec.mutations[0].jsonPatch.expression',
+    withMutation({ patchType: 'JSONPatch', jsonPatch: {} }),
+  ],
   ['a fragment', URL_FIELD, withUrl('https://a.invalid/#b')],
   ['an empty user', URL_FIELD, withUrl('https://@a.invalid/')],
   ['an open bracket', URL_FIELD, withUrl('https://[::1/')],
@@ -51,10 +84,18 @@ export const INVALID: [name: string, field: string, object: Manifest][] = [
   ['an escaped letter in the host', URL_FIELD, withUrl('https://%61.invalid/')],
   ['a line break in a URL', URL_FIELD, withUrl('https://a.invalid/\n')],
   ['no scheme', URL_FIELD, withUrl('//a.invalid/')],
-  ['a space in base64', 'webhooks[0].clientConfig.caBundle', webhooks({ clientConfig: { url: 'https://a.invalid', caBundle: 'aG k=' } })],
+  [
+    'a space in base64',
+    'webhooks[0].clientConfig.caBundle',
+    webhooks({ clientConfig: { url: 'https://a.invalid', caBundle: 'aG k=' } }),
+  ],
   ['a long timeout', 'webhooks[0].timeoutSeconds', webhooks({ timeoutSeconds: 31 })],
   ['empty side effects', 'webhooks[0].sideEffects', webhooks({ sideEffects: '' })],
-  ['an empty reinvocation policy', 'webhooks[0].reinvocationPolicy', webhooks({ reinvocationPolicy: '' }, 'MutatingWebhookConfiguration')],
+  [
+    'an empty reinvocation policy',
+    'webhooks[0].reinvocationPolicy',
+    webhooks({ reinvocationPolicy: '' }, 'MutatingWebhookConfiguration'),
+  ],
 ];
 
 export const VALID: [name: string, object: Manifest][] = [
@@ -68,7 +109,10 @@ export const VALID: [name: string, object: Manifest][] = [
   ['an empty messageExpression', withValidation({ messageExpression: '' })],
   ['a repeated variable', policy({ variables: [...variable('1').variables, ...variable('2').variables] })],
   ['an empty selector', binding({ matchResources: { objectSelector: { matchLabels: {}, matchExpressions: [] } } })],
-  ['a JSON patch', withMutation({ patchType: 'JSONPatch', jsonPatch: { expression: "[JSONPatch{op: 'remove', path: '/a'}]" } })],
+  [
+    'a JSON patch',
+    withMutation({ patchType: 'JSONPatch', jsonPatch: { expression: "[JSONPatch{op: 'remove', path: '/a'}]" } }),
+  ],
   ['an empty port', withUrl('https://a.invalid:/')],
   ['a space in the path', withUrl('https://a.invalid/b c')],
   ['an IPv6 zone', withUrl('https://[::1%25lo]:8443/')],

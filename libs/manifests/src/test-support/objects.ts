@@ -57,7 +57,8 @@ export const authorizationPolicy = (spec: object = {}) => ({
   spec: { matchConditions: [{ name: 'jane', expression: "request.user == 'jane'" }], decision: 'Deny', ...spec },
 });
 
-export const yaml = (...objects: object[]) => objects.map((each) => stringifyYaml(JSON.parse(JSON.stringify(each)))).join('---\n');
+export const yaml = (...objects: object[]) =>
+  objects.map((each) => stringifyYaml(JSON.parse(JSON.stringify(each)))).join('---\n');
 
 export async function problemsOf(text: string, severity = 'error') {
   return (await loadText(text)).problems.filter((problem) => problem.severity === severity);

@@ -14,8 +14,11 @@ function describe(value: Json): string {
 
 function hintFor(expected: string, value: Json): string | undefined {
   if (expected === 'a list') return 'start each item with "- "';
-  if (expected !== 'a string') return typeof value === 'string' && expected !== 'a mapping' ? 'leave out quotes and units' : undefined;
-  return typeof value === 'boolean' ? 'put it in quotes: YAML reads true, yes, no, on, off, y and n as booleans' : 'put it in quotes';
+  if (expected !== 'a string')
+    return typeof value === 'string' && expected !== 'a mapping' ? 'leave out quotes and units' : undefined;
+  return typeof value === 'boolean'
+    ? 'put it in quotes: YAML reads true, yes, no, on, off, y and n as booleans'
+    : 'put it in quotes';
 }
 
 function typed<T extends Json>(
@@ -85,7 +88,9 @@ export function ignored(decoder: Decoder): Decoder {
 
 export function list(item: Decoder): Decoder {
   return typed('a list', Array.isArray as (value: Json) => value is Json[], (items, field) =>
-    items.length === 0 ? undefined : items.map((value, index) => item(value, field.at(index)) ?? item({}, field) ?? null),
+    items.length === 0
+      ? undefined
+      : items.map((value, index) => item(value, field.at(index)) ?? item({}, field.at(index)) ?? null),
   );
 }
 

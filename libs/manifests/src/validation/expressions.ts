@@ -16,7 +16,7 @@ const HINTS: [RegExp, string][] = [
   [/undeclared reference to 'params'/, 'static manifests have no parameters; "usher import" inlines them'],
   [/undeclared reference to 'variables'/, 'declare it under spec.variables; match conditions cannot read those'],
   [/undeclared reference to 'authorizer'/, 'this kind of expression has no authorizer'],
-  [/undeclared reference to '(?:Object|JSONPatch|jsonpatch)\b/, 'only a mutation\'s own expression has this'],
+  [/undeclared reference to '(?:Object|JSONPatch|jsonpatch)\b/, "only a mutation's own expression has this"],
 ];
 
 function reportCompilation(compilation: Compilation, source: string, field: Field): void {

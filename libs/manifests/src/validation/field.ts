@@ -1,7 +1,7 @@
 import { stringifyJson, type Json } from '@usher/json';
 import type { Document } from '../documents/document.ts';
 import type { Within } from '../documents/locate.ts';
-import { formatPath, type Path, type Problem } from '../problem.ts';
+import { formatPath, problemQuota, type Path, type Problem } from '../problem.ts';
 import { didYouMean } from './suggest.ts';
 
 export interface Finding {
@@ -18,6 +18,13 @@ export interface Finding {
 
 type Extras = Pick<Finding, 'hint' | 'within' | 'label' | 'unknown'>;
 
+interface Report {
+  findings: Finding[];
+  /** Fields of the wrong type. What stands in for them is not the user's, so no more is said of it. */
+  unreadable: Set<string>;
+  hasRoom(severity: Finding['severity']): boolean;
+}
+
 const MAX_QUOTED_LENGTH = 100;
 
 export function quote(value: Json): string {
@@ -28,19 +35,20 @@ export function quote(value: Json): string {
 /** A place in an object, and the ways in which kube-apiserver says that it is wrong. */
 export class Field {
   readonly path: Path;
-  /** Those of the whole object. */
-  readonly findings: Finding[];
-  /** Fields of the wrong type. What stands in for them is not the user's, so no more is said of it. */
-  readonly #unreadable: Set<string>;
+  readonly #report: Report;
 
-  constructor(path: Path = [], findings: Finding[] = [], unreadable = new Set<string>()) {
+  constructor(path: Path = [], report: Report = { findings: [], unreadable: new Set(), hasRoom: problemQuota() }) {
     this.path = path;
-    this.findings = findings;
-    this.#unreadable = unreadable;
+    this.#report = report;
+  }
+
+  /** Those of the whole object. */
+  get findings(): readonly Finding[] {
+    return this.#report.findings;
   }
 
   at(...steps: Path): Field {
-    return new Field([...this.path, ...steps], this.findings, this.#unreadable);
+    return new Field([...this.path, ...steps], this.#report);
   }
 
   hasErrors(): boolean {
@@ -57,7 +65,7 @@ export class Field {
 
   unreadable(message: string, hint?: string): void {
     this.error(message, { hint });
-    this.#unreadable.add(formatPath(this.path));
+    if (this.findings.at(-1)?.path === this.path) this.#report.unreadable.add(formatPath(this.path));
   }
 
   required(detail?: string, hint?: string): void {
@@ -100,8 +108,9 @@ export class Field {
 
   #add(severity: Finding['severity'], message: string, extras?: Extras): void {
     const { path } = this;
-    if (path.some((_, index) => this.#unreadable.has(formatPath(path.slice(0, index + 1))))) return;
-    this.findings.push({ path, severity, message, ...extras });
+    const { findings, unreadable, hasRoom } = this.#report;
+    if (unreadable.size > 0 && path.some((_, index) => unreadable.has(formatPath(path.slice(0, index + 1))))) return;
+    if (hasRoom(severity)) findings.push({ path, severity, message, ...extras });
   }
 }
 

@@ -39,7 +39,8 @@ function validateRequirement({ key, operator, values = [] }: SelectorRequirement
   if (operator === 'In' || operator === 'NotIn') {
     if (values.length === 0) field.at('values').required("must be specified when `operator` is 'In' or 'NotIn'");
   } else if (operator === 'Exists' || operator === 'DoesNotExist') {
-    if (values.length > 0) field.at('values').forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
+    if (values.length > 0)
+      field.at('values').forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
   } else field.at('operator').oneOf(operator, ['DoesNotExist', 'Exists', 'In', 'NotIn']);
   field.at('key').check(key, qualifiedName);
   values.forEach((value, index) => field.at('values', index).check(value, labelValue));
@@ -52,7 +53,8 @@ export function validateSelector({ matchLabels, matchExpressions }: LabelSelecto
 
 function validateChoices(values: string[], what: string, field: Field): void {
   if (values.length === 0) field.required();
-  if (values.length > 1 && values.includes('*')) field.invalid(values, `if '*' is present, must not specify other ${what}`);
+  if (values.length > 1 && values.includes('*'))
+    field.invalid(values, `if '*' is present, must not specify other ${what}`);
 }
 
 /** Upstream finds an overlap only when the wildcard comes first, and what it accepts must load here. */
@@ -67,10 +69,13 @@ function validateResources(resources: string[], field: Field): void {
     }
     seen.add(entry);
     if (/[A-Z]/.test(entry)) {
-      field.at(index).warn('no resource has upper-case letters, so this matches nothing', { hint: 'use the plural, as in "pods"' });
+      field
+        .at(index)
+        .warn('no resource has upper-case letters, so this matches nothing', { hint: 'use the plural, as in "pods"' });
     }
   });
-  if (resources.length > 1 && seen.has('*/*')) field.invalid(resources, "if '*/*' is present, must not specify other resources");
+  if (resources.length > 1 && seen.has('*/*'))
+    field.invalid(resources, "if '*/*' is present, must not specify other resources");
   if (seen.has('*') && resources.findLast((entry) => entry !== '' && !entry.includes('/')) !== '*') {
     field.invalid(resources, "if '*' is present, must not specify other resources without subresources");
   }

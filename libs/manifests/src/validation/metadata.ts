@@ -1,5 +1,18 @@
 import type { ObjectMeta } from '@usher/kube';
-import { anything, boolean, ignored, inlineStruct, integer, list, string, stringMap, strings, struct, text, time } from './decoders.ts';
+import {
+  anything,
+  boolean,
+  ignored,
+  inlineStruct,
+  integer,
+  list,
+  string,
+  stringMap,
+  strings,
+  struct,
+  text,
+  time,
+} from './decoders.ts';
 import type { Field } from './field.ts';
 import { dnsLabel, dnsSubdomain, labelValue, qualifiedName } from './names.ts';
 
@@ -42,11 +55,26 @@ export const metadata = inlineStruct({
   deletionTimestamp: ignored(time),
   deletionGracePeriodSeconds: ignored(integer(64)),
   ownerReferences: list(
-    struct({ apiVersion: string, kind: string, name: string, uid: string, controller: boolean, blockOwnerDeletion: boolean }),
+    struct({
+      apiVersion: string,
+      kind: string,
+      name: string,
+      uid: string,
+      controller: boolean,
+      blockOwnerDeletion: boolean,
+    }),
   ),
   finalizers: strings,
   managedFields: list(
-    struct({ manager: string, operation: string, apiVersion: text, time, fieldsType: text, fieldsV1: anything, subresource: string }),
+    struct({
+      manager: string,
+      operation: string,
+      apiVersion: text,
+      time,
+      fieldsType: text,
+      fieldsV1: anything,
+      subresource: string,
+    }),
   ),
 });
 
@@ -72,7 +100,8 @@ function validateOwners(owners: OwnerReference[] = [], field: Field): void {
       field.at(index, key).invalid(owner[key], detail, { label: `metadata.ownerReferences.${key}` });
     if (!/^(?:[^/]*\/)?[^/]+$/.test(owner.apiVersion)) refuse('apiVersion', 'version must not be empty');
     for (const key of ['kind', 'name', 'uid'] as const) if (!owner[key]) refuse(key, 'must not be empty');
-    if (owner.apiVersion === 'v1' && owner.kind === 'Event') refuse('kind', 'an Event is disallowed from being an owner');
+    if (owner.apiVersion === 'v1' && owner.kind === 'Event')
+      refuse('kind', 'an Event is disallowed from being an owner');
   });
   if (owners.filter(({ controller }) => controller).length > 1) {
     field.error('Invalid value: only one reference can have controller set to true');
@@ -91,7 +120,8 @@ function validateManagedFields(entry: ManagedFieldsEntry, field: Field): void {
   if (entry.fieldsType) field.at('fieldsType').oneOf(entry.fieldsType, ['FieldsV1']);
   if (Buffer.byteLength(entry.manager) > 128) field.at('manager').error('Too long: may not be more than 128 bytes');
   if (/(?! )[\p{C}\p{Z}]/u.test(entry.manager)) field.at('manager').invalid(entry.manager, 'must be printable');
-  if (Buffer.byteLength(entry.subresource) > 256) field.at('subresource').error('Too long: may not be more than 256 bytes');
+  if (Buffer.byteLength(entry.subresource) > 256)
+    field.at('subresource').error('Too long: may not be more than 256 bytes');
 }
 
 export function validateMetadata(written: WrittenMetadata, namespaced: boolean, field: Field): void {
@@ -102,7 +132,8 @@ export function validateMetadata(written: WrittenMetadata, namespaced: boolean, 
 
   if (namespaced && namespace) field.at('namespace').check(namespace, dnsLabel);
   else if (namespaced) field.at('namespace').required(undefined, 'name the one namespace that this policy guards');
-  else if (namespace) field.at('namespace').forbidden('not allowed on this type', 'this kind is cluster-wide; remove the field');
+  else if (namespace)
+    field.at('namespace').forbidden('not allowed on this type', 'this kind is cluster-wide; remove the field');
 
   if (generation < 0) field.at('generation').invalid(generation, 'must be greater than or equal to 0');
   validateLabels(written.labels, field.at('labels'));

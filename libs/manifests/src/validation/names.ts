@@ -3,16 +3,25 @@
 const SUBDOMAIN_PART = /^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$/;
 const NAME_PART = /^[A-Za-z0-9](?:[-\w.]*[A-Za-z0-9])?$/;
 
-const NAME_PART_RULE = "consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character";
+const NAME_PART_RULE =
+  "consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character";
 
 function complaints(value: string, maxLength: number, valid: boolean, rule: string): string[] {
-  return [...(value.length > maxLength ? [`must be no more than ${maxLength} characters`] : []), ...(valid ? [] : [rule])];
+  return [
+    ...(value.length > maxLength ? [`must be no more than ${maxLength} characters`] : []),
+    ...(valid ? [] : [rule]),
+  ];
 }
 
 export function dnsSubdomain(value: string): string[] {
   const rule =
     "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and must start and end with an alphanumeric character";
-  return complaints(value, 253, value.split('.').every((part) => SUBDOMAIN_PART.test(part)), rule);
+  return complaints(
+    value,
+    253,
+    value.split('.').every((part) => SUBDOMAIN_PART.test(part)),
+    rule,
+  );
 }
 
 export function dnsLabel(value: string): string[] {
@@ -34,7 +43,8 @@ export function labelValue(value: string): string[] {
 
 export function qualifiedName(value: string): string[] {
   const parts = value.split('/');
-  if (parts.length > 2) return [`a qualified name must ${NAME_PART_RULE}, with an optional DNS subdomain prefix and '/'`];
+  if (parts.length > 2)
+    return [`a qualified name must ${NAME_PART_RULE}, with an optional DNS subdomain prefix and '/'`];
   const name = parts.pop() as string;
   const ofPrefix = parts.flatMap((prefix) => (prefix ? dnsSubdomain(prefix) : ['must be non-empty']));
   const ofName = name ? complaints(name, 63, NAME_PART.test(name), `must ${NAME_PART_RULE}`) : ['must be non-empty'];
@@ -43,7 +53,9 @@ export function qualifiedName(value: string): string[] {
 
 export function pathSegment(value: string): string[] {
   if (value === '.' || value === '..') return [`may not be '${value}'`];
-  return ['/', '%'].filter((character) => value.includes(character)).map((character) => `may not contain '${character}'`);
+  return ['/', '%']
+    .filter((character) => value.includes(character))
+    .map((character) => `may not contain '${character}'`);
 }
 
 const CEL_RESERVED =

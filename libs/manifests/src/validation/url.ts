@@ -9,7 +9,8 @@ function hostFault(hostAndPort: string): string | undefined {
   if (bracketed && !hostAndPort.includes(']')) return "missing ']' in host";
   const portStart = bracketed ? hostAndPort.lastIndexOf(']') + 1 : hostAndPort.lastIndexOf(':');
   if (portStart >= 0 && !/^(?::\d*)?$/.test(hostAndPort.slice(portStart))) return 'invalid port after host';
-  if (bracketed && !URL.canParse(`https://${hostAndPort.slice(0, portStart).replace(/%25.*/, ']')}`)) return 'invalid IPv6 host';
+  if (bracketed && !URL.canParse(`https://${hostAndPort.slice(0, portStart).replace(/%25.*/, ']')}`))
+    return 'invalid IPv6 host';
   if (/[ \\^`{|}]/.test(hostAndPort)) return 'invalid character in host name';
   return /%(?!25|[89a-f][\da-f])/i.test(hostAndPort) ? 'invalid URL escape' : undefined;
 }
