@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import secondOpinion from 'fast-json-patch';
 import { expect, test } from 'vitest';
 import { applyPatch, decodePatch, diff, PatchError } from './index.ts';
-import { awkward, frozen, perform, plain, RUNS, TIMEOUT } from './test-support/arbitraries.ts';
+import { anyStep, awkward, frozen, perform, plain, RUNS, TIMEOUT } from './test-support/arbitraries.ts';
 
 const holds = (name, ...parts) => test(name, () => fc.assert(fc.property(...parts), RUNS), TIMEOUT);
 const expectSame = (actual, expected) => expect(canonicalJson(actual)).toBe(canonicalJson(expected));
@@ -66,19 +66,6 @@ holds(
     expect(steps.map(({ op }) => op)).toEqual(Array(before.list.length - after.list.length).fill('remove'));
     expectSame(applyPatch(before, steps), after);
   },
-);
-
-const pointer = fc
-  .array(fc.constantFrom('a', 'b', '0', '1', '-', '-1', '', '__proto__', 'constructor', 'length'), { maxLength: 3 })
-  .map((keys) => keys.map((key) => `/${key}`).join(''));
-const anyStep = fc.record(
-  {
-    op: fc.constantFrom('add', 'remove', 'replace', 'move', 'copy', 'test', 'constructor', 7),
-    path: pointer,
-    from: pointer,
-    value: awkward.object,
-  },
-  { requiredKeys: ['op'] },
 );
 
 holds(

@@ -1,6 +1,7 @@
 import { stringifyJson } from '@usher/json';
 import type { AdmissionRequest, Status, WebhookFailure } from '@usher/kube';
 import type { Review } from '../stage.ts';
+import { internalError } from '../statuses.ts';
 import { readAnswer, type Answer } from './answer.ts';
 import type { WebhookHook } from './hook.ts';
 import type { WebhookResult } from './ports.ts';
@@ -95,13 +96,7 @@ export class Invocation {
   }
 
   #refuse(message: string): void {
-    const status = {
-      status: 'Failure',
-      code: 500,
-      reason: 'InternalError',
-      message: `Internal error occurred: ${message}`,
-    };
-    this.#review.deny(status, { hook: this.#hook.description, cause: 'error', message });
+    this.#review.deny(internalError(message), { hook: this.#hook.description, cause: 'error', message });
   }
 
   #observe(result: WebhookResult, code: number, error?: string): void {

@@ -69,3 +69,18 @@ export function frozen(value) {
   if (typeof value === 'object' && value !== null) Object.values(Object.freeze(value)).forEach(frozen);
   return value;
 }
+
+const pointer = fc
+  .array(fc.constantFrom('a', 'b', '0', '1', '-', '-1', '', '__proto__', 'constructor', 'length'), { maxLength: 3 })
+  .map((keys) => keys.map((key) => `/${key}`).join(''));
+
+/** Mostly invalid. */
+export const anyStep = fc.record(
+  {
+    op: fc.constantFrom('add', 'remove', 'replace', 'move', 'copy', 'test', 'constructor', 7),
+    path: pointer,
+    from: pointer,
+    value: awkward.object,
+  },
+  { requiredKeys: ['op'] },
+);

@@ -1,0 +1,4 @@
+import { runAlone } from '@usher/service';
+import { dispatcher } from './dispatcher.ts';
+
+await runAlone(dispatcher);

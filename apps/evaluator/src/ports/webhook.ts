@@ -1,0 +1,24 @@
+import { setMaxListeners } from 'node:events';
+import type { CallWebhook } from '@usher/admission';
+import { BusTimeout, messageOf, WEBHOOK_CALL, type Bus } from '@usher/bus';
+import { traced } from '@usher/service';
+
+/** How long past a call's own timeout the dispatcher's report of it is awaited. The chain's margin covers this. */
+const GRACE_MS = 50;
+
+/** Calls the webhooks of one configuration version through any dispatcher. */
+export function webhookPort(bus: Bus, version: string): CallWebhook {
+  return async (call, { signal }) => {
+    const attributes = { 'usher.webhook': call.name, 'usher.webhook.configuration': call.configuration };
+    // Every validating webhook of a review listens to the one signal, and Node warns past ten.
+    if (signal) setMaxListeners(0, signal);
+    try {
+      return await traced(`${call.type} webhook`, { attributes }, (headers) =>
+        bus.request(WEBHOOK_CALL, { ...call, version }, { timeoutMs: call.timeoutMs + GRACE_MS, signal, headers }),
+      );
+    } catch (error) {
+      const reason = error instanceof BusTimeout ? 'context deadline exceeded' : 'no dispatcher could make the call';
+      return { error: `failed to call webhook: ${reason}: ${messageOf(error)}`, code: 503 };
+    }
+  };
+}
