@@ -16,14 +16,13 @@ export type Reads = Map<string, Set<string> | undefined>;
 
 /** Gives every node its type, and resolves names and overloads, by cel-go's rules. */
 export function check(root: Node, environment: Environment, issues: IssueList): Reads {
-  const checker = new Checker(environment, issues);
+  const checker = new Checker(environment, issues, new Unifier(issues, root.end));
   checker.check(root);
   for (const node of checker.checked) node.type = checker.unifier.resolve(node.type as Type, true);
   return checker.reads;
 }
 
 class Checker {
-  readonly unifier: Unifier;
   readonly checked: Node[] = [];
   readonly reads: Reads = new Map();
   private readonly scope: Identifier[] = [];
@@ -31,9 +30,8 @@ class Checker {
   constructor(
     private readonly environment: Environment,
     private readonly issues: IssueList,
-  ) {
-    this.unifier = new Unifier(issues);
-  }
+    readonly unifier: Unifier,
+  ) {}
 
   /** `field` is the one that the parent selects from this node. */
   check(node: Node, field?: string): Type {

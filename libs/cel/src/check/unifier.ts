@@ -1,8 +1,9 @@
 import type { IssueList } from '../issues.ts';
 import { sameType, typeParameter, types, type Type } from '../types.ts';
 
-/** Types can double at each link of a chain of macros. No real expression comes near either limit. */
-const MAX_STEPS = 3_000_000;
+/** Types can double at each link of a chain of macros. No real expression comes near these limits. */
+const BASE_STEPS = 50_000;
+const STEPS_PER_CHARACTER = 100;
 const MAX_TYPE_DEPTH = 300;
 
 export const isDynamic = (type: Type): boolean => type.kind === 'dyn' || type.kind === 'error';
@@ -24,9 +25,14 @@ export class Unifier {
   private readonly bindings = new Map<Type, Type | undefined>();
   private readonly undo: (readonly [Type, Type | undefined])[] = [];
   private variables = 0;
-  private steps = 0;
+  private stepsLeft: number;
 
-  constructor(private readonly issues: IssueList) {}
+  constructor(
+    private readonly issues: IssueList,
+    sourceLength: number,
+  ) {
+    this.stepsLeft = BASE_STEPS + STEPS_PER_CHARACTER * sourceLength;
+  }
 
   freshVariable(): Type {
     return typeParameter(`_var${this.variables++}`);
@@ -68,7 +74,7 @@ export class Unifier {
   }
 
   private step(depth: number): void {
-    if (++this.steps > MAX_STEPS || depth > MAX_TYPE_DEPTH)
+    if (--this.stepsLeft < 0 || depth > MAX_TYPE_DEPTH)
       this.issues.abandon(0, 'expression is too complex to type-check');
   }
 

@@ -1,5 +1,7 @@
+import { isOptionalType } from '../check/unifier.ts';
 import { lookUp, resolveBinding, select } from '../runtime/access.ts';
 import type { Identifier, Index, Node, Select } from '../syntax/ast.ts';
+import type { Type } from '../types.ts';
 import { isPlainMap } from '../values.ts';
 import { js, type Code } from './code.ts';
 import type { Generator } from './generator.ts';
@@ -17,9 +19,13 @@ export function isAttribute(node: Node): boolean {
   return node.constant === undefined && ['identifier', 'select', 'index', 'conditional'].includes(node.kind);
 }
 
-/** `a.?b`, and every step that follows one. */
+function givesOptional(node: Node): boolean {
+  return isOptionalType(node.type as Type);
+}
+
+/** `a.?b`, and every step from an optional. */
 export function isOptionalChain(node: Node): node is Access & { readonly mode: 'plain' | 'optional' } {
-  return isAccess(node) && node.mode !== 'has' && (node.mode === 'optional' || isOptionalChain(node.operand));
+  return isAccess(node) && node.mode !== 'has' && (node.mode === 'optional' || givesOptional(node.operand));
 }
 
 export function writeVariable(g: Generator, node: Identifier | Select, rootCost: number): Code {
@@ -33,7 +39,7 @@ export function writeVariable(g: Generator, node: Identifier | Select, rootCost:
 function writeOperand(g: Generator, { operand }: Access, rootCost: number): Code {
   if (!isAttribute(operand)) g.charge(rootCost);
   const cost = isAttribute(operand) ? rootCost : 1;
-  return isOptionalChain(operand) ? g.optional(operand, cost) : g.value(operand, cost);
+  return givesOptional(operand) ? g.optional(operand, cost) : g.value(operand, cost);
 }
 
 function writeKey(g: Generator, node: Access): Code {

@@ -3,19 +3,8 @@ import { noSuchOverload } from '../library/overload.ts';
 import { goTypeName, keyText } from '../runtime/access.ts';
 import { keysOf } from '../runtime/compare.ts';
 import { ENTRY_WORK, type Run } from '../runtime/run.ts';
-import type { Comprehension, Identifier, Node } from '../syntax/ast.ts';
-import {
-  CelError,
-  isList,
-  isMap,
-  MapBuilder,
-  mapEntries,
-  mapGet,
-  Optional,
-  type AnyMap,
-  type List,
-  type Value,
-} from '../values.ts';
+import { childrenOf, type Comprehension, type Identifier, type Node } from '../syntax/ast.ts';
+import { CelError, isList, isMap, MapBuilder, mapEntries, mapGet, Optional, type List, type Value } from '../values.ts';
 import { BUILD_COST } from './aggregates.ts';
 import { js, type Code } from './code.ts';
 import type { Generator } from './generator.ts';
@@ -94,7 +83,7 @@ function insert(map: MapBuilder, key: Value, value: Value, run: Run): CelError |
 
 function insertAll(map: MapBuilder, entries: Value, run: Run): CelError | undefined {
   if (!isMap(entries)) return noSuchOverload('cel.@mapInsert', [{}, entries]);
-  for (const [key, value] of mapEntries(entries as AnyMap)) {
+  for (const [key, value] of mapEntries(entries)) {
     const error = insert(map, key, value, run);
     if (error) return error;
   }
@@ -152,13 +141,20 @@ function requireOptional(value: Value): Value | CelError {
   return value instanceof Optional ? value : noSuchOverload('hasValue', [value]);
 }
 
+function mentions(node: Node, variable: Identifier | undefined): boolean {
+  return node.kind === 'identifier'
+    ? node.declaration === variable
+    : childrenOf(node).some((child) => mentions(child, variable));
+}
+
 function writeOptionalMap(g: Generator, { macro, range, variables, transform }: Comprehension): Code {
   const before = g.variable(js`c+r.cost`);
   const optional = g.checked(g.call(requireOptional, g.value(range)));
-  const result = g.variable(optional);
+  const [result, rangeCost] = [g.variable(optional), g.variable(js`c+r.cost-${before}`)];
   g.block(js`if(${optional}.value===undefined)c+=2;else`, () => {
-    // The expansion evaluates its receiver twice.
-    g.write(js`r.charge(c+r.cost-${before}+${macro === 'optMap' ? 3 : 2});`);
+    g.charge(macro === 'optMap' ? 2 : 1);
+    // The expansion evaluates its receiver again, if the variable is needed.
+    if (mentions(transform as Node, variables[0])) g.write(js`r.charge(${rangeCost}+1);`);
     bind(g, variables[0] as Identifier, js`${optional}.value`);
     const value = g.value(transform as Node);
     g.write(js`${result}=${macro === 'optMap' ? js`new ${g.constant(Optional)}(${value})` : value};`);

@@ -68,7 +68,7 @@ function parseQuantity(text: string, run: Run): Quantity | CelError {
   const power = bits ? 0 : decimalExponent(suffix);
   if (power === undefined) return new CelError("unable to parse quantity's suffix");
 
-  run.work(text.length * 64);
+  run.work(text.length * (text.length > 40 ? 64 : 8));
   const length = (whole.length || 1) + fraction.length;
   const isCompact = bits
     ? fraction === '' && length + bits * 0.3 <= 14

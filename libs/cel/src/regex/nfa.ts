@@ -10,7 +10,7 @@ export interface State {
 }
 
 /** The work of one state at one position of the text. */
-export const STATE_WORK = 8;
+export const STATE_WORK = 16;
 
 export function accepts(state: State, code: number): boolean {
   return state.ranges.some(([low, high]) => low <= code && code <= high);

@@ -86,7 +86,7 @@ export function equal(left: Value, right: Value, run: Run): boolean | CelError {
 function equalLists(left: List, right: List, run: Run): boolean {
   if (left.length !== right.length) return false;
   for (let index = 0; index < left.length; index++) {
-    run.work(2);
+    run.work(6);
     if (equal(left[index] as Value, right[index] as Value, run) === false) return false;
   }
   return true;
@@ -96,6 +96,7 @@ function equalMaps(left: AnyMap, right: AnyMap, run: Run): boolean {
   const keys = keysOf(left, run);
   if (keys.length !== mapSize(right, run)) return false;
   for (const key of keys) {
+    run.work(12);
     const other = mapGet(right, key);
     if (other === undefined || equal(mapGet(left, key) as Value, other, run) === false) return false;
   }
@@ -120,7 +121,7 @@ export function indexOfValue(list: List, wanted: Value, run: Run): number {
     return found;
   }
   for (let index = 0; index < list.length; index++) {
-    run.work(1);
+    run.work(2);
     if (equal(wanted, list[index] as Value, run) === true) return index;
   }
   return -1;

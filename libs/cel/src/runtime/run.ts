@@ -9,6 +9,9 @@ export const EXPRESSION_COST_LIMIT = 1_000_000;
  */
 const WORK_PER_COST = 32;
 
+/** Keeps the charge for an ordinary evaluation exactly upstream's. */
+const FREE_WORK = 100_000;
+
 /** The work of allocating one list item, and of visiting or adding one map entry. */
 export const ITEM_WORK = 8;
 export const ENTRY_WORK = 32;
@@ -19,7 +22,7 @@ export class LimitExceeded {}
 /** The accounts of one evaluation. */
 export class Run {
   cost = 0;
-  private worked = 0;
+  private worked = -FREE_WORK;
 
   constructor(private readonly limit: number) {}
 

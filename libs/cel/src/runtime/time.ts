@@ -25,7 +25,9 @@ export class Duration extends Boxed {
   }
 
   override describe(): string {
-    return `duration("${this.toString()}")`;
+    const digits = String(this.nanos < 0n ? -this.nanos : this.nanos).padStart(10, '0');
+    const fraction = `.${digits.slice(-9)}`.replace(/\.?0+$/, '');
+    return `duration("${this.nanos < 0n ? '-' : ''}${digits.slice(0, -9)}${fraction}s")`;
   }
 }
 

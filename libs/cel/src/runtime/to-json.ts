@@ -18,7 +18,7 @@ import { Duration, Timestamp } from './time.ts';
 
 /**
  * A value may hold one part many times over, so its JSON can be far larger than the cost of making it.
- * This is about the size of the text, and twice what a review can hold.
+ * This counts characters and 12 for any other value, and is well above what etcd stores.
  */
 const MAX_SIZE = 14_000_000;
 
@@ -28,7 +28,7 @@ export function toJson(value: Value): Json | CelError {
 }
 
 function convert(value: Value, depth: number, total: { size: number }): Json | CelError {
-  total.size += typeof value === 'string' ? value.length + 3 : value instanceof Bytes ? value.value.length : 4;
+  total.size += typeof value === 'string' ? value.length + 3 : value instanceof Bytes ? value.value.length : 12;
   if (total.size > MAX_SIZE || depth > MAX_JSON_DEPTH) return new CelError('value is too large to convert to JSON');
   if (value instanceof Struct) return convert(value.fields, depth, total);
   if (value instanceof Optional) {
