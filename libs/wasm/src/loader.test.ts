@@ -5,7 +5,7 @@ import { rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseSource } from './fetch/source.ts';
 import { MAX_MODULE_BYTES } from './limits.ts';
 import { createWasmLoader } from './loader.ts';
@@ -113,6 +113,15 @@ describe('files', () => {
       'spec.settings: the module refuses its settings: too few',
     ]);
   });
+});
+
+test("a download's query is sent, and is not kept in the configuration", async () => {
+  const download = vi.spyOn(globalThis, 'fetch').mockResolvedValue(new Response(probe));
+  onTestFinished(() => download.mockRestore());
+  const module = 'https://127.0.0.1/policy.wasm?signature=secret';
+  const { configuration } = await resolveOne(undefined, { module });
+  expect(String(download.mock.calls[0][0])).toBe(module);
+  expect(configuration.wasmPolicies[0].spec.module).toBe('https://127.0.0.1/policy.wasm');
 });
 
 describe('a registry', () => {

@@ -123,7 +123,9 @@ class Resolution {
       const { digest, bytes } = await fetched.module;
       this.#modules.set(digest, bytes);
       refusal = await this.#check(policy, digest, bytes);
-      if (!refusal) return { ...policy, moduleDigest: digest };
+      // A download's query may be a signature, and no credential belongs in a snapshot.
+      const module = policy.spec.module.replace(/^(https:[^?]*)\?.*/s, '$1');
+      if (!refusal) return { ...policy, spec: { ...policy.spec, module }, moduleDigest: digest };
     } catch (error) {
       refusal = { field: 'module', message: messageOf(error) };
     }

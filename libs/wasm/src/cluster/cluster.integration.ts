@@ -6,7 +6,7 @@ import { liveClusterReader } from './reader.ts';
 
 let client;
 beforeAll(async () => {
-  const server = await startApiServer();
+  const server = await startApiServer({ args: ['--authorization-mode=RBAC'] });
   await server.apply(...OBJECTS);
   client = await openCluster({ kubeconfig: server.kubeconfig });
   return () => client.close().then(server.stop);

@@ -1,5 +1,5 @@
 import { messageOf } from '../errors.ts';
-import { MAX_LOG_LINE_BYTES, MAX_LOG_LINES, MAX_MEMORY_BYTES, MAX_OUTPUT_BYTES, MIB } from '../limits.ts';
+import { MAX_LOG_LINE_BYTES, MAX_LOG_LINES, MAX_MEMORY_BYTES, MAX_OUTPUT_BYTES, MIB, PAGE_BYTES } from '../limits.ts';
 import type { CompiledModule } from '../module/compile.ts';
 import type { ClusterQuestion, GuestLog } from '../protocol.ts';
 import { wasm, type Exports, type Imports, type Memory } from '../webassembly.ts';
@@ -25,9 +25,12 @@ export class Session {
     this.askCluster = askCluster;
   }
 
-  instantiate(imports: Imports): void {
-    const { module, importedMemory } = this.compiled;
-    const memory = importedMemory && new wasm.Memory(importedMemory);
+  /** `reserve` is the bytes that a memory of the host's making starts with, beyond those that the module asks for. */
+  instantiate(imports: Imports, reserve = 0): void {
+    const { module, importedMemory: pages } = this.compiled;
+    const memory =
+      pages &&
+      new wasm.Memory({ ...pages, initial: Math.min(pages.initial + Math.ceil(reserve / PAGE_BYTES), pages.maximum) });
     if (memory) imports = { ...imports, env: { ...imports['env'], memory } };
     this.#exports = new wasm.Instance(module, imports).exports;
     this.#memory = memory ?? (this.#exports['memory'] as Memory);

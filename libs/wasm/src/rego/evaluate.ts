@@ -18,6 +18,9 @@ const SPECIAL: Record<string, (session: Session, values: number[]) => Json> = {
   'time.now_ns': (session) => instants.get(session) ?? null,
 };
 
+/** About what parsed JSON takes in OPA, whose allocator would otherwise grow the memory one costly page at a time. */
+const MEMORY_PER_CHARACTER = 8;
+
 const builtinNames = new WeakMap<Module, Map<Json, string>>();
 
 /** Rego's clock stands still during one evaluation. */
@@ -69,7 +72,7 @@ function withKubernetes(settings: string, inventory: string): string {
 /** The value of the first entrypoint, or undefined when it has none. */
 function evaluate(session: Session, input: string, data: string): Json | undefined {
   instants.set(session, BigInt(Date.now()) * 1_000_000n);
-  session.instantiate(regoImports(session));
+  session.instantiate(regoImports(session), (input.length + data.length) * MEMORY_PER_CHARACTER);
   const context = session.call('opa_eval_ctx_new');
   session.call('opa_eval_ctx_set_data', context, writeValue(session, data));
   session.call('opa_eval_ctx_set_input', context, writeValue(session, input));

@@ -46,7 +46,7 @@ test('gatekeeper mode: violations deny, with their messages joined', async () =>
     violation contains {"msg": "a bad name"} if input.review.name == "bad"
     violation contains "only text" if input.review.name == "text"
     violation contains {"msg": "too large"} if units.parse_bytes(input.review.options.size) > 10
-    violation contains {"msg": "never"} if { input.review.name == "bomb"; count(numbers.range(1, input.review.options)) < 0 }`);
+    violation contains {"msg": "never"} if { input.review.name == "bomb"; count([concat("", [input.review.options, "x"]) | some _ in numbers.range(1, 1000)]) < 0 }`);
   const { ask } = await loadGuest(module, {
     settings: { labels: ['team', 'app'] },
     timeoutEvalSeconds: 30,
@@ -63,7 +63,7 @@ test('gatekeeper mode: violations deny, with their messages joined', async () =>
   expect((await ask('web', { size: '1 parsec' }, labelled)).fault).toContain(
     'the Rego built-in units.parse_bytes failed',
   );
-  expect((await ask('bomb', 100_000_000, labelled)).fault).toContain('of at most 256');
+  expect((await ask('bomb', 'x'.repeat(5_000_000), labelled)).fault).toContain('of at most 256');
 });
 
 test('a built-in that the host lacks is named at load, and so is missing metadata', async () => {

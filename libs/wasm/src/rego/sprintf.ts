@@ -123,8 +123,7 @@ function write(operand: Operand, verb: string, precision: number | undefined): s
   if (verb === 'e' || verb === 'E') return cased(exponential(operand, precision ?? 6));
   if (verb !== 'v' && verb !== 'g') return undefined;
   const rounded = precision ? Number(operand.toPrecision(precision)) : operand;
-  const isPlain =
-    rounded === 0 || (Math.abs(rounded) >= 1e-4 && Math.abs(rounded) < 10 ** (precision || (verb === 'v' ? 21 : 6)));
+  const isPlain = rounded === 0 || (Math.abs(rounded) >= 1e-4 && Math.abs(rounded) < 10 ** (precision || 6));
   return isPlain ? String(rounded) : exponential(rounded);
 }
 
