@@ -1,15 +1,21 @@
 // Just enough JSON for a policy. Keys and scalars stay as they were written, so whatever the policy does not touch
 // goes back unchanged: unknown fields, and integers too large for a double.
 
+// Scalars share these, and never add to them.
+const NO_KEYS: string[] = [];
+const NO_ITEMS: Value[] = [];
+
 export class Value {
   /** `{`, `[`, or the whole text of a scalar. */
   text: string;
   /** With their quotes. */
-  keys: string[] = [];
-  items: Value[] = [];
+  keys: string[];
+  items: Value[];
 
   constructor(text: string) {
     this.text = text;
+    this.keys = text === '{' ? [] : NO_KEYS;
+    this.items = text === '{' || text === '[' ? [] : NO_ITEMS;
   }
 
   get isList(): bool {
@@ -32,13 +38,11 @@ export class Value {
 
   /** The field, which is first made an empty `{` or `[` if it is absent or null. */
   ensure(name: string, opening: string): Value {
-    if (!this.keys.includes(`"${name}"`)) {
-      this.keys.push(`"${name}"`);
-      this.items.push(new Value('null'));
-    }
-    const value = this.field(name);
-    if (value.isNull) value.text = opening;
-    return value;
+    assert(this.text === '{', 'only an object has fields');
+    let index = this.keys.indexOf(`"${name}"`);
+    if (index < 0) index = this.keys.push(`"${name}"`) - 1;
+    if (index === this.items.length || this.items[index].isNull) this.items[index] = new Value(opening);
+    return this.items[index];
   }
 
   contains(text: string): bool {

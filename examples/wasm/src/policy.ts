@@ -20,6 +20,7 @@ function validate(request: Value, settings: Value): string {
     for (let i = 0; i < containers.length; i++) {
       const capabilities = containers[i].ensure('securityContext', '{').ensure('capabilities', '{');
       const drop = capabilities.ensure('drop', '[');
+      assert(drop.isList, 'capabilities.drop must be a list');
       for (let j = 0; j < required.length; j++) {
         const name = required[j].text;
         if (capabilities.field('add').contains(name)) {

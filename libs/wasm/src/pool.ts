@@ -41,6 +41,9 @@ const MAX_QUEUED_SIZE = 128 * MIB;
 /** A thread costs megabytes, so another starts only when the queue has not been empty for this long. */
 const GROW_AFTER_MS = 10;
 
+/** A call this long is looping or waiting, so its thread no longer counts as one that serves the queue. */
+const STUCK_AFTER_MS = 50;
+
 /** After this long without a queue, one spare thread ends. */
 const SHRINK_AFTER_MS = 60_000;
 
@@ -158,7 +161,11 @@ export class Pool {
     this.#growing = undefined;
     if (!this.#next()) return;
     this.#postponeShrinking();
-    if (this.#threads.size >= this.#maxWorkers || [...this.#threads].some(({ ready }) => !ready)) return;
+    const threads = [...this.#threads];
+    if (threads.length >= this.#maxWorkers || threads.some(({ ready }) => !ready)) return;
+    // More working threads than cores would only take turns, so this looks again later.
+    if (threads.filter(({ busyMs }) => busyMs < STUCK_AFTER_MS).length >= availableParallelism())
+      return this.#dispatch();
     const ended = (thread: Thread, cause: string): void => {
       this.#threads.delete(thread);
       // Starting another at once would fail in the same way, over and over.

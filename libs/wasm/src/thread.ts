@@ -31,7 +31,7 @@ export class Thread {
   readonly #replies: MessagePort;
   readonly #replied = new Int32Array(new SharedArrayBuffer(4));
   readonly #known = new Set<string>();
-  #running: { work: Work; deadline: NodeJS.Timeout; finish(done: Done): void } | undefined;
+  #running: { work: Work; since: number; deadline: NodeJS.Timeout; finish(done: Done): void } | undefined;
   #ended = false;
 
   constructor(url: URL, events: ThreadEvents) {
@@ -52,13 +52,19 @@ export class Thread {
     return this.ready && !this.#running;
   }
 
+  /** How long its present call has taken. */
+  get busyMs(): number {
+    return this.#running ? performance.now() - this.#running.since : 0;
+  }
+
   run(work: Work, finish: (done: Done) => void): void {
     const { digest, compiled, task, seconds } = work;
     // An answer may be waiting behind a busy main thread, so the port gets one more turn after the timer.
     const expire = (): void => {
       if (this.#running?.work === work) this.stop(`the guest ran past its deadline of ${seconds} s`);
     };
-    this.#running = { work, finish, deadline: setTimeout(() => setImmediate(expire), seconds * 1000) };
+    const deadline = setTimeout(() => setImmediate(expire), seconds * 1000);
+    this.#running = { work, finish, since: performance.now(), deadline };
     this.#send({ type: 'run', digest, task, compiled: this.#known.has(digest) ? undefined : compiled });
     this.#known.add(digest);
   }
