@@ -27,7 +27,7 @@ const binding = (paramRef?: object, name = 'a') => ({
   spec: {
     policyName: 'a',
     validationActions: ['Deny'],
-    paramRef: paramRef && { parameterNotFoundAction: 'Deny', ...paramRef },
+    paramRef: paramRef,
   },
 });
 const configMap = (name: string, namespace = 'ns') => ({
@@ -117,7 +117,7 @@ describe('import', () => {
     ],
     ['no binding supplies any', [policy({ paramKind })]],
     ['is not in the input', [binding({ name: 'x', namespace: 'ns' })]],
-    ['its policy could not be', [policy({ failurePolicy: 'No' }), binding()]],
+    ['its policy is invalid', [policy({ failurePolicy: 'No' }), binding()]],
     ['no more than 253', [policy({}, 'a'.repeat(250))]],
     ['no admission object', [configMap('x')]],
   ])('names what it leaves out, and converts the rest: %s', (reason, input) => {

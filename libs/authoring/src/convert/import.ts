@@ -50,6 +50,10 @@ function prepare(written: JsonObject, { serviceUrls }: ImportOptions): JsonObjec
     const { namespace, ...metadata } = mappingOf(object.metadata);
     object.metadata = metadata;
   }
+  const spec = mappingOf(object.spec);
+  // v1alpha1 lets this be left out, and it does not matter: a parameter that is not found is never inlined.
+  if (isJsonObject(spec.paramRef))
+    object.spec = { ...spec, paramRef: { parameterNotFoundAction: 'Deny', ...spec.paramRef } };
   if (serviceUrls && Array.isArray(object.webhooks)) object.webhooks = object.webhooks.map(withServiceUrl);
   return object;
 }
@@ -87,7 +91,7 @@ function withoutParameters(index: Index, supplied: readonly KubeObject[], proble
     const key = keyOf(binding.resource.kind.replace(/Binding$/, ''), { name: binding.resource.spec.policyName });
     const policy = index.get(key);
     if (policy) bindingsOf.get(policy)?.push(binding);
-    else if (index.has(key)) problems.push(refusal(binding, ['spec', 'policyName'], 'its policy could not be'));
+    else if (index.has(key)) problems.push(refusal(binding, ['spec', 'policyName'], 'its policy is invalid'));
     else lone.push(importLoneBinding(binding, problems));
   }
   const groups = valid

@@ -86,6 +86,14 @@ describe('faults', () => {
     }
   });
 
+  test.each([
+    ['```yaml\na: 1\n```\n', 'Markdown fence'],
+    ['a:\u00a01\nb: 2\n', 'no-break space'],
+    ['a:\n\tb: 1\n', 'indent with spaces'],
+  ])('text pasted from a page has its cause named: %j', (text, hint) => {
+    expect(strict(text).problems).toMatchObject([{ hint: expect.stringContaining(hint) }]);
+  });
+
   test('bytes that are not UTF-8 are refused', () => {
     expect(lenient(Buffer.from('\ufeffa: 1', 'utf16le')).problems).toMatchObject([
       { message: 'the file is not UTF-8 text' },

@@ -152,6 +152,9 @@ function createListener(): (event: string, state: State) => void {
 }
 
 function hintFor(reason: string, text: string, offset: number): string | undefined {
+  if (text.startsWith('```', offset)) return 'remove the Markdown fence';
+  if (/[:-]\u00a0|^ *\u00a0/m.test(text))
+    return 'this document has a no-break space (U+00A0) where YAML needs a plain one';
   if (reason.includes('tab characters')) return 'indent with spaces';
   if (reason.includes('unknown escape')) return 'in double quotes a backslash is written twice; or use single quotes';
   if (/alias|tag|chomping|line break is expected/.test(reason)) return QUOTE_HINT;

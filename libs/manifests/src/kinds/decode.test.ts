@@ -97,6 +97,9 @@ test("a Wasm policy's settings pass through unharmed", async () => {
 
 test('a problem says what to do', async () => {
   const hints = async (object: object) => (await problemsOf(yaml(object))).map(({ hint }) => hint);
+  expect(await hints(policy({ validations: [{ expression: 'request.name == “a”' }] }))).toEqual([
+    'use straight quotes',
+  ]);
   expect(await hints(policy({ failurPolicy: 'Fail' }))).toEqual(['did you mean "failurePolicy"?']);
   expect(await hints(policy({ failurePolicy: 'ignore' }))).toEqual(['did you mean "Ignore"?']);
   expect(await hints({ ...policy(), kind: 'ValidatingAdmisionPolicy' })).toEqual([

@@ -11,6 +11,8 @@ export const MAX_MATCH_CONDITIONS = 64;
 export const namedExpressions = list(struct({ name: string, expression: string }));
 
 const HINTS: [RegExp, string][] = [
+  [/recognition error at: '\u00a0/, 'this is a no-break space; type a plain one'],
+  [/recognition error at: '[‘’“”]/, 'use straight quotes'],
   [/evaluate to bool but got dyn/, 'compare it, as in "== true"'],
   [/evaluate to .*string.* but got (?:dyn|int|bool|double)/, 'wrap it in string(…)'],
   [/undeclared reference to 'params'/, 'static manifests have no parameters; "usher import" inlines them'],
@@ -23,7 +25,9 @@ function reportCompilation(compilation: Compilation, source: string, field: Fiel
   if (source.trim() === '') return field.required('expression is not specified');
   if (compilation.program) return;
   const isResultType = compilation.message.startsWith('must evaluate');
-  for (const { message, offset } of compilation.issues) {
+  // Syntax errors after the first mostly follow from it.
+  const syntaxError = compilation.issues.find(({ message }) => message.startsWith('Syntax error'));
+  for (const { message, offset } of syntaxError ? [syntaxError] : compilation.issues) {
     const hint = HINTS.find(([pattern]) => pattern.test(message))?.[1];
     field.error(isResultType ? message : `compilation failed: ${message}`, { hint, within: offset });
   }
