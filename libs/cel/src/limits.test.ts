@@ -56,6 +56,11 @@ describe('work that upstream prices at nearly nothing', () => {
     ['joining by a long separator', "object.text.split('').join(object.text)"],
     ['a huge range', 'lists.range(9223372036854775807)'],
     ['a huge precision', "'%.999999999f'.format([1.0])"],
+    ['a pattern from the object that expands', "'a'.matches(object.text.substring(0, 3000).replace('a', 'a{1000}'))"],
+    [
+      'comparing long versions in a loop',
+      "[semver('1.0.0-' + object.text)].all(v, object.items.all(x, v.compareTo(v) == 0))",
+    ],
     ['adding quantities far apart', "quantity('1e2000000000').add(1)"],
     ['searching a dyn list in a loop', 'object.items.all(x, x in object.items)'],
     ['sizing a map in a loop', 'object.items.all(x, size(object.keys) > 0)'],
@@ -87,9 +92,10 @@ describe('size and depth', () => {
     ['dyn(', ')'],
     ['[1].all(x, ', ')'],
     ['false ? false : ', ''],
-  ])('%s nests 249 deep, and no more', (open, close) => {
+  ])('%s nests deeply, but not past the limit', (open, close) => {
     const nested = (depth) => `${open.repeat(depth)}object == null${close.repeat(depth)}`;
     expect(show(nested(248))).toContain('true');
+    expect(programOf(nested(248)).trace({ object: null }).steps.length).toBeGreaterThan(1);
     expect(issuesOf(nested(5000))).toEqual([expect.stringContaining('expression recursion limit exceeded: 250')]);
   });
 

@@ -94,9 +94,8 @@ async function install(prefix, expressions) {
   return ask;
 }
 
-/** Go names the class of a list or a map, and prints some values its own way. */
-const comparable = (text) =>
-  text.replace(/\*?types\.\w+(List|Map)\b/, '$2').replace(/(invalid input|non-optional value).*/s, '$1');
+/** These messages end in a Go type or value, which depends on where the value came from. */
+const comparable = (text) => text.replace(/(qualifier type|invalid input|non-optional value).*/s, '$1');
 
 test('rejects the same expressions, in the same words', async () => {
   const rejected = compiled.filter(({ program }) => !program);
@@ -139,7 +138,9 @@ test('meets the cost limit at the same point', async () => {
     fill: 'c'.repeat(Math.max(0, cost * 10 - 5)),
   });
   // After an error cel-go still evaluates some operands, and pays for them.
+  // It counts code points where Usher counts UTF-16 units.
   const cases = compiled
+    .filter(({ source }) => !/[\ud800-\udfff]/.test(source))
     .filter(({ program }) => program?.trace({ object: { spec: SPEC } }).steps.every(({ value }) => !isError(value)))
     .map(({ source }, index) => ({
       source,

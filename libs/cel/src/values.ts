@@ -38,6 +38,11 @@ export abstract class Boxed {
     return this === other;
   }
 
+  /** The work of comparing it, for a value that can be large. */
+  get weight(): number {
+    return 0;
+  }
+
   /** As CEL source would write it. */
   describe(): string {
     return this.typeName;

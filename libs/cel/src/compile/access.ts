@@ -14,13 +14,14 @@ function isAccess(node: Node): node is Access {
   );
 }
 
-/** What cel-go prices as one path: 1 for its root and 1 for each step. */
+/** What cel-go prices as one path: 1 for its root and 1 for each step. It expands `optMap` to a conditional. */
 export function isAttribute(node: Node): boolean {
+  if (node.kind === 'comprehension') return node.macro === 'optMap' || node.macro === 'optFlatMap';
   return node.constant === undefined && ['identifier', 'select', 'index', 'conditional'].includes(node.kind);
 }
 
 function givesOptional(node: Node): boolean {
-  return isOptionalType(node.type as Type);
+  return isOptionalType(node.type as Type) || isOptionalChain(node);
 }
 
 /** `a.?b`, and every step from an optional. */

@@ -1,7 +1,7 @@
 import type { IssueList } from '../issues.ts';
 import { CONVERSION_NAMES } from '../library/conversions.ts';
 import { invoke } from '../library/overload.ts';
-import { invalidKey } from '../runtime/access.ts';
+import { goTypeName, invalidKey } from '../runtime/access.ts';
 import { Run } from '../runtime/run.ts';
 import { childrenOf, type Call, type Node } from '../syntax/ast.ts';
 import { CelError, isList, MapBuilder, type Result, type Value } from '../values.ts';
@@ -24,7 +24,8 @@ export function plan(node: Node, issues: IssueList): void {
 
 function planned(node: Node, constants: readonly (Value | undefined)[]): Result | undefined {
   if (node.kind === 'call') return plannedCall(node, constants);
-  if (node.kind === 'index') return node.key.constant === undefined ? undefined : invalidKey(node.key.constant);
+  if (node.kind === 'index')
+    return node.key.constant === undefined ? undefined : invalidKey(node.key.constant, goTypeName);
   if (node.kind !== 'list' && node.kind !== 'map') return undefined;
   if (constants.includes(undefined) || node.items.some(({ optional }) => optional)) return undefined;
   if (node.kind === 'list') return constants as Value[];

@@ -15,6 +15,7 @@ const CASES = {
     [String.raw`'\uffff' < '😀'`, 'true'],
   ],
   format: [
+    ["'%e'.format([-1234.5])", '"-1.234500×10⁰³"'],
     ["'%.2f %.0f %.0f'.format([1234567.891, 2.5, 3.5])", '"1,234,567.89 2 4"'],
     ["'%s'.format([{'b': [1.5], 'a': [2.0]}])", String.raw`"{\"a\":[2.000000], \"b\":[1.500000]}"`],
     ["'%x %X %o %b %%'.format([-255, 'é', 8u, true])", '"-ff C3A9 10 1 %"'],
@@ -31,6 +32,7 @@ const CASES = {
     ['1.0 / double(0 * -1)', '+Inf'],
   ],
   time: [
+    ["timestamp(0).getHours('PST')", 'error: unknown time zone PST'],
     ["string(timestamp('2024-01-01T00:00:00.500+01:00') + duration('1h.5s'))", '"2024-01-01T01:00:01+01:00"'],
     ["timestamp('2024-07-01T12:00:00Z').getHours('Europe/Berlin')", '14'],
     ["timestamp('2024-12-31T23:30:00Z').getDayOfYear('-00:30')", '365'],
@@ -58,6 +60,7 @@ const CASES = {
     ['optional.of(null).hasValue()', 'true'],
   ],
   url: [
+    ["['http://[x]/', 'http://[1.2.3.4]/', 'http://[::1]/'].map(u, isURL(u))", '[false, false, true]'],
     [
       "[url('https://u@[::1]:80/')].map(u, [u.getScheme(), u.getHost(), u.getHostname(), u.getPort()])[0]",
       '["https", "[::1]:80", "::1", "80"]',

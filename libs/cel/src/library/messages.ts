@@ -1,5 +1,5 @@
 import { getOwn } from '@usher/json';
-import { goTypeName } from '../runtime/access.ts';
+import { nativeTypeName } from '../runtime/access.ts';
 import { duration, SECOND, timestamp } from '../runtime/time.ts';
 import { types, type Type } from '../types.ts';
 import { Bytes, CelError, double, Struct, Uint, type Int, type PlainMap, type Result, type Value } from '../values.ts';
@@ -35,16 +35,6 @@ export const WELL_KNOWN_MESSAGES: ReadonlyMap<string, WellKnown> = new Map(
   }).map(([name, message]) => [`google.protobuf.${name}`, message]),
 );
 
-const NATIVE_NAMES = new Map([
-  ['types.Int', 'int64'],
-  ['types.Uint', 'uint64'],
-  ['types.Double', 'float64'],
-  ['types.Bool', 'bool'],
-  ['types.Null', 'structpb.NullValue'],
-  ['*types.baseList', '[]interface {}'],
-  ['*types.baseMap', 'map[string]interface {}'],
-]);
-
 /** The value of `name{…}`. A `dyn` value can still be of the wrong type for its field. */
 export function buildMessage(name: string, fields: PlainMap): Result {
   const wellKnown = WELL_KNOWN_MESSAGES.get(name);
@@ -53,9 +43,7 @@ export function buildMessage(name: string, fields: PlainMap): Result {
     const value = getOwn(fields, field);
     if (value === undefined || hasType(value, type)) continue;
     if (wellKnown) return new CelError(`field type conversion error for ${name}.${field}`);
-    return new CelError(
-      `unexpected type ${NATIVE_NAMES.get(goTypeName(value)) ?? goTypeName(value)} for JSONPatchType '${field}' field`,
-    );
+    return new CelError(`unexpected type ${nativeTypeName(value)} for JSONPatchType '${field}' field`);
   }
   return wellKnown ? wellKnown.build(fields) : new Struct(name, fields);
 }

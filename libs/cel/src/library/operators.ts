@@ -3,7 +3,7 @@ import { compare, comparisonCost, equal, indexOfValue, isOrdered, mapSize, price
 import { codePointCount } from '../runtime/go-text.ts';
 import { scanCost, type Run } from '../runtime/run.ts';
 import { types, type Type } from '../types.ts';
-import { Bytes, CelError, isList, isMap, mapGet, NO_SUCH_OVERLOAD, type Result, type Value } from '../values.ts';
+import { Bytes, isList, isMap, mapGet, NO_SUCH_OVERLOAD, type Result, type Value } from '../values.ts';
 import { A, B, func, method, type Implementation, type Options, type Overload } from './overload.ts';
 
 const { bool, int, uint, double, string, bytes, timestamp, duration, list, map } = types;
@@ -22,7 +22,7 @@ function ordering(name: string, holds: (order: number) => boolean): Overload[] {
   const implementation = (left: Value, right: Value, run: Run): Result => {
     const order = compare(left, right, run);
     if (typeof order === 'number') return holds(order);
-    return isOrdered(left) ? order : mismatch(name, false);
+    return isOrdered(left) ? order : mismatch(name, left, false);
   };
   return ORDERED_TYPES.flatMap((left) =>
     (NUMBERS.includes(left) ? NUMBERS : [left]).map((right) =>
@@ -42,7 +42,7 @@ function size(value: Value, run: Run): Result {
     return count;
   }
   if (value instanceof Bytes) return value.value.length;
-  return isMap(value) ? mapSize(value, run) : new CelError('no such overload: size');
+  return isMap(value) ? mapSize(value, run) : mismatch('size', value, false);
 }
 
 function isIn(item: Value, container: Value, run: Run): Result {

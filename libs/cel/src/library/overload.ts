@@ -1,7 +1,7 @@
 import type { Run } from '../runtime/run.ts';
 import type { Call } from '../syntax/ast.ts';
 import { typeParameter, types, type Type } from '../types.ts';
-import { CelError, isInt, isList, isMap, typeNameOf, type Result, type Value } from '../values.ts';
+import { CelError, isInt, isList, isMap, typeNameOf, type Boxed, type Result, type Value } from '../values.ts';
 
 /** Takes the arguments, the receiver first, and then the `Run`. */
 export type Implementation = (...args: never[]) => Result;
@@ -15,7 +15,7 @@ export interface Options {
   /** The implementation takes any values, and serves every overload of its function. */
   readonly unguarded?: boolean;
   /** The error for arguments of the wrong types, where it is not the usual one. */
-  readonly mismatch?: CelError;
+  readonly mismatch?: (first: Value) => CelError;
   /** Prepares for the arguments that are constant. The implementation that it gives charges its own cost. */
   readonly specialize?: (constants: readonly (Value | undefined)[]) => Implementation | CelError | undefined;
 }
@@ -76,7 +76,7 @@ export function costOf(call: Call, overload: Overload): Cost | undefined {
 }
 
 export function mismatchOf(call: Call, args: readonly Value[]): CelError {
-  return call.candidates?.[0]?.mismatch ?? noSuchOverload(call.name, args);
+  return call.candidates?.[0]?.mismatch?.(args[0] as Value) ?? noSuchOverload(call.name, args);
 }
 
 /** Chooses among a call's candidates by the values at hand, and charges for it. */
@@ -91,10 +91,14 @@ export function invoke(call: Call, args: readonly Value[], run: Run): Result {
 }
 
 /** The methods by which Kubernetes' own types are ordered. */
-export function comparisons<T>(type: Type, compare: (left: T, right: T) => number): Overload[] {
+export function comparisons<T extends Boxed>(type: Type, compare: (left: T, right: T) => number): Overload[] {
+  const order = (left: T, right: T, run: Run): number => {
+    run.work(left.weight);
+    return compare(left, right);
+  };
   return [
-    method('isGreaterThan', [type, type], types.bool, (left: T, right: T) => compare(left, right) > 0),
-    method('isLessThan', [type, type], types.bool, (left: T, right: T) => compare(left, right) < 0),
-    method('compareTo', [type, type], types.int, compare),
+    method('isGreaterThan', [type, type], types.bool, (left: T, right: T, run: Run) => order(left, right, run) > 0),
+    method('isLessThan', [type, type], types.bool, (left: T, right: T, run: Run) => order(left, right, run) < 0),
+    method('compareTo', [type, type], types.int, order),
   ];
 }

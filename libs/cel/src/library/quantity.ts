@@ -1,4 +1,4 @@
-import type { Run } from '../runtime/run.ts';
+import { LimitExceeded } from '../runtime/run.ts';
 import { types } from '../types.ts';
 import { Boxed, CelError, double, int, NO_SUCH_OVERLOAD, type Int, type Value } from '../values.ts';
 import { comparisons, func, method, type Overload } from './overload.ts';
@@ -52,6 +52,11 @@ const MALFORMED = new CelError(
 const fitsInt64 = (value: bigint): boolean => BigInt.asIntN(64, value) === value;
 const signOf = (value: bigint): number => (value < 0n ? -1 : value > 0n ? 1 : 0);
 
+/** Upstream prices arithmetic at 1 whatever the size. The largest int64 has 19 digits. */
+function limitDigits(count: number): void {
+  if (count > 1000) throw new LimitExceeded();
+}
+
 function decimalExponent(suffix: string): number | undefined {
   return (
     DECIMAL.get(suffix) ??
@@ -60,7 +65,7 @@ function decimalExponent(suffix: string): number | undefined {
 }
 
 /** Upstream's `resource.ParseQuantity`. */
-function parseQuantity(text: string, run: Run): Quantity | CelError {
+function parseQuantity(text: string): Quantity | CelError {
   PARTS.lastIndex = 0;
   const [matched, sign, zeros, whole = '', fraction = '', suffix = ''] = PARTS.exec(text) as RegExpExecArray;
   if (text === '' || matched.length < text.length) return MALFORMED;
@@ -68,7 +73,7 @@ function parseQuantity(text: string, run: Run): Quantity | CelError {
   const power = bits ? 0 : decimalExponent(suffix);
   if (power === undefined) return new CelError("unable to parse quantity's suffix");
 
-  run.work(text.length * (text.length > 40 ? 64 : 8));
+  limitDigits(whole.length + fraction.length);
   const length = (whole.length || 1) + fraction.length;
   const isCompact = bits
     ? fraction === '' && length + bits * 0.3 <= 14
@@ -108,10 +113,10 @@ function compare(left: Quantity, right: Quantity): number {
   return signOf(a - b);
 }
 
-function add(left: Quantity, right: Quantity, run: Run): Quantity {
+function add(left: Quantity, right: Quantity): Quantity {
   const areCompact = left.isCompact && right.isCompact;
   if (areCompact && (left.digits === 0n || right.digits === 0n)) return right.digits === 0n ? left : right;
-  run.work(Math.abs(left.exponent - right.exponent) * 64);
+  limitDigits(Math.abs(left.exponent - right.exponent));
   const [a, b, exponent] = aligned(left, right);
   return new Quantity(a + b, exponent, areCompact && [a, b, a + b].every(fitsInt64));
 }
@@ -126,26 +131,24 @@ function asFloat({ digits, exponent }: Quantity): Value {
   return double(Number(digits) * (exponent < 0 ? 1 / Number(`1e${-exponent}`) : Number(`1e${exponent}`)));
 }
 
-function arithmetic(name: string, sign: bigint): Overload[] {
-  const apply = (left: Quantity, right: Quantity, run: Run): Quantity =>
-    add(left, new Quantity(right.digits * sign, right.exponent, right.isCompact), run);
+/** As upstream, which lets the least int64 wrap around. */
+function negated({ digits, exponent, isCompact }: Quantity): Quantity {
+  return new Quantity(isCompact ? BigInt.asIntN(64, -digits) : -digits, exponent, isCompact);
+}
+
+function arithmetic(name: string, negative: boolean): Overload[] {
+  const apply = (left: Quantity, right: Quantity): Quantity => add(left, negative ? negated(right) : right);
   return [
     method(name, [quantityType, quantityType], quantityType, apply),
-    method(name, [quantityType, types.int], quantityType, (left: Quantity, right: Int, run: Run) =>
-      apply(left, new Quantity(BigInt(right), 0, true), run),
+    method(name, [quantityType, types.int], quantityType, (left: Quantity, right: Int) =>
+      apply(left, new Quantity(BigInt(right), 0, true)),
     ),
   ];
 }
 
 export const quantityLibrary: readonly Overload[] = [
   func('quantity', [types.string], quantityType, parseQuantity, scansOnce),
-  func(
-    'isQuantity',
-    [types.string],
-    types.bool,
-    (text: string, run: Run) => parseQuantity(text, run) instanceof Quantity,
-    scansOnce,
-  ),
+  func('isQuantity', [types.string], types.bool, (text: string) => parseQuantity(text) instanceof Quantity, scansOnce),
   func('sign', [quantityType], types.int, ({ digits }: Quantity) => signOf(digits)),
   ...comparisons(quantityType, compare),
   method('asApproximateFloat', [quantityType], types.double, asFloat),
@@ -156,6 +159,6 @@ export const quantityLibrary: readonly Overload[] = [
     (value: Quantity) => asInteger(value) ?? new CelError('cannot convert value to integer'),
   ),
   method('isInteger', [quantityType], types.bool, (value: Quantity) => asInteger(value) !== undefined),
-  ...arithmetic('add', 1n),
-  ...arithmetic('sub', -1n),
+  ...arithmetic('add', false),
+  ...arithmetic('sub', true),
 ];

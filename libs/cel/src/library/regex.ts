@@ -1,4 +1,5 @@
 import { compileRegex, type Regex } from '../regex/index.ts';
+import { mismatch } from '../runtime/arithmetic.ts';
 import { scanCost, type Run } from '../runtime/run.ts';
 import { types } from '../types.ts';
 import { CelError, isInt, NO_SUCH_OVERLOAD, type Int, type Result, type Value } from '../values.ts';
@@ -34,7 +35,12 @@ function findAll(regex: Regex, text: string, limit: Int, run: Run): string[] {
 type Search = (regex: Regex, text: string, run: Run, limit: Int) => Result;
 
 /** The implementation for a pattern known only at run time, and the options that precompile a constant one. */
-function searching(search: Search, errorPrefix: string, price = cost): [Implementation, Options] {
+function searching(
+  search: Search,
+  errorPrefix: string,
+  options: Options = {},
+  price = cost,
+): [Implementation, Options] {
   // The run comes third, or fourth after a limit.
   const implementation = (text: string, pattern: string, third: Int | Run, fourth?: Run): Result => {
     const run = fourth ?? (third as Run);
@@ -54,17 +60,18 @@ function searching(search: Search, errorPrefix: string, price = cost): [Implemen
       return search(regex, text, run, limit);
     };
   };
-  return [implementation, { cost: price, specialize }];
+  return [implementation, { ...options, cost: price, specialize }];
 }
 
 const test: Search = (regex, text, run) => regex.test(text, run);
 const every: Search = (regex, text, run, limit) => findAll(regex, text, limit, run);
+const unmatchable: Options = { mismatch: (text) => mismatch('matches', text, false) };
 const ILLEGAL = 'Illegal regex: ';
 
 export const regexLibrary: readonly Overload[] = [
   // cel-go prices only the method by size.
-  func('matches', [string, string], bool, ...searching(test, '', () => 1)),
-  method('matches', [string, string], bool, ...searching(test, '')),
+  func('matches', [string, string], bool, ...searching(test, '', unmatchable, () => 1)),
+  method('matches', [string, string], bool, ...searching(test, '', unmatchable)),
   method('find', [string, string], string, ...searching(findFirst, ILLEGAL)),
   method('findAll', [string, string], list(string), ...searching(every, ILLEGAL)),
   method('findAll', [string, string, int], list(string), ...searching(every, ILLEGAL)),

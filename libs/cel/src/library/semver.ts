@@ -14,12 +14,17 @@ class Semver extends Boxed {
   constructor(
     readonly numbers: readonly bigint[],
     readonly prerelease: readonly Identifier[],
+    private readonly length: number,
   ) {
     super();
   }
 
   get typeName(): string {
     return semverType.name;
+  }
+
+  override get weight(): number {
+    return this.length;
   }
 
   override equals(other: Value): boolean | CelError {
@@ -91,6 +96,7 @@ function parseStrictly(text: string): Semver | CelError {
   return new Semver(
     numbers.map(BigInt),
     identifiers.map((part) => (/\D/.test(part) ? part : BigInt(part))),
+    text.length,
   );
 }
 

@@ -6,6 +6,7 @@ import { childrenOf, type Call, type Node } from '../syntax/ast.ts';
 import { types } from '../types.ts';
 import { Bytes, CelError, doubleValue, isList, isMap, mapEntries, typeNameOf, TypeValue, Uint } from '../values.ts';
 import type { Int, List, Value } from '../values.ts';
+import { decodeBytes } from './conversions.ts';
 
 // `'%s'.format([…])` as version 2 of cel-go's strings extension has it, with its American digit grouping.
 
@@ -45,8 +46,12 @@ class FormatFailure {
   ) {}
 }
 
+function fail(reason: string, at?: number): never {
+  throw new FormatFailure(`error during formatting: ${reason}`, at);
+}
+
 function refuse(verb: Verb, type: string, at?: number): never {
-  throw new FormatFailure(`error during formatting: ${VERBS[verb].refusal}, was given ${type}`, at);
+  return fail(`${VERBS[verb].refusal}, was given ${type}`, at);
 }
 
 function substitute(
@@ -84,7 +89,7 @@ function scientific(value: number): string {
   // Rounding up can add a digit.
   const power = exponent + digits.length - 7;
   const raised = [...String(Math.abs(power)).padStart(2, '0')].map((digit) => '⁰¹²³⁴⁵⁶⁷⁸⁹'[Number(digit)]).join('');
-  return `${digits[0]}.${digits.slice(1, 7)}\u202f×\u202f10${power < 0 ? '⁻' : ''}${raised}`;
+  return `${digits[0]}.${digits.slice(1, 7)}×10${power < 0 ? '⁻' : ''}${raised}`;
 }
 
 function floatText(verb: 'e' | 'f', precision: number, value: Value, run: Run): string {
@@ -106,19 +111,30 @@ function floatText(verb: 'e' | 'f', precision: number, value: Value, run: Run): 
 function plainText(value: Value, run: Run): string {
   if (isList(value)) return `[${value.map((item) => memberText(item, run)).join(', ')}]`;
   if (isMap(value)) {
-    const pairs = mapEntries(value).map(([key, item]) => [memberText(key, run), memberText(item, run)] as const);
+    const pairs = mapEntries(value).map(([key, item]) => [keyText(key, run), memberText(item, run)] as const);
     pairs.sort(([left], [right]) => compareStrings(left, right));
     return `{${pairs.map((pair) => pair.join(':')).join(', ')}}`;
   }
   const float = doubleValue(value);
   if (float !== undefined) return goFloat(float);
-  if (value instanceof Bytes || value instanceof Uint) return value.value.toString();
+  if (value instanceof Uint) return String(value.value);
+  if (value instanceof Bytes) {
+    const text = decodeBytes(value, run);
+    return typeof text === 'string' ? text : fail(`could not convert argument ${goQuote(text.message)} to string`);
+  }
   return value instanceof TypeValue ? value.name : String(value as string | Int | boolean | null);
+}
+
+function keyText(key: Value, run: Run): string {
+  const type = typeNameOf(key);
+  return [...INTEGERS, 'string', 'bool'].includes(type)
+    ? memberText(key, run)
+    : fail(`no formatting function for map key of type ${type}`);
 }
 
 function memberText(value: Value, run: Run): string {
   const type = typeNameOf(value);
-  if (!PRINTABLE.includes(type)) throw new FormatFailure(`error during formatting: no formatting function for ${type}`);
+  if (!PRINTABLE.includes(type)) fail(`no formatting function for ${type}`);
   if (value instanceof Duration || value instanceof Timestamp) return value.describe();
   const float = doubleValue(value);
   const text = float === undefined ? plainText(value, run) : goFixed(float, 6);

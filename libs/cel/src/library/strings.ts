@@ -10,7 +10,7 @@ const { bool, int, string, dyn, list } = types;
 
 export const scansOnce: Options = { cost: (text: string) => scanCost(text.length) };
 export const scansTwice: Options = { cost: (text: string) => scanCost(text.length * 2) };
-const affix: Options = { ...scansOnce, mismatch: NO_SUCH_OVERLOAD };
+const affix: Options = { ...scansOnce, mismatch: () => NO_SUCH_OVERLOAD };
 const searches: Options = { cost: (text: string) => Math.floor(text.length * 0.1) };
 
 const outOfRange = (index: Int): CelError => new CelError(`index out of range: ${index}`);
@@ -89,7 +89,7 @@ const chargesItself: Options = { cost: () => 0 };
 export const stringLibrary: readonly Overload[] = [
   method('contains', [string, string], bool, (text: string, part: string) => text.includes(part), {
     cost: (text: string, part: string) => scanCost(text.length) * scanCost(part.length),
-    mismatch: NO_SUCH_OVERLOAD,
+    mismatch: () => NO_SUCH_OVERLOAD,
   }),
   method('startsWith', [string, string], bool, (text: string, part: string) => text.startsWith(part), affix),
   method('endsWith', [string, string], bool, (text: string, part: string) => text.endsWith(part), affix),

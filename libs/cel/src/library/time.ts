@@ -5,21 +5,22 @@ import { types } from '../types.ts';
 import { CelError, int, type Result } from '../values.ts';
 import { method, type Overload } from './overload.ts';
 
-/** By lower-case name, so there can be no more entries than zones. */
 const zones = new Map<string, Intl.DateTimeFormat>();
+const MAX_CACHED_ZONES = 100;
+
+/** Intl also takes offsets such as -0500, names in lower case, and abbreviations such as PST. Go does not. */
+const ZONE_NAME = /^(?![A-Z]{3}$)[A-Z][\w+-]*(\/[A-Z][\w+-]*){0,2}$|^(GMT|UCT|[EMH]ST|[CEMW]ET|PRC|RO[CK])$/;
 
 function zoneFormat(name: string, run: Run): Intl.DateTimeFormat | undefined {
-  let format = zones.get(name.toLowerCase());
-  run.work(format ? 1000 : 20_000);
+  run.work(zones.has(name) ? 1000 : 20_000);
+  if (zones.has(name) || !ZONE_NAME.test(name)) return zones.get(name);
+  if (zones.size === MAX_CACHED_ZONES) zones.clear();
   try {
-    // Newer versions of Intl take offsets such as -0500, which Go does not.
-    if (/^[a-z]/i.test(name))
-      format ??= new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' });
+    zones.set(name, new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' }));
   } catch {
-    return undefined;
+    // There is no such zone.
   }
-  if (format) zones.set(name.toLowerCase(), format);
-  return format;
+  return zones.get(name);
 }
 
 /** Seconds east of UTC. */

@@ -3,6 +3,7 @@ import { cut, goQuote } from '../runtime/go-text.ts';
 import type { Run } from '../runtime/run.ts';
 import { types } from '../types.ts';
 import { Boxed, CelError, NO_SUCH_OVERLOAD, type PlainMap, type Value } from '../values.ts';
+import { parseAddress } from './address.ts';
 import { func, method, type Overload } from './overload.ts';
 import { scansOnce } from './strings.ts';
 
@@ -28,6 +29,10 @@ class Url extends Boxed {
 
   get typeName(): string {
     return urlType.name;
+  }
+
+  override get weight(): number {
+    return Object.values(this.parts).reduce((sum, part) => sum + (part?.length ?? 0) * 4, 0);
   }
 
   override equals(other: Value): boolean | CelError {
@@ -72,7 +77,11 @@ function hostProblem(host: string): string | undefined {
   // Only bytes beyond ASCII, and the percent sign of a zone, may be escaped.
   const problem = escapeProblem(host, /%(?![89a-f][\da-f]|25)/i);
   const [character] = /[^\w.~!$&'()*+,;=:[\]<>"%\x80-\uffff-]/.exec(host) ?? [];
-  return problem ?? (character && `invalid character ${goQuote(character)} in host name`);
+  if (problem || character) return problem ?? `invalid character ${goQuote(character as string)} in host name`;
+  if (!isBracketed) return undefined;
+  const address = parseAddress(unescape(host.slice(1, portStart - 1)));
+  if (typeof address === 'string') return `invalid host: ${address}`;
+  return address.length === 4 ? 'invalid IP-literal' : undefined;
 }
 
 function parseAuthority(authority: string, parts: Parts): string | undefined {
@@ -124,7 +133,8 @@ function parseUrl(text: string, run: Run): Url | CelError {
   return badEscape ? failure(`parse ${goQuote(text)}: ${badEscape}`) : new Url({ ...parts, fragment });
 }
 
-function hostAndPort({ parts: { host = '' } }: Url): [string, string] {
+function hostAndPort({ parts: { host = '' } }: Url, run: Run): [string, string] {
+  run.work(host.length);
   const colon = host.lastIndexOf(':');
   const [name, port] =
     colon >= 0 && /^\d*$/.test(host.slice(colon + 1)) ? [host.slice(0, colon), host.slice(colon + 1)] : [host, ''];
@@ -148,8 +158,8 @@ export const urlLibrary: readonly Overload[] = [
   func('isURL', [string], bool, (text: string, run: Run) => requestUriProblem(text, run) === undefined),
   method('getScheme', [urlType], string, ({ parts }: Url) => parts.scheme ?? ''),
   method('getHost', [urlType], string, ({ parts }: Url) => parts.host ?? ''),
-  method('getHostname', [urlType], string, (url: Url) => hostAndPort(url)[0]),
-  method('getPort', [urlType], string, (url: Url) => hostAndPort(url)[1]),
+  method('getHostname', [urlType], string, (url: Url, run: Run) => hostAndPort(url, run)[0]),
+  method('getPort', [urlType], string, (url: Url, run: Run) => hostAndPort(url, run)[1]),
   method('getEscapedPath', [urlType], string, ({ parts }: Url) => parts.escapedPath ?? ''),
   method('getQuery', [urlType], map(string, list(string)), parseQuery),
 ];

@@ -46,13 +46,17 @@ class FullRegex implements Regex {
 
 let re2js: typeof Re2 | undefined;
 
-export function compileWithRe2js(source: string, run?: Run): Regex | CelError {
+function compileWithRe2js(source: string, run?: Run): Regex | CelError {
+  // Repeats are written out, up to a thousandfold.
+  const growth = [...source.matchAll(/(\d{1,4}),?\}/g)].reduce(
+    (product, [, count]) => Math.min(1000, product * (Number(count) || 1)),
+    1,
+  );
+  run?.work(source.length * growth * 20);
   // Loaded on first use, and by `require` because compiling is synchronous.
   re2js ??= createRequire(import.meta.url)('re2js') as typeof Re2;
   try {
-    const compiled = re2js.RE2JS.compile(source);
-    run?.work(compiled.programSize() * 100);
-    return new FullRegex(compiled);
+    return new FullRegex(re2js.RE2JS.compile(source));
   } catch (thrown) {
     if (thrown instanceof re2js.RE2JSException) return new CelError(thrown.message);
     throw thrown;

@@ -1,6 +1,5 @@
 import { getOwn } from '@usher/json';
 import {
-  Bytes,
   CelError,
   doubleValue,
   isInt,
@@ -17,14 +16,13 @@ import {
   type Value,
 } from '../values.ts';
 import { goFloat } from './go-text.ts';
-import { formatValue } from './print.ts';
 
-/** `%v`, for the values that can be keys. */
+/** `%v`, for the values that can be keys. Others, which may be large, show as their type. */
 export function keyText(key: Value): string {
   const float = doubleValue(key);
   if (float !== undefined) return goFloat(float, 21);
   if (key instanceof Uint) return String(key.value);
-  return typeof key === 'string' ? key : formatValue(key);
+  return typeof key === 'object' && key !== null ? typeNameOf(key) : String(key);
 }
 
 /** `%T`, which some of cel-go's messages show. */
@@ -37,9 +35,24 @@ export function goTypeName(value: Value): string {
   return `types.${name.charAt(0).toUpperCase()}${name.slice(1)}`;
 }
 
-export function invalidKey(key: Value): CelError | undefined {
+const NATIVE_NAMES = new Map([
+  ['int', 'int64'],
+  ['uint', 'uint64'],
+  ['double', 'float64'],
+  ['bool', 'bool'],
+  ['null_type', '<nil>'],
+  ['list', '[]interface {}'],
+  ['map', 'map[string]interface {}'],
+]);
+
+/** `%T` of a value as it was parsed from JSON. */
+export function nativeTypeName(value: Value): string {
+  return NATIVE_NAMES.get(typeNameOf(value)) ?? goTypeName(value);
+}
+
+export function invalidKey(key: Value, nameOf = nativeTypeName): CelError | undefined {
   if (typeof key !== 'object' || key instanceof Uint || doubleValue(key) !== undefined) return undefined;
-  return new CelError(`invalid qualifier type: ${key instanceof Bytes ? 'types.Bytes' : goTypeName(key)}`);
+  return new CelError(`invalid qualifier type: ${nameOf(key)}`);
 }
 
 function listItem(list: List, key: Value): Result | undefined {

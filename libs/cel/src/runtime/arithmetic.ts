@@ -32,9 +32,10 @@ function isNumber(value: Value): boolean {
   return isInt(value) || value instanceof Uint || doubleValue(value) !== undefined;
 }
 
-/** cel-go names the operator only if the left operand's type has no such operator at all. */
-export function mismatch(operator: string, leftHasOperator: boolean): CelError {
-  return leftHasOperator ? NO_SUCH_OVERLOAD : new CelError(`no such overload: ${operator}`);
+/** cel-go names the operator only if the left operand's type has neither that operator nor methods of its own. */
+export function mismatch(operator: string, left: Value, leftHasOperator: boolean): CelError {
+  const hasMethods = typeof left === 'string' || left instanceof Duration || left instanceof Timestamp;
+  return leftHasOperator || hasMethods ? NO_SUCH_OVERLOAD : new CelError(`no such overload: ${operator}`);
 }
 
 /** Undefined unless both operands are numbers of one type. */
@@ -80,12 +81,8 @@ function addOthers(left: Value, right: Value, run: Run): Result {
       right,
       (a, b) => a + b,
       (a, b) => a + b,
-    ) ?? mismatch('_+_', isNumber(left) || isTime(left) || left instanceof Bytes)
+    ) ?? mismatch('_+_', left, isNumber(left) || left instanceof Bytes)
   );
-}
-
-function isTime(value: Value): boolean {
-  return value instanceof Duration || value instanceof Timestamp;
 }
 
 export function subtract(left: Value, right: Value): Result {
@@ -99,7 +96,7 @@ export function subtract(left: Value, right: Value): Result {
       right,
       (a, b) => a - b,
       (a, b) => a - b,
-    ) ?? mismatch('_-_', isNumber(left) || isTime(left))
+    ) ?? mismatch('_-_', left, isNumber(left))
   );
 }
 
@@ -112,7 +109,7 @@ export function multiply(left: Value, right: Value): Result {
       right,
       (a, b) => a * b,
       (a, b) => a * b,
-    ) ?? mismatch('_*_', isNumber(left))
+    ) ?? mismatch('_*_', left, isNumber(left))
   );
 }
 
@@ -129,7 +126,7 @@ export function divide(left: Value, right: Value): Result {
       right,
       (a, b) => a / b,
       (a, b) => a / b,
-    ) ?? mismatch('_/_', isNumber(left))
+    ) ?? mismatch('_/_', left, isNumber(left))
   );
 }
 
@@ -139,12 +136,12 @@ export function modulo(left: Value, right: Value): Result {
   if (left === -(2n ** 63n) && right === -1) return INT_OVERFLOW;
   if (isInt(left) && isInt(right)) return int(BigInt(left) % BigInt(right));
   if (left instanceof Uint && right instanceof Uint) return new Uint(left.value % right.value);
-  return mismatch('_%_', isInt(left) || left instanceof Uint);
+  return mismatch('_%_', left, isInt(left) || left instanceof Uint);
 }
 
 export function negate(value: Value): Result {
   if (isInt(value)) return subtract(0, value);
   if (value instanceof Duration) return duration(-value.nanos);
   const float = doubleValue(value);
-  return float === undefined ? NO_SUCH_OVERLOAD : double(-float);
+  return float === undefined ? mismatch('-_', value, typeof value === 'boolean') : double(-float);
 }

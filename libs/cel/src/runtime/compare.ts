@@ -79,6 +79,7 @@ export function equal(left: Value, right: Value, run: Run): boolean | CelError {
     if (left.value === undefined || right.value === undefined) return left.value === right.value;
     return equal(left.value, right.value, run);
   }
+  run.work((left as Boxed).weight + (right instanceof Boxed ? right.weight : 0));
   return (left as Boxed).equals(right);
 }
 

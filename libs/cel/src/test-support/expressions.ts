@@ -1,5 +1,5 @@
 import { BASE_FUNCTIONS } from '../library/index.ts';
-import { sameType, types } from '../types.ts';
+import { sameType, typeName, types } from '../types.ts';
 
 const { bool, int, uint, double, string, bytes, dyn, timestamp, duration, list, map, optional } = types;
 
@@ -223,7 +223,7 @@ export function createGenerator(random, allows = () => true) {
       return (
         bound.get(type) ??
         bound
-          .set(type, type.name === 'A' && overload.parameters.some((each) => each.kind === 'map') ? string : anyType())
+          .set(type, type.name === 'A' && /\bmap\(/.test(overload.parameters.map(typeName).join()) ? string : anyType())
           .get(type)
       );
     };
@@ -258,7 +258,8 @@ export function createGenerator(random, allows = () => true) {
         () => `${over()}.map(${variable}, ${oneIn(2) ? `${inner(bool)}, ` : ''}${inner(element)})`,
         () => `${over(element)}.filter(${variable}, ${inner(bool, element)})`,
         () => `${over()}.transformList(${index}, ${variable}, ${inner(element)})`,
-        () => `[?${expression(optional(element), depth - 1, scope)}]`,
+        // kube-apiserver panics if what follows the `?` is dyn.
+        () => `[?optional.none().or(${expression(optional(element), depth - 1, scope)})]`,
       ],
       map: [
         () => `{"k": ${expression(item, depth - 1, scope)}}.transformMap(${index}, ${variable}, ${inner(value)})`,
