@@ -32,6 +32,7 @@ export const COMMANDS: readonly CommandEntry[] = [
   ...group("Operators' tools:", [
     ['status', 'Show the live version, the members and drift', () => import('./commands/status.ts')],
     ['activate', 'Roll the fleet back or forward to a version', () => import('./commands/activate.ts')],
+    ['registration', 'Print what connects a cluster to Usher', () => import('./commands/registration.ts')],
     ['certs', 'Make and rotate a CA and a serving certificate', () => import('./commands/certs.ts')],
   ]),
 ];

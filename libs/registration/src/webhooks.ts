@@ -1,0 +1,84 @@
+import { posix } from 'node:path';
+import { ADMISSION_API_VERSION, STATIC_SUFFIX, type Configuration } from '@usher/manifests';
+import { exemptionFields } from './exemptions.ts';
+import { hooksOf, type Hook, type Phase } from './hooks.ts';
+import { withoutRepeats } from './rules.ts';
+import type { Files, Target } from './target.ts';
+
+/** kube-apiserver's default and its limit. */
+const MIN_TIMEOUT_SECONDS = 10;
+const MAX_TIMEOUT_SECONDS = 30;
+/** For CEL and the bus, so that a slow hook's own timeout and failurePolicy come first. */
+const MARGIN_SECONDS = 2;
+
+const PHASES: Phase[] = ['mutate', 'validate'];
+const PREFIXES = { mutate: 'Mutating', validate: 'Validating' };
+
+/** Mutators are called in turn, and some of them twice. The validators of one stage are called together. */
+function timeoutOf(phase: Phase, hooks: readonly Hook[]): number {
+  const longest = (stage: string): number =>
+    hooks.reduce((most, { call }) => (call?.stage === stage ? Math.max(most, call.timeoutSeconds) : most), 0);
+  const needed =
+    phase === 'mutate'
+      ? hooks.reduce((sum, { call, reinvoked }) => sum + (call?.timeoutSeconds ?? 0) * (reinvoked ? 2 : 1), 0)
+      : longest('wasm') + longest('webhook');
+  return Math.min(Math.max(needed + MARGIN_SECONDS, MIN_TIMEOUT_SECONDS), MAX_TIMEOUT_SECONDS);
+}
+
+/** One for all of a half's hooks: with two, a request that both matched would run that half twice. */
+function webhooksFor(phase: Phase, all: readonly Hook[], { endpoint, caBundle, exemptions }: Target): object[] {
+  const hooks = all.filter((hook) => hook.phase === phase);
+  const rules = withoutRepeats(hooks.flatMap((hook) => hook.rules));
+  if (rules.length === 0) return [];
+  const path = `/${phase}`;
+  const address = 'url' in endpoint ? { url: endpoint.url + path } : { service: { ...endpoint.service, path } };
+  const webhook = {
+    name: `${phase}.usher.internal`,
+    clientConfig: { ...address, ...(caBundle && { caBundle }) },
+    admissionReviewVersions: ['v1'],
+    failurePolicy: hooks.some((hook) => hook.failsClosed) ? 'Fail' : 'Ignore',
+    matchPolicy: hooks.some((hook) => hook.matchPolicy === 'Equivalent') ? 'Equivalent' : 'Exact',
+    ...(phase === 'mutate' && { reinvocationPolicy: hooks.some((hook) => hook.reinvoked) ? 'IfNeeded' : 'Never' }),
+    sideEffects: hooks.some((hook) => hook.hasSideEffects) ? 'NoneOnDryRun' : 'None',
+    timeoutSeconds: timeoutOf(phase, hooks),
+    rules,
+    ...exemptionFields(exemptions, rules),
+  };
+  return [webhook];
+}
+
+function configurationFor(phase: Phase, hooks: readonly Hook[], target: Target): object {
+  return {
+    apiVersion: ADMISSION_API_VERSION,
+    kind: `${PREFIXES[phase]}WebhookConfiguration`,
+    metadata: { name: target.name },
+    webhooks: webhooksFor(phase, hooks, target),
+  };
+}
+
+export function webhookConfigurations(configuration: Configuration, target: Target): object[] {
+  const hooks = hooksOf(configuration);
+  return PHASES.map((phase) => configurationFor(phase, hooks, target));
+}
+
+/** `directory` is the absolute path at which kube-apiserver will find the files. */
+export function staticFiles(configuration: Configuration, target: Target<{ url: string }>, directory: string): Files {
+  const apiVersion = 'apiserver.config.k8s.io/v1';
+  const hooks = hooksOf(configuration);
+  const named = { ...target, name: target.name + STATIC_SUFFIX };
+  const folderOf = (phase: Phase): string => `${PREFIXES[phase].toLowerCase()}-webhooks`;
+  const plugins = PHASES.map((phase) => ({
+    name: `${PREFIXES[phase]}AdmissionWebhook`,
+    configuration: {
+      apiVersion,
+      kind: 'WebhookAdmissionConfiguration',
+      staticManifestsDir: posix.join(directory, folderOf(phase)),
+    },
+  }));
+  return {
+    'admission-configuration.yaml': [{ apiVersion, kind: 'AdmissionConfiguration', plugins }],
+    ...Object.fromEntries(
+      PHASES.map((phase) => [`${folderOf(phase)}/${target.name}.yaml`, [configurationFor(phase, hooks, named)]]),
+    ),
+  };
+}
