@@ -38,7 +38,8 @@ class FullRegex implements Regex {
   }
 
   find(text: string, from: number, run: Run): readonly [number, number] | undefined {
-    run.work((text.length - from) * (from === 0 ? 4 + this.compiled.programSize() : 1));
+    // Later searches seldom read to the end, so they pay less.
+    run.work((text.length - from) * (from === 0 ? 4 + this.compiled.programSize() : 4));
     const matcher = this.compiled.matcher(text);
     return matcher.find(from) ? [matcher.start(), matcher.end()] : undefined;
   }
