@@ -23,7 +23,10 @@ export interface FleetView {
   stop(): Promise<void>;
 }
 
-export function createFleetView(context: ServiceContext, { verifyKeyFile, memberExpiry }: AggregatorOptions): FleetView {
+export function createFleetView(
+  context: ServiceContext,
+  { verifyKeyFile, memberExpiry }: AggregatorOptions,
+): FleetView {
   const totals = createTotals();
   const reports = new Map<string, Report>();
   const observer = observeFleet(context, {

@@ -45,7 +45,10 @@ export function createTotals(): Totals {
       for (const [member, metrics] of present) {
         if (members.has(member)) continue;
         present.delete(member);
-        departed.set(member, metrics.filter(({ type }) => CUMULATIVE.includes(type)));
+        departed.set(
+          member,
+          metrics.filter(({ type }) => CUMULATIVE.includes(type)),
+        );
       }
       for (const [member, metrics] of departed) {
         if (departed.size <= KEPT_APART) break;

@@ -24,9 +24,18 @@ export function createDirectoryEvents(
       await watcher?.close();
       if (closed || !wanted.size) return;
       // A directory's watch sees all its entries, so they need none of their own.
-      const started = watch([...wanted], { depth: 0, ignoreInitial: true, ignored: (path) => !wanted.has(resolve(path)) });
+      const started = watch([...wanted], {
+        depth: 0,
+        ignoreInitial: true,
+        ignored: (path) => !wanted.has(resolve(path)),
+      });
       watcher = started.on('raw', (event, name) => onEvent(event === 'change' && name ? basename(name) : undefined));
-      await new Promise<void>((ready) => started.once('ready', ready).on('error', onError).once('error', () => ready()));
+      await new Promise<void>((ready) =>
+        started
+          .once('ready', ready)
+          .on('error', onError)
+          .once('error', () => ready()),
+      );
     },
     async close() {
       closed = true;

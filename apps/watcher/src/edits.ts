@@ -55,7 +55,10 @@ function inventory(configuration: Configuration): Map<string, number> {
 
 function countItems(value: unknown): number {
   if (typeof value !== 'object' || value === null) return 0;
-  return Object.values(value).reduce((sum: number, each) => sum + countItems(each), Array.isArray(value) ? value.length : 0);
+  return Object.values(value).reduce(
+    (sum: number, each) => sum + countItems(each),
+    Array.isArray(value) ? value.length : 0,
+  );
 }
 
 export function removesSomething(before: Configuration, after: Configuration): boolean {

@@ -15,7 +15,7 @@ const POLL_MS = 2000;
 interface Pending {
   readonly fingerprint: string;
   readonly since: number;
-  load?: Load;
+  load?: Load | undefined;
 }
 
 /** Turns edits of the files into loads, and leaves out those of half-written files. */
@@ -62,7 +62,8 @@ export class FileSource {
       files = await readSources(this.#sources);
       stamps = await stampFiles(files.paths);
     }
-    const load = await this.#loader.load(files);
+    const load = await this.#load(files);
+    if (!load) return this.start();
     this.#remember(files, stamps, load);
     if (load.content) await this.#watch(files);
     return load;
@@ -119,7 +120,8 @@ export class FileSource {
       return POLL_MS;
     }
     if (!this.#seen || !isAtomic(this.#seen.stamps, stamps, this.#written)) return this.#whenQuiet(files, stamps);
-    return this.#accept(files, stamps, await this.#loader.load(files));
+    const load = await this.#load(files);
+    return load ? this.#accept(files, stamps, load) : 1;
   }
 
   async #whenQuiet(files: SourceFiles, stamps: Stamps): Promise<number> {
@@ -130,12 +132,21 @@ export class FileSource {
     const quietMs = performance.now() - this.#pending.since;
     if (quietMs < QUIET_MS) return QUIET_MS - quietMs + 1;
 
-    const load = (this.#pending.load ??= await this.#loader.load(files));
-    // The loader has now seen any changed module, so files that return to their old bytes must still be loaded.
-    this.#seen &&= { ...this.#seen, fingerprint: '' };
-    const removes = this.#lastGood && load.content && removesSomething(this.#lastGood.configuration, load.content.configuration);
+    const load = (this.#pending.load ??= await this.#load(files));
+    if (!load) return 1;
+    const removes =
+      this.#lastGood && load.content && removesSomething(this.#lastGood.configuration, load.content.configuration);
     if (removes && quietMs < REMOVAL_QUIET_MS) return REMOVAL_QUIET_MS - quietMs + 1;
     return this.#accept(files, stamps, load);
+  }
+
+  /** Undefined if the manifests changed while their modules were read, since the two might not belong together. */
+  async #load(files: SourceFiles): Promise<Load | undefined> {
+    const load = await this.#loader.load(files);
+    // The loader has now seen any changed module, so files that return to their old bytes must still be loaded.
+    this.#seen &&= { ...this.#seen, fingerprint: '' };
+    if (!load.moduleFiles.length) return load;
+    return (await readSources(this.#sources)).fingerprint === files.fingerprint ? load : undefined;
   }
 
   #accept(files: SourceFiles, stamps: Stamps, load: Load): 0 {
@@ -155,7 +166,14 @@ export class FileSource {
   /** A watch follows an inode, so a directory that was replaced needs a new one. */
   async #watch({ watchPaths }: SourceFiles): Promise<void> {
     const wanted = [...new Set([...watchPaths, ...this.#moduleFiles.map((file) => dirname(file))])];
-    const inodes = await Promise.all(wanted.map((path) => stat(path).then(({ ino }) => ino, () => undefined)));
+    const inodes = await Promise.all(
+      wanted.map((path) =>
+        stat(path).then(
+          ({ ino }) => ino,
+          () => undefined,
+        ),
+      ),
+    );
     const key = JSON.stringify([wanted, inodes]);
     if (key === this.#watched) return;
     this.#watched = key;

@@ -4,8 +4,9 @@ import {
   packSnapshot,
   Publisher,
   signingKeyFlag,
+  stateDirFlag,
   verifyKeyFlag,
-  type KeyOptions,
+  type PublisherOptions,
 } from '@usher/fleet';
 import { formatProblem, renderProblems, type Problem } from '@usher/manifests';
 import {
@@ -20,7 +21,7 @@ import { Counter, Gauge } from 'prom-client';
 import { FileSource } from './file-source.ts';
 import type { Content, Load } from './load.ts';
 
-export type WatcherOptions = ConfigurationOptions & KeyOptions;
+export type WatcherOptions = ConfigurationOptions & PublisherOptions;
 
 /** A generated file can have thousands of problems. `usher lint` lists them all. */
 const MAX_LOGGED_PROBLEMS = 20;
@@ -34,7 +35,9 @@ function summarise(errors: readonly Problem[]): string {
 
 function checkOptions(options: WatcherOptions): void {
   if (!options.manifests && !options.admissionControlConfigFile && !options.authorizationConfig) {
-    throw new CommandError('nothing to load: give --manifests, --admission-control-config-file or --authorization-config');
+    throw new CommandError(
+      'nothing to load: give --manifests, --admission-control-config-file or --authorization-config',
+    );
   }
   if (options.verifyKeyFile && !options.signingKeyFile) {
     throw new CommandError('a watcher with --verify-key-file needs --signing-key-file too');
@@ -110,6 +113,6 @@ function createWatcher(context: ServiceContext, options: WatcherOptions): Servic
 
 export const watcher: ServiceDefinition<WatcherOptions> = {
   role: 'watcher',
-  flags: [configurationFlags, signingKeyFlag, verifyKeyFlag],
+  flags: [configurationFlags, stateDirFlag, signingKeyFlag, verifyKeyFlag],
   create: createWatcher,
 };

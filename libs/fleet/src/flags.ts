@@ -8,23 +8,29 @@ export interface FleetOptions {
   verifyKeyFile?: string | undefined;
 }
 
-/** Watchers, aggregators and members of one process all ask for it. */
+/** Several services of one process ask for these flags, each in a different group. */
+function addOnce(command: Command, flags: string, description: string): void {
+  if (!command.options.some((option) => option.flags === flags)) command.option(flags, description);
+}
+
 export function verifyKeyFlag(command: Command): void {
-  if (command.options.some(({ long }) => long === '--verify-key-file')) return;
-  command.option('--verify-key-file <file>', 'accept only what these Ed25519 public keys (PEM) have signed');
+  addOnce(command, '--verify-key-file <file>', 'accept only what these Ed25519 public keys (PEM) have signed');
 }
 
 export function signingKeyFlag(command: Command): void {
   command.option('--signing-key-file <file>', "sign with the fleet's Ed25519 private key (PEM)");
 }
 
+export function stateDirFlag(command: Command): void {
+  addOnce(command, '--state-dir <dir>', 'keep the last good snapshot here, in case NATS is down or loses it');
+}
+
 export function fleetFlags(command: Command): void {
-  command
-    .option('--state-dir <dir>', 'keep the last good snapshot here, to start without NATS')
-    .option(
-      '--max-staleness <duration>',
-      'refuse reviews after this long without contact to NATS (default: never)',
-      parseDuration,
-    );
+  stateDirFlag(command);
+  command.option(
+    '--max-staleness <duration>',
+    'refuse reviews after this long without contact to NATS (default: never)',
+    parseDuration,
+  );
   verifyKeyFlag(command);
 }

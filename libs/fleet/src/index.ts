@@ -1,14 +1,14 @@
 export type { Activation, Refusal } from './entry.ts';
-export { fleetFlags, signingKeyFlag, verifyKeyFlag, type FleetOptions } from './flags.ts';
+export { fleetFlags, signingKeyFlag, stateDirFlag, verifyKeyFlag, type FleetOptions } from './flags.ts';
 export { joinFleet, type Member } from './member/member.ts';
 export type { Compiler, Version } from './member/versions.ts';
 export { keyOf, type Report } from './messages.ts';
 export { observeFleet, type Observer } from './observer.ts';
 export { fetchStatus, requestActivation } from './operator.ts';
-export { Publisher } from './publisher/publisher.ts';
+export { Publisher, type PublisherOptions } from './publisher/publisher.ts';
 export { controllerHashes, createReloadMetrics } from './reload-metrics.ts';
 export { DEFAULT_EXPIRY_MS } from './roster.ts';
-export { loadKeys, type KeyOptions } from './signing.ts';
+export { loadKeys } from './signing.ts';
 export { packSnapshot, shortVersion, SNAPSHOT_FORMAT, type PackedSnapshot, type Snapshot } from './snapshot.ts';
 export type { FleetStatus, MemberStatus } from './status.ts';
 export { describeRefusal, renderStatus } from './status-text.ts';

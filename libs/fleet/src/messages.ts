@@ -3,6 +3,7 @@ import type { Json } from '@usher/json';
 import type { MetricFamilies, Role } from '@usher/service';
 import type { Entry, Refusal } from './entry.ts';
 import type { Sealed } from './signing.ts';
+import type { LoadedObject } from './snapshot.ts';
 import type { FleetStatus } from './status.ts';
 
 export interface Identity {
@@ -50,10 +51,16 @@ export interface Heartbeat extends Identity, Condition {
   readonly leaving?: boolean;
 }
 
-/** The heavy half of a heartbeat, sent only while an aggregator asks for it. */
-export interface Report extends Identity {
-  readonly metrics: MetricFamilies;
+export interface Details {
+  /** What an evaluator has in force. */
+  readonly loaded?: readonly LoadedObject[] | undefined;
+  /** Whatever else the role has to say. */
   readonly details?: Json | undefined;
+}
+
+/** The heavy half of a heartbeat, sent only while an aggregator asks for it. */
+export interface Report extends Identity, Details {
+  readonly metrics: MetricFamilies;
 }
 
 export interface ActivationRequest {

@@ -26,7 +26,10 @@ export interface ObserverOptions {
   onReport(report: Report): void;
 }
 
-export function observeFleet(context: ServiceContext, { verifyKeyFile, expiryMs, onReport }: ObserverOptions): Observer {
+export function observeFleet(
+  context: ServiceContext,
+  { verifyKeyFile, expiryMs, onReport }: ObserverOptions,
+): Observer {
   const { bus } = context;
   const keys = keysOf(context, { verifyKeyFile });
   const roster = keepRoster(bus, { expiryMs });
@@ -37,7 +40,10 @@ export function observeFleet(context: ServiceContext, { verifyKeyFile, expiryMs,
     if (announced !== follower.entry?.version) presence.beat();
   }
   const follower = new Follower(context, keys, follow);
-  const presence = joinRollCalls(context, () => ({ ...follower.condition, version: (announced = follower.entry?.version) }));
+  const presence = joinRollCalls(context, () => ({
+    ...follower.condition,
+    version: (announced = follower.entry?.version),
+  }));
   const status = (): FleetStatus => describeFleet(follower.entry, roster.all());
 
   function greet(): void {
@@ -71,7 +77,8 @@ export function observeFleet(context: ServiceContext, { verifyKeyFile, expiryMs,
       }, TICK_MS);
       greet();
     },
-    unready: () => (follower.entry ? undefined : `no version is live yet${follower.stale ? `: ${follower.stale}` : ''}`),
+    unready: () =>
+      follower.entry ? undefined : `no version is live yet${follower.stale ? `: ${follower.stale}` : ''}`,
     async stop() {
       clearInterval(timer);
       subscriptions.forEach((unsubscribe) => unsubscribe());

@@ -27,9 +27,17 @@ export interface KeyOptions {
 
 export const NO_KEYS: Keys = { trusted: [] };
 
-function readPem(flag: string, file: string, label: string, parse: (pem: string) => KeyObject): KeyObject[] {
+function readPem(
+  flag: string,
+  file: string | undefined,
+  label: string,
+  parse: (pem: string) => KeyObject,
+): KeyObject[] {
+  if (file === undefined) return [];
   try {
-    const blocks = readFileSync(file, 'utf8').match(new RegExp(`-----BEGIN ${label}-----[^-]+-----END ${label}-----`, 'g'));
+    const blocks = readFileSync(file, 'utf8').match(
+      new RegExp(`-----BEGIN ${label}-----[^-]+-----END ${label}-----`, 'g'),
+    );
     if (!blocks) throw new Error(`it holds no PEM block of type ${label}`);
     const keys = blocks.map((block) => parse(block));
     if (keys.some((key) => key.asymmetricKeyType !== 'ed25519')) throw new Error('the key must be an Ed25519 key');
@@ -40,8 +48,8 @@ function readPem(flag: string, file: string, label: string, parse: (pem: string)
 }
 
 export function loadKeys({ signingKeyFile, verifyKeyFile }: KeyOptions): Keys {
-  const [signing] = signingKeyFile ? readPem('--signing-key-file', signingKeyFile, 'PRIVATE KEY', createPrivateKey) : [];
-  const others = verifyKeyFile ? readPem('--verify-key-file', verifyKeyFile, 'PUBLIC KEY', createPublicKey) : [];
+  const [signing] = readPem('--signing-key-file', signingKeyFile, 'PRIVATE KEY', createPrivateKey);
+  const others = readPem('--verify-key-file', verifyKeyFile, 'PUBLIC KEY', createPublicKey);
   return { signing, trusted: signing ? [createPublicKey(signing), ...others] : others };
 }
 

@@ -42,7 +42,8 @@ function judge(heard: Heard, live: string | undefined): Pick<MemberStatus, 'stat
 /** A silent process whose name a later one has taken was restarted, not lost. */
 function isReplaced(heard: Heard, everyone: readonly Heard[]): boolean {
   const { id, role } = heard.heartbeat;
-  const successor = ({ heartbeat, at }: Heard): boolean => heartbeat.id === id && heartbeat.role === role && at > heard.at;
+  const successor = ({ heartbeat, at }: Heard): boolean =>
+    heartbeat.id === id && heartbeat.role === role && at > heard.at;
   return isSilent(heard) && everyone.some(successor);
 }
 

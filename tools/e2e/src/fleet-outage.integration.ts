@@ -2,7 +2,15 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { freePort, runUsher, scratch, startNats, stopAll, until } from '@usher/testing';
 import { afterEach, expect, test } from 'vitest';
-import { editionAt, manifestFolder, observe, startHook, startLoad, startMember, untilEdition } from './test-support/fleet.ts';
+import {
+  editionAt,
+  manifestFolder,
+  observe,
+  startHook,
+  startLoad,
+  startMember,
+  untilEdition,
+} from './test-support/fleet.ts';
 import { findBreaches } from './test-support/swap-checker.ts';
 
 afterEach(stopAll);
@@ -23,7 +31,10 @@ test('evaluators outlive NATS, one restarts from its state, and swaps resume wit
   expect((await observe('', steady)).status).toBe(503);
   expect((await steady.call('/readyz')).status).toBe(503);
   expect(steady.output.stderr).toContain('snapshots are not signed');
-  expect(await runUsher(['status', '--nats-url', url])).toMatchObject({ code: 2, stderr: expect.stringContaining('cannot connect') });
+  expect(await runUsher(['status', '--nats-url', url])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('cannot connect'),
+  });
 
   let nats = await startNats({ port });
   await untilEdition(1, [steady, first, strict]);

@@ -38,7 +38,9 @@ describe('a fleet of three evaluators and no dispatcher', () => {
     }
     const observations = await load.stop();
     expect(findBreaches(observations).slice(0, 3)).toEqual([]);
-    expect(observations.filter(({ status, allowed, probe }) => status !== 200 || allowed !== (probe === 'good'))).toEqual([]);
+    expect(
+      observations.filter(({ status, allowed, probe }) => status !== 200 || allowed !== (probe === 'good')),
+    ).toEqual([]);
     expect(new Set(observations.map(({ celEdition }) => celEdition)).size).toBeGreaterThan(15);
     expect(await evaluators['a']!.metric('usher_swap_hold_duration_seconds_count')).toBe(30);
   });
@@ -79,7 +81,10 @@ describe('a fleet of three evaluators and no dispatcher', () => {
     expect(JSON.parse(byUrl.stdout)).toMatchObject({ version: previous, drift: true });
     expect(JSON.parse(byUrl.stdout).history).toHaveLength(10);
 
-    expect(await cli('activate', 'f'.repeat(16))).toMatchObject({ code: 2, stderr: expect.stringContaining('no stored version') });
+    expect(await cli('activate', 'f'.repeat(16))).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('no stored version'),
+    });
     expect(await cli('activate', latest)).toMatchObject({ code: 0 });
     await untilNoDrift();
     expect(await cli('status')).toMatchObject({ code: 0, stdout: expect.stringContaining(latest) });
@@ -126,7 +131,11 @@ describe('a swap that goes wrong', () => {
     onTestFinished(cable.close);
     const files = manifestFolder();
     const startWatcher = () => startMember('watcher', cable.url, ['--manifests', files.path]);
-    const [first, a, b] = await Promise.all([startWatcher(), startMember('evaluator-a', nats.url), startMember('evaluator-b', nats.url)]);
+    const [first, a, b] = await Promise.all([
+      startWatcher(),
+      startMember('evaluator-a', nats.url),
+      startMember('evaluator-b', nats.url),
+    ]);
     let [watcher, number] = [first, 1];
     await using load = startLoad({ a, b });
 
@@ -158,7 +167,12 @@ describe('a swap that goes wrong', () => {
     const kubeConfigFile = join(root, 'kubeconfig');
     const plugin = (name: string, kind: string, folder: string, more = {}) => ({
       name,
-      configuration: { apiVersion: 'apiserver.config.k8s.io/v1', kind, staticManifestsDir: join(root, folder), ...more },
+      configuration: {
+        apiVersion: 'apiserver.config.k8s.io/v1',
+        kind,
+        staticManifestsDir: join(root, folder),
+        ...more,
+      },
     });
     const plugins = [
       plugin('ValidatingAdmissionPolicy', 'ValidatingAdmissionPolicyConfiguration', 'policies'),
@@ -166,7 +180,10 @@ describe('a swap that goes wrong', () => {
     ];
     const file = join(root, 'admission.json');
     const kubeconfig = 'apiVersion: v1\nkind: Config\nusers: []\n';
-    replaceFile(file, JSON.stringify({ apiVersion: 'apiserver.config.k8s.io/v1', kind: 'AdmissionConfiguration', plugins }));
+    replaceFile(
+      file,
+      JSON.stringify({ apiVersion: 'apiserver.config.k8s.io/v1', kind: 'AdmissionConfiguration', plugins }),
+    );
     replaceFile(kubeConfigFile, kubeconfig);
     replaceFile(join(root, 'hooks/h.yaml'), `---${edition(1, hook).split('---').at(-1)}`);
     const [watcher, evaluator] = await Promise.all([
@@ -182,9 +199,13 @@ describe('a swap that goes wrong', () => {
     expect(await observe('', evaluator)).toMatchObject({ allowed: true, celEdition: 1, hookEdition: 1 });
     const status = await runUsher(['status', '--nats-url', url]);
     expect(status.code).toBe(1);
-    expect(status.stdout).toMatch(/Last refusal, at .*: dispatcher dispatcher-picky refused version \w{12}: .*kubeconfig/);
+    expect(status.stdout).toMatch(
+      /Last refusal, at .*: dispatcher dispatcher-picky refused version \w{12}: .*kubeconfig/,
+    );
     const reloads = 'apiserver_manifest_admission_config_controller_automatic_reloads_total';
-    expect(await watcher.metric(reloads, { status: 'failure', plugin: 'ValidatingAdmissionPolicy' })).toBeGreaterThan(0);
+    expect(await watcher.metric(reloads, { status: 'failure', plugin: 'ValidatingAdmissionPolicy' })).toBeGreaterThan(
+      0,
+    );
 
     replaceFile(kubeConfigFile, kubeconfig);
     await untilEdition(2, [evaluator]);

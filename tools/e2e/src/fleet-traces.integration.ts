@@ -24,7 +24,8 @@ interface Export {
 async function startReceiver() {
   const spans: Span[] = [];
   const server = createServer(async (request, response) => {
-    for (const { resource, scopeSpans } of ((await json(request).catch(() => undefined)) as Export)?.resourceSpans ?? []) {
+    for (const { resource, scopeSpans } of ((await json(request).catch(() => undefined)) as Export)?.resourceSpans ??
+      []) {
       const service = resource.attributes.find(({ key }) => key === 'service.name')!.value.stringValue;
       spans.push(...scopeSpans.flatMap((scope) => scope.spans.map((span) => ({ ...span, service }))));
     }
@@ -55,7 +56,7 @@ test('a request through evaluator, dispatcher and webhook is one trace, and so i
   expect(hookTrace).toBe(traceId);
   const services = await until(() => {
     const chain: string[] = [];
-    for (let id = hookParent; id !== caller; ) {
+    for (let id = hookParent; id !== caller;) {
       const span = spans.find((each) => each.traceId === traceId && each.spanId === id)!;
       chain.unshift(span.service);
       id = span.parentSpanId;
@@ -67,7 +68,8 @@ test('a request through evaluator, dispatcher and webhook is one trace, and so i
   files.write(2);
   await untilEdition(2, [evaluator]);
   const swap = await until(() => spans.find(({ name }) => name === 'hold'));
-  const steps = () => spans.filter((each) => each.traceId === swap.traceId).map(({ service, name }) => `${service} ${name}`);
+  const steps = () =>
+    spans.filter((each) => each.traceId === swap.traceId).map(({ service, name }) => `${service} ${name}`);
   await until(() => steps().length === 6);
   expect(steps().sort()).toEqual([
     'usher-dispatcher prepare',

@@ -2,7 +2,17 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { podPolicy, podRequest, replaceFile, runUsher, scratch, startUsher, stopAll, until, type Usher } from '@usher/testing';
+import {
+  podPolicy,
+  podRequest,
+  replaceFile,
+  runUsher,
+  scratch,
+  startUsher,
+  stopAll,
+  until,
+  type Usher,
+} from '@usher/testing';
 import { afterEach, expect, test } from 'vitest';
 
 afterEach(stopAll);
@@ -12,7 +22,8 @@ const PLUGIN = { plugin: 'ValidatingAdmissionPolicy' };
 
 const denyWith = (word: string, name = 'deny') => podPolicy(name, 'false', word);
 const serve = (folder: string) => startUsher(['serve', '--manifests', folder]);
-const reloads = (usher: Usher, status: string) => usher.metric(`${PREFIX}automatic_reloads_total`, { ...PLUGIN, status });
+const reloads = (usher: Usher, status: string) =>
+  usher.metric(`${PREFIX}automatic_reloads_total`, { ...PLUGIN, status });
 
 async function verdict(usher: Usher): Promise<string> {
   const { status, body } = await usher.review('/validate', podRequest());
@@ -124,7 +135,9 @@ test('a broken edit changes nothing and shows in the log, the metrics and the st
   replaceFile(join(folder, 'p.yaml'), podPolicy('deny', 'object.('));
   await until(() => reloads(usher, 'failure'));
   expect(await verdict(usher)).toBe('good');
-  await until(() => usher.logs().some(({ level, problems }) => level === 'error' && String(problems).includes('p.yaml:2:')));
+  await until(() =>
+    usher.logs().some(({ level, problems }) => level === 'error' && String(problems).includes('p.yaml:2:')),
+  );
   expect(await usher.metric('usher_config_reload_failing')).toBe(1);
   expect(await usher.metric('usher_config_drift')).toBe(1);
   expect(await status()).toMatchObject({ code: 1, stdout: expect.stringMatching(/not in force: .*p\.yaml:2:/) });
@@ -139,7 +152,9 @@ test('a broken edit changes nothing and shows in the log, the metrics and the st
 test("the authorization configuration has upstream's reload metrics too", async () => {
   const prefix = 'apiserver_authorization_config_controller_';
   const cluster = { clusters: [{ name: 'c', cluster: { server: 'https://127.0.0.1:1' } }], 'current-context': 'c' };
-  const root = scratch({ kubeconfig: JSON.stringify({ ...cluster, contexts: [{ name: 'c', context: { cluster: 'c' } }] }) });
+  const root = scratch({
+    kubeconfig: JSON.stringify({ ...cluster, contexts: [{ name: 'c', context: { cluster: 'c' } }] }),
+  });
   const webhook = {
     timeout: '3s',
     subjectAccessReviewVersion: 'v1',
@@ -163,6 +178,9 @@ test('a broken start exits with 1 and names the file and line, and a missing dir
   const start = (...args: string[]) => runUsher(['serve', '--listen', '127.0.0.1:0', '--insecure-http', ...args]);
   const broken = await start('--manifests', scratch({ 'p.yaml': `# one\n# two\n${podPolicy('deny', 'object.(')}` }));
   expect(broken).toMatchObject({ code: 1, stderr: expect.stringContaining('p.yaml:4:') });
-  expect(await start('--manifests', join(scratch(), 'absent'))).toMatchObject({ code: 2, stderr: expect.stringContaining('absent') });
+  expect(await start('--manifests', join(scratch(), 'absent'))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('absent'),
+  });
   expect(await start()).toMatchObject({ code: 2, stderr: expect.stringContaining('--manifests') });
 });

@@ -28,7 +28,9 @@ interface Pending extends Exchange<unknown> {
 }
 
 export function createCaller(link: Link, role: string): Bus['request'] {
-  const inbox = `${INBOX_ROOT}.${role}.${randomUUID()}`;
+  const caller = randomUUID();
+  // The inbox names the kind of call, so that permissions can keep a sandbox from answering for a dispatcher.
+  const inbox = (kind = ''): string => `${INBOX_ROOT}.${role}.${kind}.${caller}`;
   const pending = new Map<string, Pending>();
   const assemble = createAssembler();
   let count = 0;
@@ -37,7 +39,8 @@ export function createCaller(link: Link, role: string): Bus['request'] {
     if (message.headers?.code === NO_RESPONDERS) return request.reject(new NoResponders(request.subject));
     const server = message.headers?.get(SEND_REST_TO);
     if (server && /^[\w-]+$/.test(server) && link.connection) {
-      for (const part of request.rest) send(link.connection, `${request.subject}.part.${server}`, part, message.subject);
+      for (const part of request.rest)
+        send(link.connection, `${request.subject}.part.${server}`, part, message.subject);
       request.rest = [];
       return;
     }
@@ -46,7 +49,7 @@ export function createCaller(link: Link, role: string): Bus['request'] {
     else if (whole) request.resolve(decode(whole));
   }
 
-  link.subscribe(`${inbox}.*`, (message) => {
+  link.subscribe(`${inbox('*')}.*`, (message) => {
     const request = pending.get(message.subject);
     try {
       if (request) receive(message, request);
@@ -60,7 +63,7 @@ export function createCaller(link: Link, role: string): Bus['request'] {
     awaitReply(subject, options, (exchange) => {
       const { connection } = link;
       if (!connection || connection.isClosed()) throw new BusUnavailable(subject);
-      const reply = `${inbox}.${++count}`;
+      const reply = `${inbox(subject.split('.')[1])}.${++count}`;
       const headers = { ...options.headers, [TIMEOUT]: `${Math.ceil(options.timeoutMs)}` };
       const [first, ...rest] = split(connection, subject, request, headers);
       send(connection, subject, first, reply);

@@ -30,7 +30,12 @@ export interface Whole {
 }
 
 /** Cuts a value into parts that the server accepts. Most need only one. */
-export function split(connection: NatsConnection, subject: string, value: unknown, headers: Headers): [Part, ...Part[]] {
+export function split(
+  connection: NatsConnection,
+  subject: string,
+  value: unknown,
+  headers: Headers,
+): [Part, ...Part[]] {
   const data = Buffer.from(stringifyJson((value ?? null) as Json));
   if (data.length > MAX_MESSAGE_BYTES) {
     throw new BusError(subject, `a message of ${data.length} bytes is over the bus's limit of ${MAX_MESSAGE_BYTES}`);
@@ -42,7 +47,10 @@ export function split(connection: NatsConnection, subject: string, value: unknow
     data: data.subarray(offset, offset + size),
     headers: { ...(offset === 0 && headers), [PART]: `${id} ${offset} ${data.length}` },
   });
-  return [partAt(0), ...Array.from({ length: Math.ceil(data.length / size) - 1 }, (_, index) => partAt((index + 1) * size))];
+  return [
+    partAt(0),
+    ...Array.from({ length: Math.ceil(data.length / size) - 1 }, (_, index) => partAt((index + 1) * size)),
+  ];
 }
 
 export function send(connection: NatsConnection, subject: string, { data, headers }: Part, reply?: string): void {

@@ -48,7 +48,7 @@ async function readObject({ manager, objects }: Stores, name: string): Promise<U
   const info = await objects.info(name);
   if (!info || info.deleted || !/^\w+$/.test(info.nuid)) return undefined;
   const chunks: Uint8Array[] = [];
-  for (let seq = 1; chunks.length < info.chunks; ) {
+  for (let seq = 1; chunks.length < info.chunks;) {
     const query = { seq, next_by_subj: CHUNK_PREFIX + info.nuid };
     const chunk = await manager.streams.getMessage(OBJECT_STREAM, query);
     if (!chunk) return undefined;

@@ -14,6 +14,9 @@ export class Follower {
   entry: KnownEntry | undefined;
   /** When the last successful read began: the entry was at most this old then. */
   confirmedAt = -Infinity;
+  /** Reads are numbered as they begin, which orders them against requests better than a clock could. */
+  lastReadBegun = 0;
+  lastReadConfirmed = 0;
   /** Until then, no watcher commits without this member's confirmation. */
   leaseUntil = 0;
   /** Why the member has given up on the store for now, and goes by what it has. */
@@ -59,7 +62,9 @@ export class Follower {
   /** Call it once a tick, before `renew`. */
   tick(): void {
     if (++this.#unconfirmedTicks < GIVE_UP_TICKS || this.stale) return;
-    this.#giveUp(this.#context.bus.connected ? (this.#lastError ?? 'the store does not answer') : 'NATS is unreachable');
+    this.#giveUp(
+      this.#context.bus.connected ? (this.#lastError ?? 'the store does not answer') : 'NATS is unreachable',
+    );
   }
 
   /** The watcher may have missed heartbeats meanwhile, and the bus deserves a new chance. */
@@ -88,15 +93,16 @@ export class Follower {
   }
 
   async #read(onEntry?: (entry: Entry) => void): Promise<void> {
-    const [startedAt, before] = [performance.now(), this.entry];
+    const [number, startedAt, before] = [++this.lastReadBegun, performance.now(), this.entry];
     try {
       const { entry, problem } = await readEntry(this.#context.bus, this.#keys, before);
       this.#lastError = undefined;
       this.#storeIsBehind = !entry || (before !== undefined && isNewer(before, entry));
-      if (!entry || this.#storeIsBehind) this.#giveUp(problem ?? 'the store holds an older entry than one already seen');
+      if (!entry || this.#storeIsBehind)
+        this.#giveUp(problem ?? 'the store holds an older entry than one already seen');
       else if (this.#challenge) this.#giveUp('no watcher has confirmed that the stored entry is not a replay');
       else {
-        this.#confirmed(entry, startedAt);
+        this.#confirmed(entry, number, startedAt);
         onEntry?.(entry);
       }
     } catch (error) {
@@ -107,9 +113,10 @@ export class Follower {
     this.#onChange();
   }
 
-  #confirmed(entry: KnownEntry, startedAt: number): void {
+  #confirmed(entry: KnownEntry, number: number, startedAt: number): void {
     if (this.stale && this.entry) this.#context.log.info('no longer stale');
     if (isNewer(entry, this.entry)) this.entry = entry;
+    this.lastReadConfirmed = Math.max(this.lastReadConfirmed, number);
     this.confirmedAt = Math.max(this.confirmedAt, startedAt);
     this.#tryAgain();
   }
@@ -127,7 +134,8 @@ export class Follower {
   }
 
   #giveUp(reason: string): void {
-    if (this.entry && reason !== this.stale) this.#context.log.warn({ reason }, 'stale: cannot confirm the live version');
+    if (this.entry && reason !== this.stale)
+      this.#context.log.warn({ reason }, 'stale: cannot confirm the live version');
     this.stale = reason;
   }
 }

@@ -36,9 +36,8 @@ export class Gate<Compiled> {
   }
 
   pass(): Version<Compiled> | Promise<Version<Compiled> | undefined> | undefined {
-    const now = performance.now();
-    if (now < this.#openUntil) return this.active;
-    return this.#refusal() === undefined ? this.#wait(now) : undefined;
+    if (performance.now() < this.#openUntil) return this.active;
+    return this.#refusal() === undefined ? this.#wait() : undefined;
   }
 
   unready(): string | undefined {
@@ -96,12 +95,13 @@ export class Gate<Compiled> {
     return undefined;
   }
 
-  async #wait(arrivedAt: number): Promise<Version<Compiled> | undefined> {
+  async #wait(): Promise<Version<Compiled> | undefined> {
+    const earlierRead = this.#follower.lastReadBegun;
     const lastTick = this.#ticks + MAX_WAIT_TICKS;
     while (performance.now() >= this.#openUntil) {
       if (this.#refusal() !== undefined || this.#ticks > lastTick) return undefined;
       if (!this.#hold?.queueing && !this.#follower.stale) {
-        if (this.#follower.confirmedAt <= arrivedAt) void this.#follower.confirm();
+        if (this.#follower.lastReadConfirmed <= earlierRead) void this.#follower.confirm();
         else if (this.#caughtUp()) break;
       }
       await this.#wakeup.next();

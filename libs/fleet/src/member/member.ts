@@ -2,17 +2,16 @@ import { messageOf, type Headers, type Unsubscribe } from '@usher/bus';
 import { traced, type ServiceContext } from '@usher/service';
 import { openEntry } from '../entry.ts';
 import type { FleetOptions } from '../flags.ts';
-import { ANNOUNCEMENTS, VOTES, type Announcement, type Condition, type Vote } from '../messages.ts';
+import { ANNOUNCEMENTS, VOTES, type Announcement, type Condition, type Details, type Vote } from '../messages.ts';
 import { joinRollCalls, keysOf, type Presence } from '../presence.ts';
 import { keepRoster, type Roster } from '../roster.ts';
 import { unseal, type Keys, type Sealed } from '../signing.ts';
-import { shortVersion } from '../snapshot.ts';
+import { listObjects, shortVersion } from '../snapshot.ts';
+import { openStateDir, type StateDir } from '../state-dir.ts';
 import { PREPARE_MS, TICK_MS } from '../timing.ts';
 import { Follower } from './follower.ts';
 import { Gate } from './gate.ts';
 import { createMemberMetrics, type MemberMetrics } from './metrics.ts';
-import { createSaver, type Saver } from './saver.ts';
-import { loadState } from './state-dir.ts';
 import { createVersions, type Compiler, type LoadedVersion, type Version, type Versions } from './versions.ts';
 
 /** `start`, `unready` and `stop` are meant to be called from those of the service. */
@@ -57,13 +56,12 @@ class FleetMember<Compiled> {
 
   readonly #context: ServiceContext;
   readonly #compiler: Compiler<Compiled>;
-  readonly #stateDir: string | undefined;
+  readonly #stateDir: StateDir | undefined;
   readonly #keys: Keys;
   readonly #follower: Follower;
   readonly #versions: Versions<Compiled>;
   readonly #metrics: MemberMetrics;
   readonly #presence: Presence;
-  readonly #saver: Saver | undefined;
   /** Tells a dispatcher or a sandbox which versions the evaluators still use. */
   readonly #roster: Roster | undefined;
   readonly #subscriptions: Unsubscribe[];
@@ -75,19 +73,21 @@ class FleetMember<Compiled> {
   #stopped = false;
 
   constructor(context: ServiceContext, options: FleetOptions, compiler: Compiler<Compiled>) {
-    const { bus, embedded, role } = context;
+    const { bus, role } = context;
     this.#context = context;
     this.#compiler = compiler;
-    // One process has its files at hand, and they must win over anything saved.
-    this.#stateDir = embedded ? undefined : options.stateDir;
-    this.#saver = this.#stateDir ? createSaver(context, this.#stateDir) : undefined;
     this.#keys = keysOf(context, { verifyKeyFile: options.verifyKeyFile });
+    this.#stateDir = openStateDir(context, this.#keys, options.stateDir);
     this.#follower = new Follower(context, this.#keys, () => this.#follow());
     this.#metrics = createMemberMetrics(context, this.#follower);
     this.gate = new Gate(this.#follower, options.maxStaleness || Infinity, this.#metrics.held);
     this.#versions = createVersions(context, compiler);
     this.#roster = role === 'evaluator' ? undefined : keepRoster(bus, { expiryMs: 0 });
-    this.#presence = joinRollCalls(context, () => this.#condition(), compiler.details?.bind(compiler));
+    this.#presence = joinRollCalls(
+      context,
+      () => this.#condition(),
+      () => this.#details(),
+    );
     this.#subscriptions = [
       bus.subscribe(ANNOUNCEMENTS, (sealed, headers) => this.#hear(sealed, headers)),
       bus.onConnectionChange((connected) => {
@@ -99,7 +99,7 @@ class FleetMember<Compiled> {
   }
 
   async start(): Promise<void> {
-    if (this.#stateDir) await this.#restore(this.#stateDir);
+    await this.#restore();
     if (this.#stopped) return;
     this.#timer = setInterval(() => this.#tick(), TICK_MS);
     this.#tick();
@@ -112,7 +112,7 @@ class FleetMember<Compiled> {
     this.#roster?.stop();
     this.gate.close();
     await this.#presence.leave();
-    await Promise.all([this.#saver?.idle(), this.#versions.close()]);
+    await Promise.all([this.#stateDir?.idle(), this.#versions.close()]);
   }
 
   async use<Result>(version: string, work: (compiled: Compiled) => Result | Promise<Result>): Promise<Result> {
@@ -130,24 +130,29 @@ class FleetMember<Compiled> {
   async #loadNamed(version: string): Promise<LoadedVersion<Compiled>> {
     const isVouchedFor = (): boolean => {
       const { entry } = this.#follower;
-      return entry !== undefined && (entry.committing === version || entry.history.some((each) => each.version === version));
+      return (
+        entry !== undefined && (entry.committing === version || entry.history.some((each) => each.version === version))
+      );
     };
     if (!isVouchedFor()) await this.#follower.renew(this.#presence.beat);
-    if (!isVouchedFor()) throw new Error(`version ${shortVersion(String(version))} is not one of the recent live versions`);
+    if (!isVouchedFor())
+      throw new Error(`version ${shortVersion(String(version))} is not one of the recent live versions`);
     return Object.assign(await this.#versions.load(version), { trusted: true });
   }
 
-  async #restore(folder: string): Promise<void> {
-    try {
-      const saved = await loadState(folder, this.#keys, this.#context.role === 'sandbox');
-      if (!saved) return;
-      this.#follower.restore(saved.entry, saved.ageMs);
-      await this.#versions.load(saved.entry.version, saved.snapshot);
-      this.#follow();
-    } catch (error) {
-      this.#metrics.refused('state');
-      this.#context.log.error({ folder, error: messageOf(error) }, 'ignored the saved snapshot');
-    }
+  async #restore(): Promise<void> {
+    const saved = await this.#stateDir?.load();
+    if (!saved) return;
+    const { entry, snapshot, ageMs } = saved;
+    const loading = this.#versions.load(entry.version, snapshot);
+    this.#follower.restore(entry, ageMs);
+    await loading.catch((error: unknown) => this.#refuse(entry.version, error));
+    this.#follow();
+  }
+
+  #details(): Details {
+    const configuration = this.#context.role === 'evaluator' ? this.#active?.snapshot.configuration : undefined;
+    return { loaded: configuration && listObjects(configuration), details: this.#compiler.details?.() };
   }
 
   #condition(): Condition {
@@ -157,7 +162,8 @@ class FleetMember<Compiled> {
 
   #tick(): void {
     if (this.gate.failure) this.#attempted = undefined;
-    if (this.#preparation && performance.now() - this.#preparation.since > 2 * PREPARE_MS) this.#preparation = undefined;
+    if (this.#preparation && performance.now() - this.#preparation.since > 2 * PREPARE_MS)
+      this.#preparation = undefined;
     this.#follower.tick();
     this.gate.tick();
     this.#renew();
@@ -169,7 +175,7 @@ class FleetMember<Compiled> {
     void this.#follower.renew(this.#presence.beat).then(() => {
       const { entry, confirmedAt } = this.#follower;
       if (confirmedAt < startedAt || this.#stopped) return;
-      if (entry && entry.version === this.#active?.version) this.#saver?.save(entry, this.#active.snapshot);
+      if (entry && entry.version === this.#active?.version) this.#stateDir?.save(entry, this.#active.snapshot);
     });
   }
 

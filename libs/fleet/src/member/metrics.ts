@@ -7,7 +7,7 @@ import type { Follower } from './follower.ts';
 export interface MemberMetrics {
   activated(snapshot: Snapshot): void;
   held(seconds: number): void;
-  refused(what: 'snapshot' | 'announcement' | 'state'): void;
+  refused(what: 'snapshot' | 'announcement'): void;
 }
 
 export function createMemberMetrics(context: ServiceContext, follower: Follower): MemberMetrics {
@@ -40,7 +40,7 @@ export function createMemberMetrics(context: ServiceContext, follower: Follower)
   });
   const refusals = new Counter({
     name: 'usher_config_refusals_total',
-    help: 'Snapshots, announcements and saved states that a member refused.',
+    help: 'Snapshots and announcements that a member refused.',
     labelNames: ['role', 'what'],
     registers,
   });

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { BusUnavailable, type Bus, type Headers } from '@usher/bus';
+import { BusUnavailable, type Bus, type BusLog, type Headers } from '@usher/bus';
 import type { KnownEntry } from '../entry.ts';
 import { ANNOUNCEMENTS, keyOf, VOTES, type Announcement, type Heartbeat, type Vote } from '../messages.ts';
 import type { Roster } from '../roster.ts';
@@ -11,8 +11,9 @@ const MAX_REASON_LENGTH = 2000;
 
 export interface Electorate {
   readonly bus: Bus;
+  readonly log: BusLog;
   readonly roster: Roster;
-  /** Aborted when the watcher stops. */
+  /** Aborted when the watcher stops. A hold that has begun is still seen through. */
   readonly signal: AbortSignal;
   /** From when the roster is sure to name everyone with a lease, by `performance.now()`. */
   completeAt(): number;
@@ -27,7 +28,7 @@ export interface Ballot {
   close(): void;
 }
 
-export function openBallot({ bus, roster, signal, completeAt, announce }: Electorate): Ballot {
+export function openBallot({ bus, log, roster, signal, completeAt, announce }: Electorate): Ballot {
   const swap = randomUUID();
   const voted = { prepare: new Set<string>(), hold: new Set<string>() };
   const wakeup = createWakeup();
@@ -55,9 +56,13 @@ export function openBallot({ bus, roster, signal, completeAt, announce }: Electo
     const timer = setInterval(repeat, REPEAT_MS);
     try {
       for (repeat(); !refusal && performance.now() < deadline; await wakeup.next()) {
-        signal.throwIfAborted();
+        if (announcement.step === 'prepare') signal.throwIfAborted();
         if (!bus.connected) throw new BusUnavailable(ANNOUNCEMENTS.subject);
         if (performance.now() >= completeAt() && !roster.alive().some(isAwaited)) break;
+      }
+      const absent = roster.all().flatMap(({ heartbeat }) => (isAwaited(heartbeat) ? [heartbeat.id] : []));
+      if (!refusal && absent.length && announcement.step === 'prepare') {
+        log.warn({ members: absent }, 'going on without members that do not answer');
       }
       return refusal;
     } finally {

@@ -2,6 +2,7 @@ import type { ServiceContext } from '@usher/service';
 import { ENTRY_KEY, isNewer, openEntry, readEntry, type Activation, type Entry, type KnownEntry } from '../entry.ts';
 import { seal, type Keys, type Sealed } from '../signing.ts';
 import { isDigest, shortVersion, unpackSnapshot, type PackedSnapshot } from '../snapshot.ts';
+import type { StateDir } from '../state-dir.ts';
 
 /** How many versions stay stored for `usher activate`, the live one included. */
 export const KEPT_VERSIONS = 10;
@@ -21,7 +22,10 @@ export function activate(previous: Entry | undefined, activation: Activation): E
   return {
     version,
     sequence: after(previous?.sequence),
-    history: [activation, ...(previous?.history ?? []).filter((each) => each.version !== version)].slice(0, KEPT_VERSIONS),
+    history: [activation, ...(previous?.history ?? []).filter((each) => each.version !== version)].slice(
+      0,
+      KEPT_VERSIONS,
+    ),
     superseded: [...new Set(earlier)].filter((each) => each !== shortVersion(version)).slice(0, REMEMBERED_VERSIONS),
     refusal: previous?.refusal,
   };
@@ -36,14 +40,27 @@ export class Ledger {
 
   readonly #context: ServiceContext;
   readonly #keys: Keys;
+  readonly #stateDir: StateDir | undefined;
   /** The modules that each stored version names. */
   readonly #modules = new Map<string, readonly string[]>();
   #revision = 0;
   #live: PackedSnapshot | undefined;
 
-  constructor(context: ServiceContext, keys: Keys) {
+  constructor(context: ServiceContext, keys: Keys, stateDir: StateDir | undefined) {
     this.#context = context;
     this.#keys = keys;
+    this.#stateDir = stateDir;
+  }
+
+  async restore(): Promise<void> {
+    const saved = await this.#stateDir?.load();
+    if (!saved) return;
+    this.learn(saved.entry.sealed);
+    this.#live = saved.snapshot;
+  }
+
+  async close(): Promise<void> {
+    await this.#stateDir?.idle();
   }
 
   /** Resolves to whether the store holds nothing at all. */
@@ -82,7 +99,9 @@ export class Ledger {
       held.find((each) => each?.modules.has(digest))?.modules.get(digest) ?? this.#context.bus.objects.get(digest);
     const snapshot =
       held.find((each) => each?.version === version) ?? (await unpackSnapshot(version, read, { withModules: true }));
-    if (version === this.entry?.version) this.#live = snapshot;
+    if (version !== this.entry?.version) return snapshot;
+    this.#live = snapshot;
+    this.#stateDir?.save(this.entry, snapshot);
     return snapshot;
   }
 

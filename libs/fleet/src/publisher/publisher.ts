@@ -1,12 +1,14 @@
 import { messageOf, type Headers, type Unsubscribe } from '@usher/bus';
 import type { ServiceContext } from '@usher/service';
 import type { KnownEntry, Refusal } from '../entry.ts';
+import type { FleetOptions } from '../flags.ts';
 import * as messages from '../messages.ts';
 import type { ActivationReply, ActivationRequest, Announcement, Condition, Heartbeat } from '../messages.ts';
 import { joinRollCalls, keysOf, type Presence } from '../presence.ts';
 import { keepRoster, type Roster } from '../roster.ts';
 import { seal, unseal, type KeyOptions, type Keys, type Sealed } from '../signing.ts';
 import type { PackedSnapshot } from '../snapshot.ts';
+import { openStateDir } from '../state-dir.ts';
 import { describeRefusal } from '../status-text.ts';
 import { describeFleet } from '../status.ts';
 import { LISTEN_MS, SILENCE_MS, TICK_MS } from '../timing.ts';
@@ -21,6 +23,8 @@ const LAST_RETRY_MS = 60_000;
 
 /** Storing the live snapshot again for a member that cannot load it may not help, so it is not done each tick. */
 const REPAIR_INTERVAL_MS = 10_000;
+
+export type PublisherOptions = KeyOptions & Pick<FleetOptions, 'stateDir'>;
 
 /** Files that should go live and have not yet. */
 interface Wish {
@@ -61,19 +65,20 @@ export class Publisher {
 
   constructor(
     context: ServiceContext,
-    options: KeyOptions,
+    options: PublisherOptions,
     onRefusal: (refused: PackedSnapshot, live: PackedSnapshot | undefined) => void,
   ) {
     const { bus, instance } = context;
     this.#context = context;
     this.#onRefusal = onRefusal;
     this.#keys = keysOf(context, options);
-    this.#ledger = new Ledger(context, this.#keys);
+    this.#ledger = new Ledger(context, this.#keys, openStateDir(context, this.#keys, options.stateDir));
     this.#lease = createLease(bus, instance);
     this.#roster = keepRoster(bus, { onHeartbeat: (heartbeat) => this.#heard(heartbeat) });
     this.#presence = joinRollCalls(context, () => this.#condition());
     this.#swap = createSwap(context, this.#ledger, {
       bus,
+      log: context.log,
       roster: this.#roster,
       signal: this.#stopping.signal,
       // Leases come from reading an entry, so a store that was empty since the connection began has given none unseen.
@@ -112,6 +117,8 @@ export class Publisher {
 
   /** Resolves after a first attempt to publish, to its refusal if there was one. */
   async start(): Promise<Refusal | undefined> {
+    await this.#ledger.restore();
+    if (this.#stopping.signal.aborted) return undefined;
     this.#timer = setInterval(() => void this.#tick(), TICK_MS);
     this.#context.bus.publish(messages.ROLL_CALLS, { reports: false });
     await this.#tick();
@@ -130,7 +137,7 @@ export class Publisher {
     await Promise.all([...this.#subscriptions, this.#stopServingActivations].map(async (stop) => stop?.()));
     this.#roster.stop();
     await this.#queue;
-    await this.#lease.release();
+    await Promise.all([this.#lease.release(), this.#ledger.close()]);
     await this.#presence.leave();
   }
 
@@ -163,7 +170,9 @@ export class Publisher {
     if (this.#stopping.signal.aborted) return;
     if (this.#lease.held && !this.#stopServingActivations) {
       log.info('took the lease');
-      this.#stopServingActivations = bus.serve(messages.ACTIVATE, (request) => this.#enqueue(() => this.#activate(request)));
+      this.#stopServingActivations = bus.serve(messages.ACTIVATE, (request) =>
+        this.#enqueue(() => this.#activate(request)),
+      );
     } else if (!this.#lease.held && this.#stopServingActivations) {
       log.warn('lost the lease');
       void this.#stopServingActivations();
@@ -237,7 +246,8 @@ export class Publisher {
   }
 
   #isMissed({ version }: KnownEntry): boolean {
-    const cannotLoad = (each: Heartbeat): boolean => each.role !== 'watcher' && !!each.problem && each.version !== version;
+    const cannotLoad = (each: Heartbeat): boolean =>
+      each.role !== 'watcher' && !!each.problem && each.version !== version;
     return performance.now() - this.#repairedAt > REPAIR_INTERVAL_MS && this.#roster.alive().some(cannotLoad);
   }
 
@@ -250,8 +260,13 @@ export class Publisher {
     const files = this.#files;
     this.#wish = undefined;
     if (!files || files.version === entry.version) return;
-    if (shouldPublishOnTakeover(entry, this.#context.id, files.version, this.#filesWereLive)) this.#wish = wishFor(files);
-    else this.#context.log.warn({ version: files.version }, 'the files hold a superseded version, which stays out of force');
+    if (shouldPublishOnTakeover(entry, this.#context.id, files.version, this.#filesWereLive))
+      this.#wish = wishFor(files);
+    else
+      this.#context.log.warn(
+        { version: files.version },
+        'the files hold a superseded version, which stays out of force',
+      );
   }
 
   async #publish(wish: Wish): Promise<void> {
@@ -275,7 +290,10 @@ export class Publisher {
     const entry = (await this.#takeCharge()) ? this.#ledger.entry : undefined;
     if (!entry || entry.serial !== request.serial) return { retry: true };
     const [files, wish] = [this.#files, this.#wish];
-    const version = resolveVersion(request.version, [...entry.history, ...(files ? [files] : [])].map((each) => each.version));
+    const version = resolveVersion(
+      request.version,
+      [...entry.history, ...(files ? [files] : [])].map((each) => each.version),
+    );
     const snapshot = await this.#ledger.snapshot(version, files);
     const refusal = await this.#swap(snapshot, 'activate', files?.version);
     // The operator has chosen against files that still waited, but not against any that arrived since.

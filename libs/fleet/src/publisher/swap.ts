@@ -31,7 +31,9 @@ export function createSwap({ id, log, registry }: ServiceContext, ledger: Ledger
 
   /** Before the first entry nobody has a lease, so there is nothing to hold. */
   async function agree(ballot: Ballot, version: string): Promise<Vote | undefined> {
-    const refusal = await traced('prepare', {}, (headers) => ballot.prepare(version, ledger.entry?.sequence ?? 0, headers));
+    const refusal = await traced('prepare', {}, (headers) =>
+      ballot.prepare(version, ledger.entry?.sequence ?? 0, headers),
+    );
     const { entry } = ledger;
     if (refusal || !entry) return refusal;
     const marked = await ledger.write({ ...entry, committing: version }, entry.watcher.files);

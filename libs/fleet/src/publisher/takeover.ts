@@ -12,7 +12,10 @@ export function shouldPublishOnTakeover(entry: Entry, id: string, files: string,
 
 /** The one version of `candidates` that an operator's `text` stands for. */
 export function resolveVersion(text: string, candidates: readonly string[]): string {
-  const digits = text.trim().toLowerCase().replace(/^sha256:/, '');
+  const digits = text
+    .trim()
+    .toLowerCase()
+    .replace(/^sha256:/, '');
   if (!/^[0-9a-f]{4,64}$/.test(digits)) throw new Error('give a version, or at least its first four digits');
   const [version, ...others] = new Set(candidates.filter((each) => each.startsWith(`sha256:${digits}`)));
   if (!version) throw new Error(`no stored version begins with ${digits}; usher status lists them`);

@@ -28,8 +28,18 @@ export function edition(number: number, hook?: Hook): string {
   return (
     podPolicy('forbid', "object.metadata.name != 'forbidden'") +
     documents(
-      { ...HEAD, kind: 'ValidatingAdmissionPolicy', metadata, spec: { matchConstraints: { resourceRules: [POD_RULE] }, validations } },
-      { ...HEAD, kind: 'ValidatingAdmissionPolicyBinding', metadata, spec: { policyName: metadata.name, validationActions: ['Warn'] } },
+      {
+        ...HEAD,
+        kind: 'ValidatingAdmissionPolicy',
+        metadata,
+        spec: { matchConstraints: { resourceRules: [POD_RULE] }, validations },
+      },
+      {
+        ...HEAD,
+        kind: 'ValidatingAdmissionPolicyBinding',
+        metadata,
+        spec: { policyName: metadata.name, validationActions: ['Warn'] },
+      },
       ...(webhook ? [{ ...HEAD, kind: 'ValidatingWebhookConfiguration', metadata, webhooks: [webhook] }] : []),
     )
   );

@@ -46,7 +46,8 @@ export async function startNatsProxy(natsPort: number): Promise<NatsProxy> {
       const text = bytes.toString('latin1');
       swallowing ||= proxy.inspect?.(text) === false;
       if (state !== 'whole' || swallowing) return;
-      if (!span && text.includes('PUB usher.fleet.heartbeat')) proxy.linked.push((span = { from: performance.now(), to: Infinity }));
+      if (!span && text.includes('PUB usher.fleet.heartbeat'))
+        proxy.linked.push((span = { from: performance.now(), to: Infinity }));
       upstream.write(bytes);
     });
     upstream.on('data', (bytes) => {

@@ -32,7 +32,8 @@ function mixedVersions(answers: readonly Observation[]): string[] {
   return answers.flatMap((each) => {
     const { version, celEdition, hookEdition = celEdition } = each;
     if (!editions.has(version)) editions.set(version, celEdition);
-    const isWhole = version && celEdition !== undefined && hookEdition === celEdition && editions.get(version) === celEdition;
+    const isWhole =
+      version && celEdition !== undefined && hookEdition === celEdition && editions.get(version) === celEdition;
     return isWhole ? [] : [`mixed versions: ${JSON.stringify(each)}`];
   });
 }
@@ -54,7 +55,10 @@ function stepsBack(answers: readonly Observation[]): string[] {
 }
 
 /** Every breach in a run. `linked` has when each evaluator was connected; one without an entry always was. */
-export function findBreaches(observations: readonly Observation[], linked: Record<string, readonly Span[]> = {}): string[] {
+export function findBreaches(
+  observations: readonly Observation[],
+  linked: Record<string, readonly Span[]> = {},
+): string[] {
   const answers = observations.filter(({ status }) => status === 200);
   const connected = answers.filter((each) => !linked[each.evaluator] || covers(linked[each.evaluator]!, each));
   return [...wrongVerdicts(answers), ...mixedVersions(answers), ...stepsBack(connected)];

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, open, readdir, readFile, rename, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import { openEntry, type KnownEntry } from '../entry.ts';
-import type { Keys } from '../signing.ts';
-import { unpackSnapshot, type PackedSnapshot } from '../snapshot.ts';
+import { openEntry, type KnownEntry } from './entry.ts';
+import type { Keys } from './signing.ts';
+import { unpackSnapshot, type PackedSnapshot } from './snapshot.ts';
 
 /** Line 1 is the sealed entry, and line 2 the snapshot's document. One file, so one rename replaces both. */
 const SNAPSHOT_FILE = 'snapshot.jsonl';
@@ -45,7 +45,9 @@ export async function saveState(folder: string, entry: KnownEntry, snapshot: Pac
   await writeAtomically(join(folder, SNAPSHOT_FILE), [head, snapshot.document]);
 
   const needed = new Set(snapshot.moduleDigests.map(moduleFile));
-  const unused = (await readdir(modules)).filter((name) => /^sha256-[0-9a-f]{64}\.wasm/.test(name) && !needed.has(name));
+  const unused = (await readdir(modules)).filter(
+    (name) => /^sha256-[0-9a-f]{64}\.wasm/.test(name) && !needed.has(name),
+  );
   await Promise.all(unused.map((name) => rm(join(modules, name), { force: true })));
 }
 

@@ -1,0 +1,159 @@
+import { jsonEqual, type Json } from '@usher/json';
+import { ApiError, type ApiClient, type KubeObject } from '@usher/kube';
+import { decodeApiObject, type ApiTier, type Parameters, type PolicySet } from '@usher/manifests';
+import type { Logger } from 'pino';
+import { followKind, type Collection } from './collection.ts';
+import { byName, demandsOf, groupVersionOf, selectParameters, type Demand } from './parameters.ts';
+
+const GROUP = 'admissionregistration.k8s.io';
+const VERSIONS = ['v1', 'v1beta1', 'v1alpha1'];
+const KINDS: Record<keyof PolicySet, string> = {
+  validatingPolicies: 'ValidatingAdmissionPolicy',
+  validatingBindings: 'ValidatingAdmissionPolicyBinding',
+  mutatingPolicies: 'MutatingAdmissionPolicy',
+  mutatingBindings: 'MutatingAdmissionPolicyBinding',
+};
+
+/** Gathers the objects of one `kubectl apply` into few swaps. */
+const GATHER_MS = 50;
+/** A busy parameter kind may take no more than a tenth of the watcher's time. */
+const REST_FACTOR = 10;
+/** How long a policy's parameters may hold up every other change. After that, the policy has an error. */
+const PARAMETER_WAIT_MS = 10_000;
+
+interface ParameterFeed {
+  readonly collection: Collection;
+  readonly since: number;
+}
+
+/** Follows the cluster's policies, bindings and parameters. It reports a tier only when that is whole and differs. */
+export class ApiTierSource {
+  readonly #client: ApiClient;
+  readonly #log: Logger;
+  readonly #onTier: (tier: ApiTier) => void;
+  readonly #kinds = new Map<keyof PolicySet, Collection>();
+  readonly #parameters = new Map<string, ParameterFeed>();
+  #tier: ApiTier = { state: 'unloaded' };
+  #failure: string | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #deadline: NodeJS.Timeout | undefined;
+  #restMs = 0;
+  #stopped = false;
+  #onFirstResult: (() => void) | undefined;
+
+  constructor(client: ApiClient, log: Logger, onTier: (tier: ApiTier) => void) {
+    this.#client = client;
+    this.#log = log;
+    this.#onTier = onTier;
+  }
+
+  /** Whether the last tier that it reported is known to be the cluster's. */
+  get synced(): boolean {
+    return this.#tier.state === 'loaded' && this.#failure === undefined;
+  }
+
+  /** Resolves at the first tier or the first failure. */
+  start(): Promise<void> {
+    const options = { transform: (object: KubeObject) => this.#decode(object), onChange: () => this.#schedule() };
+    for (const [field, kind] of Object.entries(KINDS)) {
+      const collection = followKind(this.#client, { group: GROUP, versions: VERSIONS, kind }, options);
+      this.#kinds.set(field as keyof PolicySet, collection);
+    }
+    return new Promise((resolve) => (this.#onFirstResult = resolve));
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#onFirstResult?.();
+    for (const timer of [this.#timer, this.#deadline]) clearTimeout(timer);
+    await Promise.all(this.#collections().map((collection) => collection.stop()));
+  }
+
+  #collections(): Collection[] {
+    return [...this.#kinds.values(), ...[...this.#parameters.values()].map(({ collection }) => collection)];
+  }
+
+  /** An object that Usher finds invalid is kept, so that it follows its failurePolicy. */
+  #decode(object: KubeObject): KubeObject {
+    const { resource, errors } = decodeApiObject(object);
+    const { kind, metadata } = object;
+    if (errors.length)
+      this.#log.warn({ kind, name: metadata.name, problems: errors.slice(0, 5) }, 'a stored object is invalid');
+    // Labels and annotations decide nothing, so a change of them must not cause a swap.
+    return { ...(resource ?? object), metadata: { name: metadata.name } } as KubeObject;
+  }
+
+  #schedule(): void {
+    if (this.#timer || this.#stopped) return;
+    this.#timer = setTimeout(
+      () => {
+        this.#timer = undefined;
+        const startedAt = performance.now();
+        this.#refresh();
+        this.#restMs = REST_FACTOR * (performance.now() - startedAt);
+      },
+      Math.max(GATHER_MS, Math.min(this.#restMs, 2000)),
+    );
+  }
+
+  #refresh(): void {
+    const tier = this.#assemble();
+    const failure = this.#collections().find((collection) => collection.failure)?.failure?.message;
+    if (failure && !this.#failure) this.#log.warn({ cause: failure }, "cannot follow the cluster's policies");
+    if (!failure && this.#failure) this.#log.info("following the cluster's policies again");
+    this.#failure = failure;
+    if (tier && !jsonEqual(tier as unknown as Json, this.#tier as unknown as Json)) this.#onTier((this.#tier = tier));
+    if (tier || failure) this.#onFirstResult?.();
+  }
+
+  /** Undefined while any part is still on its way. */
+  #assemble(): ApiTier | undefined {
+    const lists: Partial<Record<keyof PolicySet, KubeObject[]>> = {};
+    for (const [field, collection] of this.#kinds) {
+      const contents = collection.contents();
+      if (contents.state === 'waiting') return undefined;
+      lists[field] = contents.state === 'listed' ? byName(contents.objects) : [];
+    }
+    const set = lists as unknown as PolicySet;
+    const demands = demandsOf(set);
+    for (const [key, { collection }] of this.#parameters) {
+      if (!demands.has(key) && this.#parameters.delete(key)) void collection.stop();
+    }
+    const parameters = [...demands].map(([key, demand]) => this.#parametersFor(key, demand));
+    if (parameters.includes('waiting')) return undefined;
+    return { state: 'loaded', ...set, parameters: parameters.filter((each) => typeof each === 'object') };
+  }
+
+  #feedFor(key: string, { paramKind }: Demand): ParameterFeed {
+    let feed = this.#parameters.get(key);
+    if (feed) return feed;
+    const { group, version } = groupVersionOf(paramKind);
+    const options = { transform: (object: KubeObject) => object, onChange: () => this.#schedule() };
+    const collection = followKind(this.#client, { group, versions: [version], kind: paramKind.kind }, options);
+    this.#parameters.set(key, (feed = { collection, since: performance.now() }));
+    return feed;
+  }
+
+  /** The engine has upstream's words for a kind that is not served. */
+  #parametersFor(key: string, demand: Demand): Parameters | 'waiting' | 'unserved' {
+    const { apiVersion, kind } = demand.paramKind;
+    const { collection, since } = this.#feedFor(key, demand);
+    const contents = collection.contents();
+    if (contents.state === 'unserved') return 'unserved';
+    if (contents.state === 'listed') {
+      const objects = selectParameters(demand, contents.objects);
+      if (typeof objects === 'string') return { apiVersion, kind, error: objects };
+      return { apiVersion, kind, namespaced: contents.namespaced, objects };
+    }
+
+    const { failure } = collection;
+    const isRefusal = failure instanceof ApiError && [403, 405].includes(failure.code);
+    if (isRefusal) return { apiVersion, kind, error: `Usher cannot read the parameters: ${failure.message}` };
+    const remainingMs = since + PARAMETER_WAIT_MS - performance.now();
+    if (remainingMs <= 0)
+      return { apiVersion, kind, error: `paramKind kind \`${key}\` not yet synced to use for admission` };
+    clearTimeout(this.#deadline);
+    this.#deadline = setTimeout(() => this.#schedule(), remainingMs);
+    return 'waiting';
+  }
+}

@@ -1,0 +1,75 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { openCluster } from '@usher/kube';
+import type { ApiTier, Configuration } from '@usher/manifests';
+import { DEFAULT_NAME } from '@usher/registration';
+import { CommandError, type ClusterOptions, type ServiceContext } from '@usher/service';
+import type { Command } from 'commander';
+import { Gauge } from 'prom-client';
+import { ApiTierSource } from './api-tier.ts';
+import { watchCoverage, type CoverageOptions } from './coverage.ts';
+
+export type ClusterWatchOptions = ClusterOptions & CoverageOptions & { apiPolicies?: boolean };
+
+/** A first version without the tier refuses requests, so it is worth a short wait. The files must not wait long. */
+const FIRST_TIER_WAIT_MS = 5000;
+
+export function clusterWatchFlags(command: Command): void {
+  command
+    .option('--api-policies', "run the cluster's own admission policies after the static ones")
+    .option('--registration-name <name>', 'the webhook configurations that must cover every rule', DEFAULT_NAME)
+    .option('--static-registration <file>', "find those through kube-apiserver's AdmissionConfiguration instead");
+}
+
+/** What a watcher follows in a cluster: its policies, and Usher's registration. */
+export interface ClusterWatch {
+  /** Never rejects, and never waits long for the cluster. */
+  start(): Promise<void>;
+  setFiles(configuration: Configuration): void;
+  stop(): Promise<void>;
+}
+
+export async function openClusterWatch(
+  context: ServiceContext,
+  options: ClusterWatchOptions,
+  onTier: (tier: ApiTier) => void,
+): Promise<ClusterWatch | undefined> {
+  const client = await openCluster(options);
+  if (!client && options.apiPolicies) throw new CommandError('--api-policies needs --kubeconfig or --in-cluster');
+  if (!client && !options.staticRegistration) return undefined;
+
+  const coverage = watchCoverage(context, client, options);
+  let files: Configuration | undefined;
+  let api: ApiTier | undefined;
+  const recheck = (): void => files && coverage.setConfiguration({ ...files, api });
+  const followTier = (tier: ApiTier): void => {
+    onTier((api = tier));
+    recheck();
+  };
+  const source = client && options.apiPolicies ? new ApiTierSource(client, context.log, followTier) : undefined;
+  if (source) reportSync(context, source);
+
+  return {
+    async start() {
+      coverage.start();
+      if (source) await Promise.race([source.start(), sleep(FIRST_TIER_WAIT_MS, undefined, { ref: false })]);
+    },
+    setFiles(configuration) {
+      files = configuration;
+      recheck();
+    },
+    async stop() {
+      await Promise.all([coverage.stop(), source?.stop()]);
+      await client?.close();
+    },
+  };
+}
+
+function reportSync({ id, registry }: ServiceContext, source: ApiTierSource): void {
+  const synced = new Gauge({
+    name: 'usher_api_policies_synced',
+    help: "Whether the watcher has loaded the cluster's policies and parameters, and is following them.",
+    labelNames: ['member'],
+    registers: [registry],
+    collect: () => void synced.set({ member: id }, Number(source.synced)),
+  });
+}

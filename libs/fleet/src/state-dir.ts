@@ -1,0 +1,58 @@
+import { messageOf } from '@usher/bus';
+import type { ServiceContext } from '@usher/service';
+import type { KnownEntry } from './entry.ts';
+import type { Keys } from './signing.ts';
+import type { PackedSnapshot } from './snapshot.ts';
+import { loadState, saveState, touchState, type SavedState } from './state-files.ts';
+
+/** Its failures are logged and no more: a service can do without it as long as NATS is there. */
+export interface StateDir {
+  /** Undefined when nothing was saved, or what is there cannot be trusted. */
+  load(): Promise<SavedState | undefined>;
+  /** Saves a live version in the background. For one that is saved already, it only notes the time. */
+  save(entry: KnownEntry, snapshot: PackedSnapshot): void;
+  idle(): Promise<void>;
+}
+
+export function openStateDir(
+  { log, role, embedded }: ServiceContext,
+  keys: Keys,
+  folder?: string,
+): StateDir | undefined {
+  // One process has its files at hand, and they must win over anything saved.
+  if (!folder || embedded) return undefined;
+  let wanted: [KnownEntry, PackedSnapshot] | undefined;
+  let savedSequence: number | undefined;
+  let lastError: string | undefined;
+  let queue = Promise.resolve();
+
+  /** Writes one state at a time, and skips those that were overtaken while they waited. */
+  const write = async (): Promise<void> => {
+    if (!wanted) return;
+    const [entry, snapshot] = wanted;
+    wanted = undefined;
+    try {
+      await (entry.sequence === savedSequence ? touchState(folder) : saveState(folder, entry, snapshot));
+      savedSequence = entry.sequence;
+      lastError = undefined;
+    } catch (error) {
+      const code = (error as NodeJS.ErrnoException).code ?? messageOf(error);
+      if (code !== lastError) log.error({ folder, error: messageOf(error) }, 'could not save the snapshot');
+      savedSequence = undefined;
+      lastError = code;
+    }
+  };
+
+  return {
+    load: () =>
+      loadState(folder, keys, role === 'sandbox' || role === 'watcher').catch((error: unknown) => {
+        log.error({ folder, error: messageOf(error) }, 'ignored the saved snapshot');
+        return undefined;
+      }),
+    save(entry, snapshot) {
+      if (!wanted) queue = queue.then(write);
+      wanted = [entry, snapshot];
+    },
+    idle: () => queue,
+  };
+}

@@ -1,0 +1,96 @@
+import { randomUUID } from 'node:crypto';
+import { BusUnavailable, createMemoryBus, type Bus } from '@usher/bus';
+import { emptyConfiguration } from '@usher/manifests';
+import type { Role, ServiceContext } from '@usher/service';
+import pino from 'pino';
+import { Registry } from 'prom-client';
+import { onTestFinished, vi } from 'vitest';
+import type { FleetOptions } from '../flags.ts';
+import { joinFleet } from '../member/member.ts';
+import { Publisher, type PublisherOptions } from '../publisher/publisher.ts';
+import { packSnapshot, type Snapshot } from '../snapshot.ts';
+
+export const snapshotOf = (name: string, modules?: Snapshot['modules']) =>
+  packSnapshot({ ...emptyConfiguration(), authorizationHash: name }, modules);
+
+/** One service's end of the bus. While `deaf`, it gets no messages; while `down`, nothing at all works. */
+function plugInto(shared: Bus) {
+  const faults = { deaf: false, down: false };
+  const guard =
+    <Args extends unknown[], Result>(work: (...args: Args) => Promise<Result>) =>
+    (...args: Args) =>
+      faults.down ? Promise.reject(new BusUnavailable('test')) : work(...args);
+  const bus: Bus = {
+    ...shared,
+    get connected() {
+      return !faults.down;
+    },
+    publish: (...args) => void (faults.down || shared.publish(...args)),
+    subscribe: (topic, listener) =>
+      shared.subscribe(topic, (...args) => faults.deaf || faults.down || listener(...args)),
+    values: { get: guard(shared.values.get), put: guard(shared.values.put) },
+  };
+  return { bus, faults };
+}
+
+/** A fleet in one process, on a clock that moves only when the test says so. */
+export function simulateFleet() {
+  vi.useFakeTimers();
+  const bus = createMemoryBus();
+  const stops: (() => Promise<void>)[] = [];
+  const pass = async (ms = 0) => void (await vi.advanceTimersByTimeAsync(ms));
+  onTestFinished(async () => {
+    const stopped = Promise.all(stops.map((stop) => stop()));
+    await pass(10_000);
+    await stopped;
+    vi.useRealTimers();
+  });
+
+  function plug(role: Role, id: string) {
+    const { bus: own, faults } = plugInto(bus);
+    const log = pino({ level: 'silent' });
+    const context: ServiceContext = {
+      role,
+      id,
+      instance: randomUUID(),
+      embedded: false,
+      bus: own,
+      log,
+      registry: new Registry(),
+    };
+    return { context, faults };
+  }
+
+  return {
+    bus,
+    pass,
+    async member(role: Role, options: FleetOptions = {}, check: (name: string) => unknown = () => {}) {
+      const { context, faults } = plug(role, role);
+      const held = new Set<string>();
+      const member = joinFleet(context, options, {
+        async compile({ configuration: { authorizationHash: name = '' } }) {
+          await check(name);
+          held.add(name);
+          return name;
+        },
+        dispose: (name) => void held.delete(name),
+      });
+      stops.push(member.stop);
+      await member.start();
+      await pass();
+      return { ...member, faults, held, answer: async () => (await member.current())?.compiled };
+    },
+    /** Waits until it has had time to lead and to swap, if it can. */
+    async watcher(id: string, files: string, options: PublisherOptions = {}) {
+      const { context, faults } = plug('watcher', id);
+      const publisher = new Publisher(context, options, () => {});
+      stops.push(() => publisher.stop());
+      publisher.offer(snapshotOf(files));
+      await publisher.start();
+      await pass(10_000);
+      const edit = (name: string, modules?: Snapshot['modules']) =>
+        pass(void publisher.offer(snapshotOf(name, modules)));
+      return { publisher, faults, edit };
+    },
+  };
+}
