@@ -28,6 +28,7 @@ async function run(compiled: CompiledModule, task: Task): Promise<void> {
   const work = task.type === 'validate' ? validate(session, task) : check(session, task.settings);
   const answer = await work.catch((error: unknown) => ({ fault: session.explain(error, confidential) }));
   send({ type: 'done', answer, logs: confidential ? [] : session.logs });
+  session.close();
 }
 
 pool.on('message', (message: ToWorker) => {

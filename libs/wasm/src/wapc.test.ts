@@ -74,11 +74,14 @@ describe('limits', () => {
     expect((await ask('grow')).message).toBe('4096');
   });
 
-  test('nothing that one call writes is there in the next', async () => {
+  test.each([false, true])('nothing that one call writes is there in the next (growing: %s)', async (grow) => {
     const { ask } = await loadGuest(probe, {}, { maxWorkers: 1 });
-    const first = await ask('remember');
+    const first = await ask('remember', grow);
     expect(first.message).toMatch(/^0 0 0 \d+$/);
-    expect(await ask('remember')).toEqual(first);
+    expect(await ask('remember', grow)).toEqual(first);
+    await ask('remember', !grow);
+    await ask('trap');
+    expect(await ask('remember', grow, { policy: 'other' })).toEqual(first);
   });
 
   test('logs are capped, and dropped for a Secret', async () => {

@@ -96,15 +96,14 @@ test('a fleet swaps a CEL policy and a Wasm module together, and follows failure
     ...['evaluator-a', 'evaluator-b', 'sandbox-a', 'sandbox-b'].map((id) => startMember(id, url)),
     startMember('watcher', url, ['--manifests', folder]),
   ]);
-  await using load = startLoad({ a, b }, ['good']);
+  await using load = startLoad({ a, b });
   for (let number = 2; number <= 10; number++) {
     publish(number);
     await untilEdition(number, [a, b]);
   }
   const observations = await load.stop();
-  expect(observations.filter(({ allowed, celEdition, hookEdition }) => !allowed || celEdition !== hookEdition)).toEqual(
-    [],
-  );
+  expect(observations.filter(({ allowed, probe }) => allowed !== (probe === 'good'))).toEqual([]);
+  expect(observations.filter(({ celEdition, hookEdition }) => !celEdition || celEdition !== hookEdition)).toEqual([]);
   expect(findBreaches(observations).slice(0, 3)).toEqual([]);
   expect(new Set(observations.map(({ hookEdition }) => hookEdition)).size).toBeGreaterThan(5);
   for (const sandbox of [first, second]) expect(await sandbox.metric('usher_sandbox_calls_total')).toBeGreaterThan(0);

@@ -1,14 +1,17 @@
 import { messageOf } from '../errors.ts';
-import { MAX_LOG_LINE_BYTES, MAX_LOG_LINES, MAX_MEMORY_BYTES, MAX_OUTPUT_BYTES, MIB, PAGE_BYTES } from '../limits.ts';
+import { MAX_LOG_LINE_BYTES, MAX_LOG_LINES, MAX_MEMORY_BYTES, MAX_OUTPUT_BYTES, MIB } from '../limits.ts';
 import type { CompiledModule } from '../module/compile.ts';
 import type { ClusterQuestion, GuestLog } from '../protocol.ts';
-import { wasm, type Exports, type Imports, type Memory } from '../webassembly.ts';
+import { wasm, type Exports, type Imports } from '../webassembly.ts';
+import { leaseMemory, type Lease } from './memories.ts';
 
 /** Gives JSON text, or throws. */
 export type AskCluster = (question: ClusterQuestion) => string;
 
 /** Enough for a panic's message and the top of its trace. */
 const KEPT_STDERR = 500;
+
+const NO_MEMORY: Buffer = Buffer.alloc(0);
 
 /** One call of a guest: a new instance, and all that the host keeps for it. Nothing here outlives the call. */
 export class Session {
@@ -17,24 +20,28 @@ export class Session {
   readonly logs: GuestLog[] = [];
   #stderr = '';
   #exports: Exports = {};
-  #memory: Memory | undefined;
-  #view = Buffer.alloc(0);
+  #lease: Lease | undefined;
+  #view = NO_MEMORY;
 
   constructor(compiled: CompiledModule, askCluster: AskCluster) {
     this.compiled = compiled;
     this.askCluster = askCluster;
   }
 
-  /** `reserve` is the bytes that a memory of the host's making starts with, beyond those that the module asks for. */
+  /** `reserve` is the bytes that the memory starts with, beyond those that the module asks for. */
   instantiate(imports: Imports, reserve = 0): void {
-    const { module, importedMemory: pages } = this.compiled;
-    const memory =
-      pages &&
-      new wasm.Memory({ ...pages, initial: Math.min(pages.initial + Math.ceil(reserve / PAGE_BYTES), pages.maximum) });
-    if (memory) imports = { ...imports, env: { ...imports['env'], memory } };
-    this.#exports = new wasm.Instance(module, imports).exports;
-    this.#memory = memory ?? (this.#exports['memory'] as Memory);
-    this.#view = Buffer.alloc(0);
+    this.close();
+    this.#lease = leaseMemory(this.compiled.memory, reserve);
+    const env = { ...imports['env'], memory: this.#lease.memory };
+    this.#exports = new wasm.Instance(this.compiled.module, { ...imports, env }).exports;
+  }
+
+  /** Drops the instance and its memory. */
+  close(): void {
+    this.#lease?.release();
+    this.#lease = undefined;
+    this.#exports = {};
+    this.#view = NO_MEMORY;
   }
 
   has(name: string): boolean {
@@ -49,7 +56,7 @@ export class Session {
   /** All of the guest's memory, valid until the guest runs again. */
   get memory(): Buffer {
     // Growing a memory detaches its old buffer, which leaves the view empty.
-    if (this.#view.length === 0 && this.#memory) this.#view = Buffer.from(this.#memory.buffer);
+    if (this.#view.length === 0 && this.#lease) this.#view = Buffer.from(this.#lease.memory.buffer);
     return this.#view;
   }
 

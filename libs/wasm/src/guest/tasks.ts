@@ -44,8 +44,8 @@ export async function check(session: Session, settings: string): Promise<CheckAn
 }
 
 function checkImports(session: Session, provided: Imports): Refusal | undefined {
-  const missing = wasm.Module.imports(session.compiled.module).filter(({ module, name, kind }) =>
-    kind === 'memory' ? module !== 'env' || name !== 'memory' : typeof provided[module]?.[name] !== 'function',
+  const missing = wasm.Module.imports(session.compiled.module).filter(
+    ({ module, name, kind }) => kind !== 'memory' && typeof provided[module]?.[name] !== 'function',
   );
   const names = missing.map(({ module, name }) => `${module}.${name}`);
   return refuseMissing('has imports', names);

@@ -9,8 +9,8 @@ export const METADATA_SECTION = 'io.kubewarden.metadata';
 
 const REGO_EXPORTS = ['eval', 'builtins', 'opa_eval_ctx_new'];
 const REQUIRED_EXPORTS = {
-  'kubewarden-wapc': ['memory', '__guest_call'],
-  wasi: ['memory', '_start'],
+  'kubewarden-wapc': ['__guest_call'],
+  wasi: ['_start'],
   opa: REGO_EXPORTS,
   gatekeeper: REGO_EXPORTS,
 };
@@ -21,7 +21,7 @@ export type ExecutionMode = keyof typeof REQUIRED_EXPORTS;
 export interface CompiledModule {
   module: Module;
   mode: ExecutionMode;
-  importedMemory?: Limits;
+  memory: Limits;
 }
 
 export function digestOf(bytes: Uint8Array): string {
@@ -33,7 +33,7 @@ export async function compileModule(bytes: Uint8Array): Promise<CompiledModule> 
   const sections = readSections(bytes);
   const metadata = customSection(sections, METADATA_SECTION);
   const mode = metadata ? readMode(metadata) : 'kubewarden-wapc';
-  const { bytes: capped, importedMemory } = capModule(sections);
+  const { bytes: capped, memory } = capModule(sections);
   const module = await wasm.compile(capped).catch((error: unknown) => {
     throw new InvalidModuleError(`invalid WebAssembly: ${messageOf(error).replace('WebAssembly.compile(): ', '')}`);
   });
@@ -46,7 +46,7 @@ export async function compileModule(bytes: Uint8Array): Promise<CompiledModule> 
       : `without an ${METADATA_SECTION} section, which "kwctl annotate" adds, it is taken as waPC`;
     throw new InvalidModuleError(`the module does not export ${missing}: ${reason}`);
   }
-  return { module, mode, importedMemory };
+  return { module, mode, memory };
 }
 
 function readMode(section: Uint8Array): ExecutionMode {

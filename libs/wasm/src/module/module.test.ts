@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
+import { leaseMemory } from '../guest/memories.ts';
 import { MAX_TABLE_ENTRIES } from '../limits.ts';
 import { annotate, buildProbe } from '../test-support/build.ts';
 import { customSection, encodeU32, InvalidModuleError, Reader, readSections, writeSections } from './binary.ts';
-import { capModule } from './cap.ts';
+import { capModule, type CappedModule } from './cap.ts';
 import { compileModule, METADATA_SECTION } from './compile.ts';
 
 const FUZZ_SECONDS = Number(process.env['FUZZ_SECONDS'] ?? 0);
@@ -16,7 +17,10 @@ const section = (id: number, ...content: number[]) => ({ id, content: Uint8Array
 const MEMORY = section(5, 1, 0, 1);
 /** Exports table 0 as `t` and memory 0 as `m`. */
 const EXPORTS = section(7, 2, 1, 0x74, 1, 0, 1, 0x6d, 2, 0);
-const instantiate = (bytes: Uint8Array) => new WebAssembly.Instance(new WebAssembly.Module(bytes)).exports;
+function instantiate({ bytes, memory }: CappedModule) {
+  return new WebAssembly.Instance(new WebAssembly.Module(bytes), { env: { memory: leaseMemory(memory, 0).memory } })
+    .exports;
+}
 
 let probe: Uint8Array;
 beforeAll(async () => void (probe = annotate(await buildProbe(), { executionMode: 'kubewarden-wapc' })));
@@ -31,22 +35,25 @@ test('integers survive, padded or not', () => {
 });
 
 test('tables and memories are capped, and a lower maximum is kept', () => {
-  const unbounded = instantiate(capModule([section(4, 1, 0x70, 0, 1), MEMORY, EXPORTS]).bytes);
+  const unbounded = instantiate(capModule([section(4, 1, 0x70, 0, 1), MEMORY, EXPORTS]));
   unbounded.t.grow(MAX_TABLE_ENTRIES - 1);
-  unbounded.m.grow(4095);
+  unbounded.m.grow(4096 - 8);
   expect(() => unbounded.t.grow(1)).toThrow(RangeError);
   expect(() => unbounded.m.grow(1)).toThrow(RangeError);
 
-  const bounded = instantiate(capModule([section(4, 1, 0x70, 1, 1, 1), section(5, 1, 1, 1, 1), EXPORTS]).bytes);
+  const bounded = instantiate(capModule([section(4, 1, 0x70, 1, 1, 1), section(5, 1, 1, 1, 1), EXPORTS]));
   expect(() => bounded.t.grow(1)).toThrow(RangeError);
   expect(() => bounded.m.grow(1)).toThrow(RangeError);
-  expect(capModule([section(2, 1, 1, 0x65, 1, 0x6d, 2, 0, 2)]).importedMemory).toEqual({ initial: 2, maximum: 4096 });
+  expect(capModule([section(2, 1, ...Buffer.from('\x03env\x06memory'), 2, 0, 2)]).memory).toEqual({
+    initial: 2,
+    maximum: 4096,
+  });
 });
 
 test.each([
   [[], 'exactly one memory'],
   [[MEMORY, MEMORY], 'exactly one memory'],
-  [[section(5, 2, 0, 1, 0, 1)], 'has 2 memories'],
+  [[section(5, 2, 0, 1, 0, 1)], 'exactly one memory'],
   [[section(5, 1, 0, ...encodeU32(4097))], 'starts with more memory than the limit of 256 MiB'],
   [[section(5, 1, 3, 1, 1)], 'threads or 64-bit'],
   [[section(5, 1, 4, 1)], 'threads or 64-bit'],
@@ -57,7 +64,7 @@ test.each([
   [[section(1, 0xff, 0xff, 0xff, 0xff, 0x0f), MEMORY], 'cut short'],
   [Array(1001).fill(section(0, 0)), 'over 1000 sections'],
   [[MEMORY, section(99)], 'invalid WebAssembly'],
-  [[MEMORY], 'does not export memory: without an io.kubewarden.metadata section'],
+  [[MEMORY], 'does not export __guest_call: without an io.kubewarden.metadata section'],
 ])('module %# is refused', async (sections, cause) => {
   await expect(compileModule(writeSections(sections))).rejects.toThrow(cause);
 });
@@ -76,7 +83,7 @@ function cap(bytes: Uint8Array) {
   try {
     const sections = readSections(bytes);
     customSection(sections, METADATA_SECTION);
-    return capModule(sections).bytes;
+    return capModule(sections);
   } catch (error) {
     if (error instanceof InvalidModuleError) return undefined;
     throw error;
@@ -93,8 +100,8 @@ test('fuzz: a damaged module is refused, or stays as valid as it was', { timeout
       for (const [offset, value] of edits) bytes[offset] = value;
       const capped = cap(bytes);
       if (!capped) return;
-      expect(Buffer.compare(cap(capped), capped)).toBe(0);
-      if (WebAssembly.validate(bytes)) expect(WebAssembly.validate(capped)).toBe(true);
+      expect(Buffer.compare(cap(capped.bytes).bytes, capped.bytes)).toBe(0);
+      if (WebAssembly.validate(bytes)) expect(WebAssembly.validate(capped.bytes)).toBe(true);
     }),
     fuzzing,
   );
@@ -109,7 +116,7 @@ test('fuzz: whatever limits are declared, V8 lets nothing grow past the caps', {
   fc.assert(
     fc.property(limits, limits, (table, memory) => {
       const capped = cap(writeSections([section(4, 1, 0x70, ...table), section(5, 1, ...memory), EXPORTS]));
-      if (!capped || !WebAssembly.validate(capped)) return;
+      if (!capped || !WebAssembly.validate(capped.bytes)) return;
       const { t, m } = instantiate(capped);
       expect(() => t.grow(MAX_TABLE_ENTRIES + 1 - t.length)).toThrow(RangeError);
       expect(() => m.grow(4097 - m.buffer.byteLength / 65_536)).toThrow(RangeError);

@@ -77,9 +77,10 @@ function validate(input: Value): bool {
     return say(memory.size().toString());
   }
   if (action === 'remember') {
-    // A global, a static cell, and a page past the heap.
+    // A global, a static cell, and the last bytes of the memory, which the argument may grow first.
     const cell = memory.data(4);
-    const far = <usize>(memory.grow(1) * PAGE + 100);
+    if (argument.text === 'true') memory.grow(1);
+    const far = <usize>(memory.size() * PAGE - 4);
     const seen = `${calls++} ${load<i32>(cell)} ${load<i32>(far)} ${memory.size()}`;
     store<i32>(cell, 7);
     store<i32>(far, 7);
