@@ -87,7 +87,12 @@ export async function* readEntries(path: string): AsyncIterable<Entry> {
   for (const document of expandLists(documents)) yield { value: document.value, locate: (at) => document.locate(at) };
 }
 
-export const isReview = (value: Json): boolean => isJsonObject(value) && value.kind === 'AdmissionReview';
+export function isReview(value: Json): boolean {
+  return (
+    isJsonObject(value) &&
+    (value.kind === 'AdmissionReview' || String(value.apiVersion).startsWith('admission.k8s.io/'))
+  );
+}
 
 /** The request of an AdmissionReview, or why the value is none. */
 export function requestOf(value: Json): AdmissionRequest | string {

@@ -1,6 +1,6 @@
 // Loads a configuration into the engines that serve requests, with ports that need no bus.
-import { compileAdmission, type AdmissionEngine, type HookDescription } from '@usher/admission';
-import { accessCheck, compileChain, type Chain, type ReadStored } from '@usher/authorization';
+import { compileAdmission, type AdmissionEngine, type Authorize, type HookDescription } from '@usher/admission';
+import type { Chain, ReadStored } from '@usher/authorization';
 import { createWebhookCaller } from '@usher/kube';
 import {
   isError,
@@ -57,8 +57,17 @@ export async function readPolicies(sources: Sources): Promise<PolicyFiles> {
 }
 
 /** Only the local rules answer: a remote authorizer is never asked from here. */
-export function localAuthorizer(authorizationPolicies: AuthorizationPolicy[], readStored?: ReadStored): Promise<Chain> {
+export async function localAuthorizer(
+  authorizationPolicies: AuthorizationPolicy[],
+  readStored?: ReadStored,
+): Promise<Chain> {
+  const { compileChain } = await import('@usher/authorization');
   return compileChain({ authorizationPolicies }, { readStored });
+}
+
+async function startAuthorizer({ configuration }: PolicyFiles, { client }: Cluster): Promise<Authorize> {
+  const { accessCheck } = await import('@usher/authorization');
+  return accessCheck(await localAuthorizer(configuration.authorizationPolicies), client);
 }
 
 async function startWasm(
@@ -75,9 +84,11 @@ export async function startPolicies(files: PolicyFiles, cluster: Cluster, callsW
   const { configuration } = files;
   const wasm = await startWasm(files, cluster);
   const webhooks = callsWebhooks ? await createWebhookCaller(configuration) : undefined;
+  // Few policies ask, and the others should not wait for its code to load.
+  let authorize: Promise<Authorize> | undefined;
   const engine = await compileAdmission(configuration, {
     cluster: cluster.view,
-    authorize: accessCheck(await localAuthorizer(configuration.authorizationPolicies), cluster.client),
+    authorize: async (spec, context) => (await (authorize ??= startAuthorizer(files, cluster)))(spec, context),
     callWasm: wasm?.call,
     callWebhook: webhooks && ((call, { signal }) => webhooks.call(call, { signal })),
   });

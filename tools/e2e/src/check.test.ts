@@ -263,6 +263,12 @@ describe('input', () => {
     ['broken YAML', 'a: [', '<stdin>:'],
     ['text', 'Error: chart not found', 'kind is missing'],
     ['a misspelt kind', documents({ ...pod(), kind: 'pod' }), 'write v1 Pod'],
+    ['an unknown kind of a built-in group', DEPLOYMENT.replace('Deployment', 'Deploymnet'), 'no cluster serves'],
+    [
+      'a kind in the wrong case',
+      documents({ ...pod(), apiVersion: 'networking.k8s.io/v1', kind: 'ingress' }),
+      'write Ingress',
+    ],
     ['a removed version', DEPLOYMENT.replace('apps/v1', 'extensions/v1beta1'), 'write apps/v1 Deployment'],
     [
       'a review without a request',

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { describeProblem, diffText, diffTraffic, printLines, type DiffOptions } from '@usher/authoring';
 import { stringifyJson } from '@usher/json';
 import { clusterFlags, clusterObjectsFlag, parseCount } from '@usher/service';
@@ -26,6 +27,8 @@ Example:
   usher diff --manifests policies --candidate policies-next traffic.jsonl`,
     )
     .action(async (traffic: string[], options: DiffOptions & { output: string }) => {
+      // Nothing outlives its review, but over a long run V8 would trade tens of MiB for fewer collections.
+      setFlagsFromString('--semi-space-growth-factor=1 --heap-growing-percent=20');
       let problems = 0;
       const report = await diffTraffic(traffic, options, (problem) => {
         if (problems++ < MAX_PROBLEMS_SHOWN) process.stderr.write(printLines([describeProblem(problem)]));

@@ -40,6 +40,23 @@ export function userOf(username = DEFAULT_USER, groups: readonly string[] = []):
   return { username, groups: [...new Set([...groups, ...implied, known])] };
 }
 
+function typeFault(apiVersion: string, kind: string): string | undefined {
+  const { group } = groupVersion(apiVersion);
+  if (Object.hasOwn(KINDS, `${apiVersion} ${kind}`)) return undefined;
+  const refusal = `no cluster serves ${apiVersion} ${kind}`;
+  // Only a group with a dot can have custom resources.
+  const closed = !group.includes('.');
+  const meant = closed && Object.keys(KINDS).find((type) => type.toLowerCase().endsWith(` ${kind.toLowerCase()}`));
+  if (meant) return `${refusal}: write ${meant}`;
+  const builtIn = BUILT_IN_RESOURCES.find(
+    (each) => each.group === group && each.kind.toLowerCase() === kind.toLowerCase(),
+  );
+  if (builtIn) return builtIn.kind === kind ? undefined : `${refusal}: write ${builtIn.kind}`;
+  return closed || !/^[a-z][a-z\d-]*$/i.test(kind) || !/^([a-z\d.-]+\/)?[a-z][a-z\d-]*$/.test(apiVersion)
+    ? refusal
+    : undefined;
+}
+
 /** The object, or why no cluster would take it. Such an object would match no rule, and so look allowed. */
 export function manifestOf(value: Json): Manifest | string {
   if (!isJsonObject(value)) return 'not a Kubernetes object';
@@ -49,14 +66,8 @@ export function manifestOf(value: Json): Manifest | string {
   if (kind.endsWith('AccessReview'))
     return `a ${kind} is not for admission: give it to \`usher test\` as an authorize case`;
 
-  const { group } = groupVersion(apiVersion);
-  if (!group.includes('.') && !Object.hasOwn(KINDS, `${apiVersion} ${kind}`)) {
-    const meant = Object.keys(KINDS).find((type) => type.toLowerCase().endsWith(` ${kind.toLowerCase()}`));
-    if (meant) return `no cluster serves ${apiVersion} ${kind}: write ${meant}`;
-    if (!group && !BUILT_IN_RESOURCES.some((each) => !each.group && each.kind === kind)) {
-      return `no cluster serves ${apiVersion} ${kind}`;
-    }
-  }
+  const fault = typeFault(apiVersion, kind);
+  if (fault) return fault;
   if (!isJsonObject(metadata) || !(metadata.name || metadata.generateName)) return 'metadata.name is missing';
   const mistyped = ['name', 'generateName', 'namespace'].find((key) => typeof (metadata[key] ?? '') !== 'string');
   return mistyped ? `metadata.${mistyped} must be a string: put it in quotes` : (value as Manifest);

@@ -20,6 +20,8 @@ export interface Finding {
   /** `error` when the policy could not judge, so that its failurePolicy decided. */
   cause: 'verdict' | 'error';
   message: string;
+  /** What to do about an error. */
+  hint?: string | undefined;
   expression?: string | undefined;
   /** Where the expression, or else the policy, is written. */
   source?: Position | undefined;

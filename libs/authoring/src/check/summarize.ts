@@ -27,7 +27,7 @@ export function strongestAction({ actions }: Violation): Finding['action'] {
 }
 
 function findingOf(policies: Policies, violation: Violation, trace: readonly TraceStep[]): Finding {
-  const { hook, binding, cause, message, expression, field } = violation;
+  const { hook, binding, cause, message, hint, expression, field } = violation;
   const step = trace.find(
     (each) =>
       each.type === 'validation' && each.hook === hook && each.binding === binding && each.expression === expression,
@@ -38,6 +38,7 @@ function findingOf(policies: Policies, violation: Violation, trace: readonly Tra
     action: strongestAction(violation),
     cause,
     message,
+    hint,
     expression,
     source: hook && policies.locate(hook, field),
     values: step?.type === 'validation' ? step.values : undefined,

@@ -54,8 +54,10 @@ function document(namespace: string | undefined, entries: Entry[]): string {
     ),
     results: entries.map((entry) => ({ source: 'usher', ...entry })),
   };
-  // By way of JSON, which leaves out what is undefined.
-  return `---\n${stringifyYaml(JSON.parse(stringifyJson(report)) as Json)}`;
+  // By way of JSON, which leaves out what is undefined. Kubernetes' YAML reader refuses half a surrogate pair.
+  const wellFormed = (_: string, value: Json): Json =>
+    typeof value === 'string' ? Buffer.from(value).toString() : value;
+  return `---\n${stringifyYaml(JSON.parse(stringifyJson(report), wellFormed) as Json)}`;
 }
 
 export function policyReport({ results, problems }: Report): string {

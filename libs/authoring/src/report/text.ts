@@ -21,12 +21,13 @@ function describeHook({ policy, binding }: Finding | Step): string {
 }
 
 export function findingLines(finding: Finding): string[] {
-  const { action, cause, message, expression, source, values = [] } = finding;
+  const { action, cause, message, hint, expression, source, values = [] } = finding;
   return [
     `${ACTION_WORDS[action]} ${describeHook(finding)}${cause === 'error' ? ', which could not judge' : ''}: ${oneLine(message)}`,
     ...indent([
       ...(expression ? [`expression: ${oneLine(expression)}`] : []),
       ...indent(values.map(({ expression: part, value }) => `${oneLine(part)} = ${value}`)),
+      ...(hint ? [`hint: ${hint}`] : []),
       ...(source ? [`in ${describePosition(source)}`] : []),
     ]),
   ];

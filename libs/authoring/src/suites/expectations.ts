@@ -80,7 +80,8 @@ export function admissionFailures(
   const messages = hooks ? [] : outcomes.flatMap(({ status }) => status?.message ?? []);
   const failures: string[] = [];
 
-  const verdict = denials.length ? 'deny' : 'allow';
+  const denied = hooks ? denials.length > 0 : outcomes.some(({ allowed }) => !allowed);
+  const verdict = denied ? 'deny' : 'allow';
   if (verdict !== expect.verdict) failures.push(`expected ${expect.verdict}, got ${verdict}`);
   else if (hooks && !steps.length && !denials.length)
     failures.push('the policy was never reached: an earlier stage denied');
