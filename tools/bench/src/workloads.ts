@@ -1,0 +1,57 @@
+import { fixture, POD_RULE, podPolicy } from '@usher/testing';
+import { loadAll, dump } from 'js-yaml';
+import { range } from './numbers.ts';
+
+export type Verdict = 'allowed' | 'denied';
+
+export const TWELVE_RULES: string = fixture('pod-security.yaml');
+
+export const REVIEWS: Record<Verdict, string> = {
+  allowed: fixture('pod-allowed.json'),
+  denied: fixture('pod-denied.json'),
+};
+
+/** The twelve rules with another memory limit, so that each edition has an expression to compile anew. */
+export const editionOfRules = (edition: number): string =>
+  TWELVE_RULES.replace("quantity('4Gi')", `quantity('${4096 + edition}Mi')`);
+
+/** In the block style that people write, which takes longer to read than JSON. */
+const asYaml = (text: string): string =>
+  loadAll(text)
+    .map((document) => `---\n${dump(document)}`)
+    .join('');
+
+/** Policies on Pods, no two with the same expression. Each forbids a registry that the two reviews do not use. */
+export function matchingPolicies(length: number, edition = 0): string {
+  const policy = (index: number): string =>
+    podPolicy(
+      `registry-${index}`,
+      `object.spec.containers.all(c, !c.image.startsWith('blocked-${edition}-${index}.example.com/'))`,
+    );
+  return asYaml(range(length).map(policy).join(''));
+}
+
+/** Policies that would deny anything, each on a custom resource of its own. */
+export function policiesForOtherResources(length: number): string {
+  const policy = (index: number): string => {
+    const rule = { ...POD_RULE, apiGroups: [`group-${index % 50}.example.com`], resources: [`things${index}`] };
+    const matchConstraints = { resourceRules: [rule] };
+    return podPolicy(`other-${index}`, `object.metadata.name == 'thing-${index}'`, 'refused', { matchConstraints });
+  };
+  return asYaml(range(length).map(policy).join(''));
+}
+
+/** The good review with other fields in its Pod's spec. */
+export function reviewWithSpec(fields: object): string {
+  const review = JSON.parse(REVIEWS.allowed);
+  Object.assign(review.request.object.spec, fields);
+  return JSON.stringify(review);
+}
+
+/** The good review, grown to about `factor` times its size by more containers, which the rules must all judge. */
+export function largerReview(factor: number): string {
+  const { containers } = JSON.parse(REVIEWS.allowed).request.object.spec;
+  const length = Math.round(((factor - 1) * REVIEWS.allowed.length) / JSON.stringify(containers[0]).length);
+  const more = range(length).map((index) => ({ ...containers[0], name: `more-${index}` }));
+  return reviewWithSpec({ containers: [...containers, ...more] });
+}
