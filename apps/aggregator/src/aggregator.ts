@@ -1,4 +1,4 @@
-import { DEFAULT_EXPIRY_MS, verifyKeyFlag } from '@usher/fleet';
+import { DEFAULT_EXPIRY_MS, renderStatusPage, statusPageHeaders, verifyKeyFlag } from '@usher/fleet';
 import { parseDuration, type ServiceDefinition } from '@usher/service';
 import { Option, type Command } from 'commander';
 import { addFleetMetrics } from './fleet-metrics.ts';
@@ -21,6 +21,9 @@ export const aggregator: ServiceDefinition<AggregatorOptions> = {
     return {
       routes(server) {
         server.get('/fleet', () => view.status());
+        server.get('/', async (_request, reply) =>
+          reply.headers(statusPageHeaders()).send(renderStatusPage(view.status(), await view.reports())),
+        );
       },
       start: async () => view.start(),
       unready: view.unready,

@@ -12,3 +12,5 @@ export { loadKeys } from './signing.ts';
 export { packSnapshot, shortVersion, SNAPSHOT_FORMAT, type PackedSnapshot, type Snapshot } from './snapshot.ts';
 export type { FleetStatus, MemberStatus } from './status.ts';
 export { describeRefusal, renderStatus } from './status-text.ts';
+export type { LoadedHook } from './status-page/figures.ts';
+export { renderStatusPage, statusPageHeaders } from './status-page/page.ts';

@@ -72,6 +72,28 @@ describe('an evaluator', () => {
     expect(await evaluator.answer()).toBe('two');
   });
 
+  test('that returns to a lost store waits for the watcher to refill it, but not for ever', async () => {
+    const fleet = simulateFleet();
+    const evaluator = await fleet.member('evaluator');
+    const watcher = await fleet.watcher('w', 'one');
+    const answerAfterLoss = async () => {
+      await fleet.bus.values.put('live', '', (await fleet.bus.values.get('live'))!.revision);
+      evaluator.faults.reconnect();
+      return { answer: evaluator.answer() };
+    };
+    evaluator.faults.down = true;
+    await watcher.edit('two');
+    await fleet.pass(2 * SILENCE_MS);
+    const first = await answerAfterLoss();
+    await fleet.pass(2000);
+    expect(await first.answer).toBe('two');
+
+    watcher.faults.down = true;
+    const second = await answerAfterLoss();
+    await fleet.pass(SILENCE_MS);
+    expect(await second.answer).toBe('two');
+  });
+
   test('that is cut off serves on, or until --max-staleness', async () => {
     const fleet = simulateFleet();
     const [lax, strict] = [await fleet.member('evaluator'), await fleet.member('evaluator', { maxStaleness: 20_000 })];

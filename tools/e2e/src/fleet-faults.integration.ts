@@ -3,11 +3,11 @@ import { scratch, startNats, until, type Usher } from '@usher/testing';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { manifestFolder, observe, startHook, startLoad, startMember, untilEdition } from './test-support/fleet.ts';
-import { startNatsProxy, type NatsProxy } from './test-support/nats-proxy.ts';
+import { startNatsProxy, type NatsProxy, type Span } from './test-support/nats-proxy.ts';
 import { findBreaches } from './test-support/swap-checker.ts';
 
 const SEED = Number(process.env['FUZZ_SEED'] ?? 4);
-const SECONDS = Number(process.env['FUZZ_SECONDS'] ?? 45);
+const SECONDS = Number(process.env['FUZZ_SECONDS'] ?? 40);
 
 const EVALUATORS = ['evaluator-a', 'evaluator-b', 'evaluator-c'];
 const MEMBERS = [...EVALUATORS, 'dispatcher-a', 'dispatcher-b', 'watcher-a', 'watcher-b'];
@@ -39,7 +39,7 @@ test(
     }
     for (const id of MEMBERS) onTestFinished((cables[id] = await startNatsProxy(nats.port)).close);
     // Without a link that lags, a swap with no hold would be over too soon for a request to notice.
-    cables['evaluator-c']!.delayMs = 30;
+    cables['evaluator-c']!.delayMs = 60;
     await Promise.all(MEMBERS.map(start));
     await untilEdition(1, Object.values(evaluators!));
 
@@ -64,13 +64,28 @@ test(
       return Promise.all(Object.values(evaluators!).map((usher) => until(() => hasMoved(usher), 60_000)));
     };
 
+    /** Evaluators wait 3 s for a watcher to refill a lost store. Past that they are as good as cut off, until their next read. */
+    function excuseLateRefill() {
+      const patienceEnds = performance.now() + 3000;
+      const watchers = [cables['watcher-a']!, cables['watcher-b']!];
+      const inspect = (text: string) => {
+        if (!text.includes('$KV.usher.live ')) return true;
+        if (performance.now() > patienceEnds) storeless.push({ from: patienceEnds, to: performance.now() + 1500 });
+        for (const cable of watchers) cable.inspect = undefined;
+        return true;
+      };
+      for (const cable of watchers) cable.inspect = inspect;
+    }
+
+    const storeless: Span[] = [];
     const deadline = performance.now() + SECONDS * 1000;
     for (const { victims, lengths, loseStore } of fc.sample(fc.noBias(ROUND), { seed: SEED, numRuns: 1000 })) {
-      await untilFleetMoves();
+      for (let move = 0; move < 4; move++) await untilFleetMoves();
       await Promise.all(
         FAULTS.map((fault, index) => sleep(index * 1300).then(() => inflict(fault, victims[index]!, lengths[index]!))),
       );
       await nats.stop();
+      if (loseStore) excuseLateRefill();
       nats = await startNats({ port: nats.port, ...(!loseStore && { storeDir: nats.storeDir }) });
       if (performance.now() > deadline) break;
     }
@@ -79,7 +94,7 @@ test(
 
     const observations = await load.stop();
     const linked = Object.fromEntries(EVALUATORS.map((id) => [id, cables[id]!.linked]));
-    expect(findBreaches(observations, linked).slice(0, 3)).toEqual([]);
+    expect(findBreaches(observations, linked, storeless).slice(0, 3)).toEqual([]);
     // A run in which nothing was answered, or nothing changed, would prove nothing.
     const throughHook = observations.filter(({ hookEdition }) => hookEdition !== undefined);
     expect(throughHook.length).toBeGreaterThan(200);

@@ -61,7 +61,7 @@ export class Follower {
 
   /** Call it once a tick, before `renew`. */
   tick(): void {
-    if (++this.#unconfirmedTicks < GIVE_UP_TICKS || this.stale) return;
+    if (++this.#unconfirmedTicks < GIVE_UP_TICKS) return;
     this.#giveUp(
       this.#context.bus.connected ? (this.#lastError ?? 'the store does not answer') : 'NATS is unreachable',
     );
@@ -96,15 +96,13 @@ export class Follower {
     const [number, startedAt, before] = [++this.lastReadBegun, performance.now(), this.entry];
     try {
       const { entry, problem } = await readEntry(this.#context.bus, this.#keys, before);
-      this.#lastError = undefined;
       this.#storeIsBehind = !entry || (before !== undefined && isNewer(before, entry));
+      // These count as failed reads: a watcher usually mends them at once, and the fleet may have moved on.
       if (!entry || this.#storeIsBehind)
-        this.#giveUp(problem ?? 'the store holds an older entry than one already seen');
-      else if (this.#challenge) this.#giveUp('no watcher has confirmed that the stored entry is not a replay');
-      else {
-        this.#confirmed(entry, number, startedAt);
-        onEntry?.(entry);
-      }
+        throw new Error(problem ?? 'the store holds an older entry than one already seen');
+      if (this.#challenge) throw new Error('no watcher has confirmed that the stored entry is not a replay');
+      this.#confirmed(entry, number, startedAt);
+      onEntry?.(entry);
     } catch (error) {
       this.#lastError = messageOf(error);
       this.#unconfirmedTicks ||= 1;
@@ -125,6 +123,7 @@ export class Follower {
     const entry = openEntry(this.#keys, sealed);
     if (!isNewer(entry, this.entry)) return;
     this.entry = entry;
+    this.#storeIsBehind = false;
     this.#tryAgain();
   }
 

@@ -15,7 +15,12 @@ export const snapshotOf = (name: string, modules?: Snapshot['modules']) =>
 
 /** One service's end of the bus. While `deaf`, it gets no messages; while `down`, nothing at all works. */
 function plugInto(shared: Bus) {
-  const faults = { deaf: false, down: false };
+  const listeners: ((connected: boolean) => void)[] = [];
+  const reconnect = () => {
+    faults.down = false;
+    listeners.forEach((listener) => listener(true));
+  };
+  const faults = { deaf: false, down: false, reconnect };
   const guard =
     <Args extends unknown[], Result>(work: (...args: Args) => Promise<Result>) =>
     (...args: Args) =>
@@ -25,6 +30,7 @@ function plugInto(shared: Bus) {
     get connected() {
       return !faults.down;
     },
+    onConnectionChange: (listener) => (listeners.push(listener), () => {}),
     publish: (...args) => void (faults.down || shared.publish(...args)),
     subscribe: (topic, listener) =>
       shared.subscribe(topic, (...args) => faults.deaf || faults.down || listener(...args)),

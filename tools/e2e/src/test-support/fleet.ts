@@ -105,10 +105,10 @@ export const memberAt = async (aggregator: Usher, id: string) =>
   (await fleetAt(aggregator)).members.find((member) => member.id === id);
 
 /** Keeps two requests in flight on each evaluator, which may be replaced meanwhile, and records every one. */
-export function startLoad(evaluators: Record<string, Usher>, probes: readonly Probe[] = ['good', 'forbidden']) {
+export function startLoad(evaluators: Record<string, Usher>, slowProbes: readonly Probe[] = ['good', 'forbidden']) {
   const observations: Observation[] = [];
   let running = true;
-  const lane = async (id: string) => {
+  const lane = async (id: string, probes: readonly Probe[]) => {
     for (let turn = 0; running; turn++) {
       const observation = await observe(id, evaluators[id]!, probes[turn % probes.length]);
       observations.push(observation);
@@ -116,7 +116,8 @@ export function startLoad(evaluators: Record<string, Usher>, probes: readonly Pr
       await sleep(observation.status === 200 ? 4 : 50);
     }
   };
-  const lanes = Object.keys(evaluators).flatMap((id) => [lane(id), lane(id)]);
+  // `forbidden` never waits for the bus, so its lane keeps sampling the instant of a swap.
+  const lanes = Object.keys(evaluators).flatMap((id) => [lane(id, slowProbes), lane(id, ['forbidden'])]);
   const stop = async () => {
     running = false;
     await Promise.all(lanes);

@@ -54,12 +54,18 @@ function stepsBack(answers: readonly Observation[]): string[] {
     });
 }
 
-/** Every breach in a run. `linked` has when each evaluator was connected; one without an entry always was. */
+/**
+ * Every breach in a run. `linked` has when each evaluator was connected; one without an entry always was.
+ * `storeless` has when there was no live entry for any of them to read.
+ */
 export function findBreaches(
   observations: readonly Observation[],
   linked: Record<string, readonly Span[]> = {},
+  storeless: readonly Span[] = [],
 ): string[] {
   const answers = observations.filter(({ status }) => status === 200);
-  const connected = answers.filter((each) => !linked[each.evaluator] || covers(linked[each.evaluator]!, each));
+  const connected = answers
+    .filter((each) => !linked[each.evaluator] || covers(linked[each.evaluator]!, each))
+    .filter(({ sentAt, answeredAt }) => !storeless.some(({ from, to }) => from <= answeredAt && sentAt <= to));
   return [...wrongVerdicts(answers), ...mixedVersions(answers), ...stepsBack(connected)];
 }
