@@ -1,6 +1,7 @@
-import { compileAdmission, type AdmissionEngine } from '@usher/admission';
+import { compileAdmission, type AdmissionEngine, type AdmissionOptions } from '@usher/admission';
 import type { Compiler } from '@usher/fleet';
 import type { ServiceContext } from '@usher/service';
+import { Option, type Command } from 'commander';
 import { authorizationCompiler, type Authorization } from './authorization/index.ts';
 import type { ClusterAccess } from './cluster.ts';
 import { trackActivity } from './metrics/activity.ts';
@@ -15,7 +16,21 @@ export interface Engines {
   readonly authorization: Authorization;
 }
 
-export async function createCompiler(context: ServiceContext, cluster: ClusterAccess): Promise<Compiler<Engines>> {
+export interface CompilerOptions {
+  unloadedApiPolicies?: AdmissionOptions['unloadedApiTier'];
+}
+
+export function compilerFlags(command: Command): void {
+  const description = "with --api-policies, what a request gets until the cluster's policies have loaded";
+  const option = new Option('--unloaded-api-policies <policy>', description);
+  command.addOption(option.choices(['Fail', 'Ignore']).default('Fail'));
+}
+
+export async function createCompiler(
+  context: ServiceContext,
+  cluster: ClusterAccess,
+  options: CompilerOptions,
+): Promise<Compiler<Engines>> {
   const { bus, log, registry } = context;
   const activity = trackActivity();
   const observer = { ...policyObserver(registry), activity: activity.of };
@@ -31,14 +46,16 @@ export async function createCompiler(context: ServiceContext, cluster: ClusterAc
         authorize: authorization.authorize,
         callWebhook: webhookPort(bus, version),
         callWasm: wasmPort(bus, version),
+        eager: true,
         observer,
         observeWebhook,
         observeWasm,
+        unloadedApiTier: options.unloadedApiPolicies,
       });
       return { admission, authorization };
     },
-    activated({ admission: { hooks } }) {
-      activity.keep(hooks);
+    activated({ admission: { hooks } }, { configuration }) {
+      activity.keep(hooks, configuration);
       for (const { name, readsNamespace } of cluster.knowsNamespaces ? [] : hooks) {
         if (!readsNamespace) continue;
         log.warn(

@@ -9,20 +9,20 @@ import {
   type ServiceDefinition,
 } from '@usher/service';
 import { accessCluster } from './cluster.ts';
-import { createCompiler } from './compiler.ts';
+import { compilerFlags, createCompiler, type CompilerOptions } from './compiler.ts';
 import { openRecorder, recordingFlags, type RecordingOptions } from './recording.ts';
 import { reviewHandlers } from './routes.ts';
 
-type EvaluatorOptions = FleetOptions & ClusterOptions & ReviewOptions & RecordingOptions;
+type EvaluatorOptions = FleetOptions & CompilerOptions & ClusterOptions & ReviewOptions & RecordingOptions;
 
 export const evaluator: ServiceDefinition<EvaluatorOptions> = {
   role: 'evaluator',
-  flags: [clusterFlags, clusterObjectsFlag, fleetFlags, reviewFlags, recordingFlags],
+  flags: [clusterFlags, clusterObjectsFlag, compilerFlags, fleetFlags, reviewFlags, recordingFlags],
 
   async create(context, options) {
     const cluster = await accessCluster(options, context.log);
     const recorder = await openRecorder(context, options);
-    const member = joinFleet(context, options, await createCompiler(context, cluster));
+    const member = joinFleet(context, options, await createCompiler(context, cluster, options));
     return {
       routes: (server) => addReviewRoutes(server, context, options, reviewHandlers(member, context.log, recorder)),
       start: () => member.start(),

@@ -10,6 +10,7 @@ import {
 } from '@usher/fleet';
 import { formatProblem, renderProblems, type Problem } from '@usher/manifests';
 import {
+  clusterFlags,
   CommandError,
   configurationFlags,
   type ConfigurationOptions,
@@ -18,10 +19,11 @@ import {
   type ServiceDefinition,
 } from '@usher/service';
 import { Counter, Gauge } from 'prom-client';
+import { clusterWatchFlags, openClusterWatch, type ClusterWatchOptions } from './cluster/index.ts';
 import { FileSource } from './file-source.ts';
 import type { Content, Load } from './load.ts';
 
-export type WatcherOptions = ConfigurationOptions & PublisherOptions;
+export type WatcherOptions = ConfigurationOptions & ClusterWatchOptions & PublisherOptions;
 
 /** A generated file can have thousands of problems. `usher lint` lists them all. */
 const MAX_LOGGED_PROBLEMS = 20;
@@ -34,9 +36,14 @@ function summarise(errors: readonly Problem[]): string {
 }
 
 function checkOptions(options: WatcherOptions): void {
-  if (!options.manifests && !options.admissionControlConfigFile && !options.authorizationConfig) {
+  if (
+    !options.manifests &&
+    !options.admissionControlConfigFile &&
+    !options.authorizationConfig &&
+    !options.apiPolicies
+  ) {
     throw new CommandError(
-      'nothing to load: give --manifests, --admission-control-config-file or --authorization-config',
+      'nothing to load: give --manifests, --admission-control-config-file, --authorization-config or --api-policies',
     );
   }
   if (options.verifyKeyFile && !options.signingKeyFile) {
@@ -44,7 +51,7 @@ function checkOptions(options: WatcherOptions): void {
   }
 }
 
-function createWatcher(context: ServiceContext, options: WatcherOptions): Service {
+async function createWatcher(context: ServiceContext, options: WatcherOptions): Promise<Service> {
   checkOptions(options);
   const { id, log, embedded, registry } = context;
   const reloads = createReloadMetrics(context);
@@ -68,20 +75,18 @@ function createWatcher(context: ServiceContext, options: WatcherOptions): Servic
     failures.inc();
   });
 
-  /** What each source last gave. A source sets its part and calls `publish`. */
-  const parts: { files?: Content } = {};
+  const cluster = await openClusterWatch(context, options, (tier) => publisher.offerApiTier(tier));
 
-  function publish(): void {
-    if (parts.files) publisher.offer(packSnapshot(parts.files.configuration, parts.files.modules));
+  function publish({ configuration, modules }: Content): void {
+    const api = options.apiPolicies ? ({ state: 'unloaded' } as const) : undefined;
+    publisher.offer(packSnapshot({ ...configuration, ...(api && { api }) }, modules));
+    cluster?.setFiles(configuration);
   }
 
   function onLoad({ content, errors, warnings, failed }: Load): void {
     if (warnings.length) log.warn({ problems: describe(warnings) }, 'the files have warnings');
     publisher.setProblem(content ? undefined : summarise(errors));
-    if (content) {
-      parts.files = content;
-      return publish();
-    }
+    if (content) return publish(content);
     log.error({ problems: describe(errors) }, 'the files are invalid, so the last good configuration stays in force');
     reloads.failed(failed);
     failures.inc();
@@ -97,6 +102,7 @@ function createWatcher(context: ServiceContext, options: WatcherOptions): Servic
         throw new CommandError(`the configuration is invalid\n${problems}`, load.unreadable ? 2 : 1);
       }
       onLoad(load);
+      await cluster?.start();
       const started = publisher.start();
       // In one process, nobody else will ever publish, and nothing can be served.
       const refusal = embedded ? await started : undefined;
@@ -105,7 +111,7 @@ function createWatcher(context: ServiceContext, options: WatcherOptions): Servic
     },
     unready: () => publisher.unready(),
     async stop() {
-      await files.stop();
+      await Promise.all([files.stop(), cluster?.stop()]);
       await publisher.stop();
     },
   };
@@ -113,6 +119,6 @@ function createWatcher(context: ServiceContext, options: WatcherOptions): Servic
 
 export const watcher: ServiceDefinition<WatcherOptions> = {
   role: 'watcher',
-  flags: [configurationFlags, stateDirFlag, signingKeyFlag, verifyKeyFlag],
+  flags: [configurationFlags, clusterFlags, clusterWatchFlags, stateDirFlag, signingKeyFlag, verifyKeyFlag],
   create: createWatcher,
 };

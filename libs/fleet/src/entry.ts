@@ -10,8 +10,10 @@ export interface Activation {
   readonly version: string;
   /** RFC 3339. */
   readonly time: string;
-  /** A change of the watcher's sources, or `usher activate`. */
-  readonly cause: 'files' | 'activate';
+  /** The version of its files alone, when it also holds a cluster's policies. */
+  readonly base?: string | undefined;
+  /** A change of the watcher's files or of the cluster's policies, or `usher activate`. */
+  readonly cause: 'files' | 'cluster' | 'activate';
   readonly watcher: string;
 }
 
@@ -34,7 +36,7 @@ export interface Entry {
   readonly committing?: string | undefined;
   /** The versions whose snapshots are stored, the live one first. */
   readonly history: readonly Activation[];
-  /** Short forms of earlier versions, reaching further back. */
+  /** Short forms of earlier versions of the files, reaching further back. */
   readonly superseded: readonly string[];
   readonly refusal?: Refusal | undefined;
   /** The writer, and the version of its files once it had nothing more to do about them. */
@@ -52,6 +54,11 @@ export interface StoredEntry {
   readonly entry?: KnownEntry;
   /** Why there is no entry. */
   readonly problem?: string;
+}
+
+/** What to compare with a watcher's files. */
+export function liveFiles({ version, history }: Entry): string {
+  return history[0]?.base ?? version;
 }
 
 export function openEntry(keys: Keys, sealed: Sealed<Entry>): KnownEntry {

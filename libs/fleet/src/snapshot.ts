@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { parseJson, stringifyJson, type Json } from '@usher/json';
-import type { Configuration, PolicySet, Resource } from '@usher/manifests';
+import type { ApiTier, Configuration, PolicySet, Resource } from '@usher/manifests';
 
 export const SNAPSHOT_FORMAT = 1;
 
@@ -76,6 +76,17 @@ export function packSnapshot(configuration: Configuration, modules: Snapshot['mo
   const packed = { format: SNAPSHOT_FORMAT, version, configuration, modules, document, moduleDigests };
   configurations.set(document, new WeakRef(packed));
   return packed;
+}
+
+export function withApiTier({ configuration, modules }: Snapshot, api: ApiTier): PackedSnapshot {
+  return packSnapshot({ ...configuration, api }, modules);
+}
+
+/** The version of the files alone, for a snapshot that also holds a cluster's policies. */
+export function baseVersionOf(snapshot: Snapshot): string | undefined {
+  return snapshot.configuration.api?.state === 'loaded'
+    ? withApiTier(snapshot, { state: 'unloaded' }).version
+    : undefined;
 }
 
 async function readVerified(read: ObjectReader, what: string, digest: string): Promise<Uint8Array> {

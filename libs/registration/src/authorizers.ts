@@ -7,7 +7,7 @@ import { CONTROL_PLANE_GROUPS, CONTROL_PLANE_USERS, listLiteral, type Exemptions
 import { usernameOf, type Files, type Target } from './target.ts';
 
 /** Well within the 5 s in which a controller must renew its lease, even if Usher's address drops every packet. */
-const ESSENTIAL_TIMEOUT_SECONDS = 2;
+const LENIENT_TIMEOUT_SECONDS = 2;
 const LOCAL_TIMEOUT_SECONDS = 5;
 const MAX_TIMEOUT_SECONDS = 30;
 
@@ -59,7 +59,7 @@ function kubeconfig({ name, endpoint, caBundle }: Target<{ url: string }>): obje
 
 /**
  * kube-apiserver's AuthorizationConfiguration, and the kubeconfig that it names in `directory`. Usher is listed twice,
- * for requests that exclude each other: the exempt ones are still judged, but go on to RBAC while Usher is down.
+ * for requests that exclude each other: those that are exempt or that no rule denies go on to RBAC while Usher is down.
  */
 export function authorizationFiles(
   configuration: Configuration,
@@ -75,7 +75,7 @@ export function authorizationFiles(
   const timeout = Math.min(neededSeconds, MAX_TIMEOUT_SECONDS);
   // A remembered answer would outlive a change to the object. Zero means the default, so this is the shortest.
   const ttl = rules.some((rule) => rule.readsOldObject) ? '1ns' : '30s';
-  const common = [decidableRequests(rules), `!(${ownRequests(configuration, access)})`];
+  const notOwn = `!(${ownRequests(configuration, access)})`;
 
   const entry = (name: string, failurePolicy: string, seconds: number, ...conditions: string[]): object => ({
     type: 'Webhook',
@@ -88,18 +88,25 @@ export function authorizationFiles(
       subjectAccessReviewVersion: 'v1',
       connectionInfo: { type: 'KubeConfigFile', kubeConfigFile: posix.join(directory, kubeconfigName) },
       matchConditionSubjectAccessReviewVersion: 'v1',
-      matchConditions: [...common, ...conditions].map((expression) => ({ expression })),
+      matchConditions: [...conditions, notOwn].map((expression) => ({ expression })),
     },
   });
 
-  const canDeny = rules.some((rule) => rule.canDeny);
-  const essential = canDeny ? essentialRequests(target.exemptions) : undefined;
-  const entries = essential
-    ? [
-        entry(target.name, 'Deny', timeout, `!(${essential})`),
-        entry(`${target.name}-essential`, 'NoOpinion', ESSENTIAL_TIMEOUT_SECONDS, essential),
-      ]
-    : [entry(target.name, canDeny ? 'Deny' : 'NoOpinion', timeout)];
+  const denying = rules.filter((rule) => rule.canDeny);
+  const essential = essentialRequests(target.exemptions);
+  const strict = [decidableRequests(denying), ...(essential ? [`!(${essential})`] : [])];
+  const notStrict = `!(${strict.map((each) => `(${each})`).join(' &&\n')})`;
+  const lenient = entry(
+    `${target.name}-lenient`,
+    'NoOpinion',
+    LENIENT_TIMEOUT_SECONDS,
+    decidableRequests(rules),
+    notStrict,
+  );
+  const entries =
+    denying.length > 0
+      ? [entry(target.name, 'Deny', timeout, ...strict), lenient]
+      : [entry(target.name, 'NoOpinion', LENIENT_TIMEOUT_SECONDS, decidableRequests(rules))];
   const authorizers = [{ type: 'Node', name: 'node' }, ...entries, { type: 'RBAC', name: 'rbac' }];
   return {
     'authorization-configuration.yaml': [

@@ -14,6 +14,9 @@ const KINDS: Record<keyof PolicySet, string> = {
   mutatingBindings: 'MutatingAdmissionPolicyBinding',
 };
 
+/** A server without this kind is taken for a wrong address, never for a cluster with no policies. */
+const ALWAYS_SERVED = 'validatingPolicies';
+
 /** Gathers the objects of one `kubectl apply` into few swaps. */
 const GATHER_MS = 50;
 /** A busy parameter kind may take no more than a tenth of the watcher's time. */
@@ -26,14 +29,17 @@ interface ParameterFeed {
   readonly since: number;
 }
 
-/** Follows the cluster's policies, bindings and parameters. It reports a tier only when that is whole and differs. */
+/**
+ * Follows the cluster's policies, bindings and parameters. It reports a tier only when that is whole and differs, and
+ * undefined when it loses the cluster: what a standby last saw must not replace what the leader has seen since.
+ */
 export class ApiTierSource {
   readonly #client: ApiClient;
   readonly #log: Logger;
-  readonly #onTier: (tier: ApiTier) => void;
+  readonly #onTier: (tier: ApiTier | undefined) => void;
   readonly #kinds = new Map<keyof PolicySet, Collection>();
   readonly #parameters = new Map<string, ParameterFeed>();
-  #tier: ApiTier = { state: 'unloaded' };
+  #tier: ApiTier | undefined;
   #failure: string | undefined;
   #timer: NodeJS.Timeout | undefined;
   #deadline: NodeJS.Timeout | undefined;
@@ -41,7 +47,7 @@ export class ApiTierSource {
   #stopped = false;
   #onFirstResult: (() => void) | undefined;
 
-  constructor(client: ApiClient, log: Logger, onTier: (tier: ApiTier) => void) {
+  constructor(client: ApiClient, log: Logger, onTier: (tier: ApiTier | undefined) => void) {
     this.#client = client;
     this.#log = log;
     this.#onTier = onTier;
@@ -49,7 +55,7 @@ export class ApiTierSource {
 
   /** Whether the last tier that it reported is known to be the cluster's. */
   get synced(): boolean {
-    return this.#tier.state === 'loaded' && this.#failure === undefined;
+    return this.#tier !== undefined && this.#failure === undefined;
   }
 
   /** Resolves at the first tier or the first failure. */
@@ -97,13 +103,21 @@ export class ApiTierSource {
   }
 
   #refresh(): void {
-    const tier = this.#assemble();
-    const failure = this.#collections().find((collection) => collection.failure)?.failure?.message;
+    const isCutOff = [...this.#kinds.values()].some((collection) => collection.failure);
+    const tier = isCutOff ? undefined : (this.#assemble() ?? this.#tier);
+    const failure = this.#findFailure();
     if (failure && !this.#failure) this.#log.warn({ cause: failure }, "cannot follow the cluster's policies");
     if (!failure && this.#failure) this.#log.info("following the cluster's policies again");
     this.#failure = failure;
-    if (tier && !jsonEqual(tier as unknown as Json, this.#tier as unknown as Json)) this.#onTier((this.#tier = tier));
+    if (!jsonEqual((tier ?? null) as unknown as Json, (this.#tier ?? null) as unknown as Json))
+      this.#onTier((this.#tier = tier));
     if (tier || failure) this.#onFirstResult?.();
+  }
+
+  #findFailure(): string | undefined {
+    if (this.#kinds.get(ALWAYS_SERVED)?.contents().state === 'unserved')
+      return `the server has no ${KINDS[ALWAYS_SERVED]} API`;
+    return this.#collections().find((collection) => collection.failure)?.failure?.message;
   }
 
   /** Undefined while any part is still on its way. */
@@ -111,7 +125,7 @@ export class ApiTierSource {
     const lists: Partial<Record<keyof PolicySet, KubeObject[]>> = {};
     for (const [field, collection] of this.#kinds) {
       const contents = collection.contents();
-      if (contents.state === 'waiting') return undefined;
+      if (contents.state === 'waiting' || (contents.state === 'unserved' && field === ALWAYS_SERVED)) return undefined;
       lists[field] = contents.state === 'listed' ? byName(contents.objects) : [];
     }
     const set = lists as unknown as PolicySet;

@@ -31,7 +31,7 @@ export interface ClusterWatch {
 export async function openClusterWatch(
   context: ServiceContext,
   options: ClusterWatchOptions,
-  onTier: (tier: ApiTier) => void,
+  onTier: (tier: ApiTier | undefined) => void,
 ): Promise<ClusterWatch | undefined> {
   const client = await openCluster(options);
   if (!client && options.apiPolicies) throw new CommandError('--api-policies needs --kubeconfig or --in-cluster');
@@ -41,8 +41,9 @@ export async function openClusterWatch(
   let files: Configuration | undefined;
   let api: ApiTier | undefined;
   const recheck = (): void => files && coverage.setConfiguration({ ...files, api });
-  const followTier = (tier: ApiTier): void => {
-    onTier((api = tier));
+  const followTier = (tier: ApiTier | undefined): void => {
+    onTier(tier);
+    api = tier ?? api;
     recheck();
   };
   const source = client && options.apiPolicies ? new ApiTierSource(client, context.log, followTier) : undefined;

@@ -1,5 +1,14 @@
 import type { ServiceContext } from '@usher/service';
-import { ENTRY_KEY, isNewer, openEntry, readEntry, type Activation, type Entry, type KnownEntry } from '../entry.ts';
+import {
+  ENTRY_KEY,
+  isNewer,
+  liveFiles,
+  openEntry,
+  readEntry,
+  type Activation,
+  type Entry,
+  type KnownEntry,
+} from '../entry.ts';
 import { seal, type Keys, type Sealed } from '../signing.ts';
 import { isDigest, shortVersion, unpackSnapshot, type PackedSnapshot } from '../snapshot.ts';
 import type { StateDir } from '../state-dir.ts';
@@ -15,18 +24,18 @@ export type EntryContent = Omit<Entry, 'serial' | 'watcher'>;
 /** The clock keeps these numbers growing when every record of the last one is lost. */
 const after = (last = 0): number => Math.max(Date.now(), last + 1);
 
-/** The entry that makes `activation` live. */
+/** The entry that makes `activation` live. Versions of the same files share a place, or a busy cluster would fill all. */
 export function activate(previous: Entry | undefined, activation: Activation): EntryContent {
-  const { version } = activation;
-  const earlier = previous ? [shortVersion(previous.version), ...previous.superseded] : [];
+  const { version, base: files = version } = activation;
+  const earlier = previous ? [shortVersion(liveFiles(previous)), ...previous.superseded] : [];
   return {
     version,
     sequence: after(previous?.sequence),
-    history: [activation, ...(previous?.history ?? []).filter((each) => each.version !== version)].slice(
+    history: [activation, ...(previous?.history ?? []).filter((each) => (each.base ?? each.version) !== files)].slice(
       0,
       KEPT_VERSIONS,
     ),
-    superseded: [...new Set(earlier)].filter((each) => each !== shortVersion(version)).slice(0, REMEMBERED_VERSIONS),
+    superseded: [...new Set(earlier)].filter((each) => each !== shortVersion(files)).slice(0, REMEMBERED_VERSIONS),
     refusal: previous?.refusal,
   };
 }

@@ -1,6 +1,7 @@
 import { messageOf, type Headers, type Unsubscribe } from '@usher/bus';
+import type { ApiTier } from '@usher/manifests';
 import type { ServiceContext } from '@usher/service';
-import type { KnownEntry, Refusal } from '../entry.ts';
+import { liveFiles, type Activation, type KnownEntry, type Refusal } from '../entry.ts';
 import type { FleetOptions } from '../flags.ts';
 import * as messages from '../messages.ts';
 import type { ActivationReply, ActivationRequest, Announcement, Condition, Heartbeat } from '../messages.ts';
@@ -14,6 +15,7 @@ import { describeFleet } from '../status.ts';
 import { LISTEN_MS, SILENCE_MS, TICK_MS } from '../timing.ts';
 import { createLease, type Lease } from './lease.ts';
 import { Ledger } from './ledger.ts';
+import { ApiOverlay } from './overlay.ts';
 import { createSwap, type Swap } from './swap.ts';
 import { resolveVersion, shouldPublishOnTakeover } from './takeover.ts';
 
@@ -46,6 +48,7 @@ export class Publisher {
   readonly #roster: Roster;
   readonly #presence: Presence;
   readonly #swap: Swap;
+  readonly #overlay = new ApiOverlay();
   readonly #stopping = new AbortController();
   readonly #subscriptions: (Unsubscribe | (() => Promise<void>))[];
   #files: PackedSnapshot | undefined;
@@ -81,7 +84,7 @@ export class Publisher {
       log: context.log,
       roster: this.#roster,
       signal: this.#stopping.signal,
-      // Leases come from reading an entry, so a store that was empty since the connection began has given none unseen.
+      // Leases come from reading an entry, so in a fleet that has never had one there are none to hear of.
       completeAt: () => (this.#sawEmptyStore ? 0 : this.#connectedAt + SILENCE_MS),
       announce: (announcement, headers) => this.#announce(announcement, headers),
     });
@@ -94,7 +97,7 @@ export class Publisher {
 
   /** Why the watcher's sources, as they are now, cannot go live. */
   get problem(): string | undefined {
-    const refusal = this.#wish?.refusal;
+    const refusal = this.#wish?.refusal ?? this.#overlay.refusal;
     return this.#problem ?? (refusal && describeRefusal(refusal));
   }
 
@@ -106,6 +109,12 @@ export class Publisher {
     this.#wish = wishFor(snapshot);
     this.#schedule();
     this.#presence.beat();
+  }
+
+  /** Says what the cluster now holds, or that this is not known. It is for files that have an unloaded tier. */
+  offerApiTier(tier: ApiTier | undefined): void {
+    this.#overlay.set(tier);
+    this.#schedule();
   }
 
   /** Says why the sources do not load, or that they do again. */
@@ -142,7 +151,9 @@ export class Publisher {
   }
 
   #condition(): Condition {
-    return { version: this.#files?.version, problem: this.problem, leader: this.#lease.held };
+    const [files, { entry }] = [this.#files?.version, this.#ledger];
+    const version = entry && liveFiles(entry) === files ? entry.version : files;
+    return { version, problem: this.problem, leader: this.#lease.held };
   }
 
   #announce(announcement: Announcement, headers?: Headers): void {
@@ -153,6 +164,7 @@ export class Publisher {
     this.#connectedAt = performance.now();
     this.#sawEmptyStore = this.#settled = false;
     this.#context.bus.publish(messages.ROLL_CALLS, { reports: false });
+    if (this.#timer) void this.#tick();
     setTimeout(() => this.#schedule(), LISTEN_MS + 10).unref();
   }
 
@@ -208,8 +220,9 @@ export class Publisher {
   async #reconcile(): Promise<void> {
     if (!(await this.#takeCharge())) return;
     const wish = this.#wish;
-    if (wish && wish.snapshot.version === this.#ledger.entry?.version) this.#wish = undefined;
+    if (wish && this.#isLive(wish.snapshot)) this.#wish = undefined;
     else if (wish && performance.now() >= wish.notBefore) await this.#publish(wish);
+    await this.#publishApiTier();
     if (!this.#settled) this.#context.bus.publish(messages.ROLL_CALLS, { reports: false });
     this.#settled = true;
     this.#lastError = undefined;
@@ -218,16 +231,18 @@ export class Publisher {
   /** Reads the entry. A leader also makes it its own and repairs the stores, and then resolves to true. */
   async #takeCharge(): Promise<boolean> {
     const connectedAt = this.#connectedAt;
-    if ((await this.#ledger.read()) && connectedAt === this.#connectedAt) this.#sawEmptyStore = true;
+    const isEmpty = await this.#ledger.read();
     const { entry } = this.#ledger;
-    if (entry?.version === this.#files?.version) this.#filesWereLive = true;
+    if (isEmpty && connectedAt === this.#connectedAt) this.#sawEmptyStore = !entry;
+    if (this.#isLive(this.#files)) this.#filesWereLive = true;
     // A standby keeps the live snapshot too, in case it takes over from a lost store.
-    const live = entry && (await this.#live(entry));
-    const hasListened = this.#context.embedded || performance.now() - this.#connectedAt >= LISTEN_MS;
+    const live = await this.#live();
+    // Requests wait while the store is empty, so the last writer refills it without first listening.
+    const takesOver = entry?.watcher.instance !== this.#context.instance;
+    const hasListened = this.#context.embedded || !takesOver || performance.now() - this.#connectedAt >= LISTEN_MS;
     if (!this.#lease.held || !hasListened) return false;
     if (!entry) return true;
 
-    const takesOver = entry.watcher.instance !== this.#context.instance;
     if (takesOver) this.#decideOnFiles(entry);
     if (live && (!this.#ledger.inStore || this.#isMissed(entry))) {
       this.#repairedAt = performance.now();
@@ -241,8 +256,14 @@ export class Publisher {
     return true;
   }
 
-  #live({ version }: KnownEntry): Promise<PackedSnapshot | undefined> {
-    return this.#ledger.snapshot(version, this.#files).catch(() => undefined);
+  async #live(): Promise<PackedSnapshot | undefined> {
+    const { entry } = this.#ledger;
+    return entry && this.#ledger.snapshot(entry.version, this.#files).catch(() => undefined);
+  }
+
+  #isLive(files: PackedSnapshot | undefined): boolean {
+    const { entry } = this.#ledger;
+    return entry !== undefined && liveFiles(entry) === files?.version;
   }
 
   #isMissed({ version }: KnownEntry): boolean {
@@ -259,7 +280,7 @@ export class Publisher {
   #decideOnFiles(entry: KnownEntry): void {
     const files = this.#files;
     this.#wish = undefined;
-    if (!files || files.version === entry.version) return;
+    if (!files || this.#isLive(files)) return;
     if (shouldPublishOnTakeover(entry, this.#context.id, files.version, this.#filesWereLive))
       this.#wish = wishFor(files);
     else
@@ -271,17 +292,40 @@ export class Publisher {
 
   async #publish(wish: Wish): Promise<void> {
     const { snapshot, retryMs } = wish;
-    const refusal = await this.#swap(snapshot, 'files', snapshot.version);
+    const refusal = await this.#swapFiles(snapshot, 'files', snapshot.version);
     const retry = { snapshot, notBefore: performance.now() + retryMs, retryMs: Math.min(2 * retryMs, LAST_RETRY_MS) };
     if (this.#wish === wish) this.#wish = refusal && { ...retry, refusal };
     this.#presence.beat();
-    const { entry } = this.#ledger;
-    if (refusal) this.#onRefusal(snapshot, entry && (await this.#live(entry)));
-    await this.#afterSwap(snapshot);
+    if (refusal) this.#onRefusal(snapshot, await this.#live());
+    await this.#prune();
   }
 
-  async #afterSwap(snapshot: PackedSnapshot): Promise<void> {
+  async #publishApiTier(): Promise<void> {
+    const live = this.#files?.configuration.api && (await this.#live());
+    if (!live) return;
+    await this.#overlay.update(live, async (next) => {
+      const refusal = await this.#swapAndKeep(next, 'cluster', this.#ledger.entry?.watcher.files);
+      await this.#prune();
+      return refusal;
+    });
+  }
+
+  async #swapFiles(snapshot: PackedSnapshot, cause: Activation['cause'], files?: string): Promise<Refusal | undefined> {
+    const live = snapshot.configuration.api && (await this.#live());
+    return this.#swapAndKeep(this.#overlay.over(snapshot, live), cause, files);
+  }
+
+  async #swapAndKeep(
+    snapshot: PackedSnapshot,
+    cause: Activation['cause'],
+    files?: string,
+  ): Promise<Refusal | undefined> {
+    const refusal = await this.#swap(snapshot, cause, files);
     await this.#ledger.snapshot(snapshot.version, snapshot);
+    return refusal;
+  }
+
+  async #prune(): Promise<void> {
     await this.#ledger.prune().catch((error: unknown) => this.#report(error));
   }
 
@@ -295,10 +339,10 @@ export class Publisher {
       [...entry.history, ...(files ? [files] : [])].map((each) => each.version),
     );
     const snapshot = await this.#ledger.snapshot(version, files);
-    const refusal = await this.#swap(snapshot, 'activate', files?.version);
+    const refusal = await this.#swapFiles(snapshot, 'activate', files?.version);
     // The operator has chosen against files that still waited, but not against any that arrived since.
     if (!refusal && this.#wish === wish) this.#wish = undefined;
-    await this.#afterSwap(snapshot);
-    return refusal ? { refusal } : { version };
+    await this.#prune();
+    return refusal ? { refusal } : { version: this.#ledger.entry?.version ?? version };
   }
 }

@@ -2,7 +2,7 @@ import { traced, type ServiceContext } from '@usher/service';
 import { Counter, Histogram } from 'prom-client';
 import type { Activation, KnownEntry, Refusal } from '../entry.ts';
 import type { Vote } from '../messages.ts';
-import type { PackedSnapshot } from '../snapshot.ts';
+import { baseVersionOf, type PackedSnapshot } from '../snapshot.ts';
 import { openBallot, type Ballot, type Electorate } from './ballot.ts';
 import { activate, type Ledger } from './ledger.ts';
 
@@ -49,8 +49,18 @@ export function createSwap({ id, log, registry }: ServiceContext, ledger: Ledger
     return refusal;
   }
 
-  async function commit(version: string, cause: Activation['cause'], files: string | undefined): Promise<KnownEntry> {
-    const activation = { version, time: new Date().toISOString(), cause, watcher: id };
+  async function commit(
+    snapshot: PackedSnapshot,
+    cause: Activation['cause'],
+    files: string | undefined,
+  ): Promise<KnownEntry> {
+    const activation = {
+      version: snapshot.version,
+      base: baseVersionOf(snapshot),
+      time: new Date().toISOString(),
+      cause,
+      watcher: id,
+    };
     const entry = await ledger.write(activate(ledger.entry, activation), files);
     electorate.announce({ step: 'commit', entry: entry.sealed });
     return entry;
@@ -65,7 +75,7 @@ export function createSwap({ id, log, registry }: ServiceContext, ledger: Ledger
       const against = await agree(ballot, version);
       const refusal = against && (await abort(version, against));
       if (!refusal) {
-        await traced('commit', {}, () => commit(version, cause, files));
+        await traced('commit', {}, () => commit(snapshot, cause, files));
         log.info({ version, cause, seconds: observe() }, 'committed');
       }
       swaps.inc({ result: refusal ? 'refused' : 'committed' });
