@@ -47,4 +47,9 @@ export interface AdmissionOptions extends WebhookOptions, WasmOptions {
   readonly observer?: AdmissionObserver;
   /** What becomes of requests while the API tier has never loaded. `Fail`, the default, refuses them. */
   readonly unloadedApiTier?: FailurePolicy;
+  /**
+   * Generates every policy's code while compiling, in slices. Otherwise the first request that a policy matches does
+   * that, which suits a command, but would stop a server for as long as all its policies take.
+   */
+  readonly eager?: boolean;
 }

@@ -24,9 +24,9 @@ export interface Stages {
 
 export async function compileStages(configuration: Configuration, options: AdmissionOptions): Promise<Stages> {
   const compiler = new Compiler();
-  const { observer } = options;
+  const { observer, eager } = options;
   const pause = createPause();
-  const policySetup: PolicySetup = { compiler, observer, pause };
+  const policySetup: PolicySetup = { compiler, observer, eager, pause };
   const setup: StageSetup = { configuration, pause, hook: (each) => compileBackendHook(each, compiler, observer) };
 
   const sets = policySets(configuration);

@@ -29,6 +29,8 @@ export interface Program {
   readonly variables: ReadonlySet<string>;
   /** The fields that it selects from a variable, or undefined if it also uses that variable whole. */
   fieldsRead(variable: string): ReadonlySet<string> | undefined;
+  /** Generates the JavaScript now, which the first evaluation would otherwise wait for. */
+  prepare(): void;
   /** Throws only what a binding or a host callback throws, such as a Suspension. Then the meter is not charged. */
   evaluate(bindings: Bindings, meter?: Meter): Result;
   /** A slower `evaluate` that also tells how the result came about. */
@@ -111,8 +113,12 @@ export class CompiledProgram implements Program {
     return this.reads.has(variable) ? this.reads.get(variable) : new Set();
   }
 
+  prepare(): Generated {
+    return (this.plain ??= instantiate(this.root, false));
+  }
+
   evaluate(bindings: Bindings, meter?: Meter): Result {
-    return execute((this.plain ??= instantiate(this.root, false)), bindings, new Run(limitOf(meter)), meter);
+    return execute(this.prepare(), bindings, new Run(limitOf(meter)), meter);
   }
 
   trace(bindings: Bindings, meter?: Meter): Trace {

@@ -11,6 +11,7 @@ import { compileParameters, parametersOf, type KnownParameters, type ParameterSo
 export interface PolicySetup {
   readonly compiler: Compiler;
   readonly observer: AdmissionObserver | undefined;
+  readonly eager: boolean | undefined;
   pause(): MaybePromise<void>;
 }
 
@@ -80,12 +81,25 @@ export async function compilePolicies<P extends AdmissionPolicy, Body extends Po
       if (description.problem && tier.tier === 'static') {
         throw new Error(`${description.plugin} "${description.name}": ${description.problem}`);
       }
+      if (setup.eager && bindings.length > 0) await prepare(parts, setup);
       compiled.descriptions.push(description);
       for (const each of bind(description, parts, bindings, setup.observer)) compiled.bound.push(each);
       await setup.pause();
     }
   }
   return compiled;
+}
+
+async function prepare({ scope, conditions, body }: PolicyParts<PolicyBody>, { pause }: PolicySetup): Promise<void> {
+  const expressions = [...conditions.map(({ expression }) => expression), ...(body?.expressions ?? [])];
+  for (const { program } of [...scope.variables.values(), ...expressions]) {
+    try {
+      program?.prepare();
+    } catch {
+      // A request meets the same fault again, as this policy's error. It must not keep the others from loading.
+    }
+    await pause();
+  }
 }
 
 function groupByPolicy(bindings: readonly AdmissionPolicyBinding[]): Map<string, AdmissionPolicyBinding[]> {
