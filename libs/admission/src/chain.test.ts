@@ -1,6 +1,6 @@
 import { noCluster } from '@usher/kube';
 import { describe, expect, test } from 'vitest';
-import type { CallWebhook } from './index.ts';
+import type { CallWebhook, HookActivity, HookDescription } from './index.ts';
 import {
   checks,
   conditions,
@@ -127,4 +127,20 @@ test('compiling many policies lets the event loop run', async () => {
   };
   await engineOf(policies, { observer });
   expect(turns.size).toBeGreaterThan(3);
+});
+
+test('a validator is counted and traced after a second pass of mutation', async () => {
+  const activities: Record<string, HookActivity> = {};
+  const activity = ({ plugin }: HookDescription) =>
+    (activities[plugin] = { evaluated: 0, denied: 0, timed: 0, seconds: 0 });
+  const mutations = [jsonPatch("[JSONPatch{op: 'add', path: '/spec/added', value: true}]")];
+  const engine = await engineOf([...mutating('m', { mutations, ...ifNeeded }), ...validating('v', checks('true'))], {
+    observer: { activity },
+  });
+  const { trace = [] } = await engine.review(widget(), 'admit', { trace: 'steps' });
+  expect(activities).toMatchObject({
+    MutatingAdmissionPolicy: { evaluated: 1 },
+    ValidatingAdmissionPolicy: { evaluated: 1 },
+  });
+  expect(trace.filter(({ type }) => type === 'matched')).toHaveLength(2);
 });

@@ -37,10 +37,12 @@ export function watchingOthers(plugin: Plugin, makeLink: LinkMaker): LinkMaker {
 
 /** Runs the mutating stages, and once more if any changed the object. There is never a third pass. */
 export function withReinvocation(links: readonly Link[]): Link {
+  // The validating stages that follow are counted and traced only in round 0.
+  const again: Link[] = [...links, (review) => void (review.round = 0)];
   const secondPass: Link = (review) => {
     if (review.current === review.request) return;
     review.round = 1;
-    return runLinks(review, links);
+    return runLinks(review, again);
   };
   const bothPasses = [...links, secondPass];
   return (review) => runLinks(review, bothPasses);
