@@ -14,7 +14,7 @@ export const STYLE = markup`
 }
 * { box-sizing: border-box; }
 body { margin: 0; background: var(--page); color: var(--text); font: 14px/1.45 system-ui, sans-serif; }
-main { max-width: 1120px; margin: 0 auto; padding: 20px 24px 32px; }
+main { min-width: min-content; max-width: 1200px; margin: 0 auto; padding: 20px 24px 32px; }
 header { display: flex; flex-wrap: wrap; align-items: center; gap: 8px 14px; margin-bottom: 16px; }
 header .quiet { margin-left: auto; }
 h1 { margin: 0; font-size: 24px; letter-spacing: -0.02em; }
@@ -30,7 +30,7 @@ pre { margin: 4px 0 0; color: var(--text); white-space: pre-wrap; overflow-wrap:
 header .badge { padding: 3px 12px; font-size: 14px; }
 .notice { margin-top: 12px; padding: 10px 14px; border-radius: 8px; }
 .notice h2 { margin: 0; font-size: 14px; }
-.card { background: var(--card); border: 1px solid var(--line); border-radius: 8px; overflow-x: auto; }
+.card { background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
 p.card { padding: 12px 14px; }
 dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(170px, 1fr)); gap: 12px; margin: 0; }
 dl .card { padding: 10px 14px; }
@@ -40,7 +40,7 @@ table { width: 100%; border-collapse: collapse; }
 th, td { padding: 7px 14px; text-align: left; vertical-align: baseline; }
 th { font-size: 12px; font-weight: 600; white-space: nowrap; }
 td { border-top: 1px solid var(--line); white-space: nowrap; }
-td.prose { min-width: 240px; white-space: normal; overflow-wrap: anywhere; }
+td.prose { min-width: 170px; white-space: normal; overflow-wrap: anywhere; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
 ul { margin: 0; padding: 0; list-style: none; font-size: 13px; }
 #offline { position: sticky; top: 0; padding: 8px; font-weight: 600; text-align: center; }
