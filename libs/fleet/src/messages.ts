@@ -3,7 +3,6 @@ import type { Json } from '@usher/json';
 import type { MetricFamilies, Role } from '@usher/service';
 import type { Entry, Refusal } from './entry.ts';
 import type { Sealed } from './signing.ts';
-import type { LoadedObject } from './snapshot.ts';
 import type { FleetStatus } from './status.ts';
 
 export interface Identity {
@@ -51,16 +50,11 @@ export interface Heartbeat extends Identity, Condition {
   readonly leaving?: boolean;
 }
 
-export interface Details {
-  /** What an evaluator has in force. */
-  readonly loaded?: readonly LoadedObject[] | undefined;
-  /** Whatever else the role has to say. */
-  readonly details?: Json | undefined;
-}
-
 /** The heavy half of a heartbeat, sent only while an aggregator asks for it. */
-export interface Report extends Identity, Details {
+export interface Report extends Identity {
   readonly metrics: MetricFamilies;
+  /** Whatever else the role has to say, such as an evaluator's loaded hooks. */
+  readonly details?: Json | undefined;
 }
 
 export interface ActivationRequest {

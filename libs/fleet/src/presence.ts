@@ -1,6 +1,7 @@
 import { messageOf } from '@usher/bus';
+import type { Json } from '@usher/json';
 import type { ServiceContext } from '@usher/service';
-import { HEARTBEATS, REPORTS, ROLL_CALLS, type Condition, type Details, type Identity } from './messages.ts';
+import { HEARTBEATS, REPORTS, ROLL_CALLS, type Condition, type Identity } from './messages.ts';
 import { loadKeys, NO_KEYS, type KeyOptions, type Keys } from './signing.ts';
 
 export interface Presence {
@@ -14,7 +15,7 @@ export interface Presence {
 export function joinRollCalls(
   { id, role, instance, bus, log, registry }: ServiceContext,
   condition: () => Condition,
-  details?: () => Details,
+  details?: () => Json | undefined,
 ): Presence {
   const identity = { id, role, instance };
   let reportsWanted = false;
@@ -24,7 +25,7 @@ export function joinRollCalls(
 
   async function report(): Promise<void> {
     try {
-      bus.publish(REPORTS, { ...identity, metrics: await registry.getMetricsAsJSON(), ...details?.() });
+      bus.publish(REPORTS, { ...identity, metrics: await registry.getMetricsAsJSON(), details: details?.() });
     } catch (error) {
       log.warn({ error: messageOf(error) }, 'could not report metrics');
     }

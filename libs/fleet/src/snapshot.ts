@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { parseJson, stringifyJson, type Json } from '@usher/json';
-import type { ApiTier, Configuration, PolicySet, Resource } from '@usher/manifests';
+import type { ApiTier, Configuration } from '@usher/manifests';
 
 export const SNAPSHOT_FORMAT = 1;
 
@@ -26,13 +26,6 @@ interface SnapshotDocument {
   modules: string[];
 }
 
-export interface LoadedObject {
-  readonly kind: string;
-  readonly name: string;
-  readonly namespace?: string | undefined;
-  readonly tier: 'static' | 'api';
-}
-
 /** Gives a stored object by its digest. */
 export type ObjectReader = (digest: string) => Promise<Uint8Array | undefined>;
 
@@ -53,19 +46,6 @@ export function isDigest(text: unknown): text is string {
 /** The first twelve digits, as people read and type a version. */
 export function shortVersion(version: string): string {
   return version.replace(/^sha256:/, '').slice(0, 12);
-}
-
-/** The policies and webhook configurations, without the bindings. */
-export function listObjects(configuration: Configuration): LoadedObject[] {
-  const { api, mutatingWebhooks, validatingWebhooks, wasmPolicies, authorizationPolicies } = configuration;
-  const policies = (set: PolicySet): Resource[] => [...set.mutatingPolicies, ...set.validatingPolicies];
-  const others = [...wasmPolicies, ...mutatingWebhooks, ...validatingWebhooks, ...authorizationPolicies];
-  const list = (tier: LoadedObject['tier'], objects: readonly Resource[]): LoadedObject[] =>
-    objects.map(({ kind, metadata: { name, namespace } }) => ({ kind, name, namespace, tier }));
-  return [
-    ...list('static', [...policies(configuration), ...others]),
-    ...list('api', api?.state === 'loaded' ? policies(api) : []),
-  ];
 }
 
 export function packSnapshot(configuration: Configuration, modules: Snapshot['modules'] = new Map()): PackedSnapshot {

@@ -2,11 +2,11 @@ import { messageOf, type Headers, type Unsubscribe } from '@usher/bus';
 import { traced, type ServiceContext } from '@usher/service';
 import { openEntry } from '../entry.ts';
 import type { FleetOptions } from '../flags.ts';
-import { ANNOUNCEMENTS, VOTES, type Announcement, type Condition, type Details, type Vote } from '../messages.ts';
+import { ANNOUNCEMENTS, VOTES, type Announcement, type Condition, type Vote } from '../messages.ts';
 import { joinRollCalls, keysOf, type Presence } from '../presence.ts';
 import { keepRoster, type Roster } from '../roster.ts';
 import { unseal, type Keys, type Sealed } from '../signing.ts';
-import { listObjects, shortVersion } from '../snapshot.ts';
+import { shortVersion } from '../snapshot.ts';
 import { openStateDir, type StateDir } from '../state-dir.ts';
 import { PREPARE_MS, TICK_MS } from '../timing.ts';
 import { Follower } from './follower.ts';
@@ -86,7 +86,7 @@ class FleetMember<Compiled> {
     this.#presence = joinRollCalls(
       context,
       () => this.#condition(),
-      () => this.#details(),
+      () => compiler.details?.(),
     );
     this.#subscriptions = [
       bus.subscribe(ANNOUNCEMENTS, (sealed, headers) => this.#hear(sealed, headers)),
@@ -148,11 +148,6 @@ class FleetMember<Compiled> {
     this.#follower.restore(entry, ageMs);
     await loading.catch((error: unknown) => this.#refuse(entry.version, error));
     this.#follow();
-  }
-
-  #details(): Details {
-    const configuration = this.#context.role === 'evaluator' ? this.#active?.snapshot.configuration : undefined;
-    return { loaded: configuration && listObjects(configuration), details: this.#compiler.details?.() };
   }
 
   #condition(): Condition {
