@@ -1,52 +1,61 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { createMemoryBus } from '@usher/bus';
+import { createMemoryBus, type Bus } from '@usher/bus';
+import type { Logger } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import { openBus, type BusOptions } from './bus-flags.ts';
-import { createListener } from './listener.ts';
+import { createListener, type Listener } from './listener.ts';
 import { createLogger } from './log.ts';
-import { addProbes, type Hosted } from './probes.ts';
-import type { Address, Role, ServiceDefinition } from './service.ts';
+import { combineProbes, probeOf, type Probed } from './probes.ts';
+import type { Address, Role, Service, ServiceDefinition } from './service.ts';
 import type { TlsOptions } from './tls.ts';
 import { startTracing } from './tracing.ts';
+import type { Primary } from './workers/worker.ts';
 
 export interface HostOptions extends TlsOptions, BusOptions {
   listen: Address;
   id?: string;
   logLevel: string;
   shutdownGrace: number;
+  workers?: number;
+  stateDir?: string;
 }
 
-/** A second signal finds no handler, and ends the process at once. */
-function shutdownSignal(): Promise<NodeJS.Signals> {
-  return new Promise((resolve) => {
-    const received = (signal: NodeJS.Signals): void => {
-      process.off('SIGTERM', received).off('SIGINT', received);
-      resolve(signal);
-    };
-    process.on('SIGTERM', received).on('SIGINT', received);
-  });
+/** A process's services, created and with their routes in place, but not started. */
+export interface Host {
+  readonly log: Logger;
+  readonly bus: Bus;
+  readonly listener: Listener;
+  readonly probed: Probed;
+  readonly processMetrics: Registry;
+  start(): Promise<void>;
+  stop(): Promise<void>;
 }
 
-/** Runs services behind one listener until a signal ends them. Several share the in-memory bus; one joins NATS. */
-export async function hostServices(definitions: readonly ServiceDefinition[], options: HostOptions): Promise<void> {
-  const signalled = shutdownSignal();
-  const alone = definitions.length === 1 ? definitions[0]?.role : undefined;
-  const idOf = (role: Role): string => (alone && options.id) || `${options.id ?? hostname()}-${role}`;
+/** `alone` is the role of a command that is one service on NATS. `primary` is set in a worker. */
+export async function openHost(
+  definitions: readonly ServiceDefinition[],
+  options: HostOptions,
+  alone: Role | undefined,
+  primary?: Primary,
+): Promise<Host> {
+  const suffix = primary ? `-${primary.index}` : '';
+  const idOf = (role: Role): string => ((alone && options.id) || `${options.id ?? hostname()}-${role}`) + suffix;
   const instance = randomUUID();
 
   const root = await createLogger(options.logLevel);
   const log = alone ? root.child({ role: alone, id: idOf(alone) }) : root;
   const stopTracing = await startTracing(alone ? `usher-${alone}` : 'usher', instance, (text) => log.warn(text));
-  const bus = alone ? await openBus(options, { role: alone, name: idOf(alone), log }) : createMemoryBus(log);
+  const bus =
+    primary?.bus ?? (alone ? await openBus(options, { role: alone, name: idOf(alone), log }) : createMemoryBus(log));
   const processMetrics = new Registry();
-  collectDefaultMetrics({ register: processMetrics, eventLoopMonitoringPrecision: 100 });
+  if (!primary) collectDefaultMetrics({ register: processMetrics, eventLoopMonitoringPrecision: 100 });
   const listener = await createListener(options.listen, options, log, processMetrics);
 
-  const hosted: Hosted[] = [];
-  for (const { role, create } of definitions) {
-    const id = idOf(role);
+  const services: Service[] = [];
+  const probes: Probed[] = [];
+  for (const definition of definitions) {
+    const [role, id] = [definition.role, idOf(definition.role)];
     const context = {
       role,
       id,
@@ -56,26 +65,25 @@ export async function hostServices(definitions: readonly ServiceDefinition[], op
       log: root.child({ role, id }),
       registry: new Registry(),
     };
-    const service = await create(context, options as never);
+    const service = await definition.create(context, options as never);
     service.routes?.(listener.server);
-    hosted.push({ context, service });
+    services.push(service);
+    probes.push(probeOf(context, service));
   }
-  addProbes(listener.server, hosted, processMetrics);
-  log.info({ url: await listener.listen() }, 'listening');
 
-  const starting = (async (): Promise<NodeJS.Signals> => {
-    for (const { service } of hosted) await service.start();
-    log.info('started');
-    return signalled;
-  })();
-  const signal = await Promise.race([signalled, starting]);
-
-  log.info({ signal }, 'shutting down');
-  listener.server.listener.draining = true;
-  // Load balancers learn late that a Pod is going. At a terminal, nobody has to be told.
-  if (signal === 'SIGTERM') await sleep(options.shutdownGrace);
-  await listener.close();
-  for (const { service } of hosted.toReversed()) await service.stop();
-  await bus.close();
-  await stopTracing();
+  return {
+    log,
+    bus,
+    listener,
+    processMetrics,
+    probed: combineProbes(probes),
+    async start() {
+      for (const service of services) await service.start();
+    },
+    async stop() {
+      for (const service of services.toReversed()) await service.stop();
+      await bus.close();
+      await stopTracing();
+    },
+  };
 }

@@ -4,7 +4,7 @@ import Fastify, { type FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import type { Address, ListenerState } from './service.ts';
-import { loadTls, reloadTls, tlsFiles, type TlsOptions } from './tls.ts';
+import { loadTls, reloadTls, tlsFiles, type TlsFiles, type TlsOptions } from './tls.ts';
 
 /** Go clients reuse an idle connection for 90 s. A server that closes it sooner races with their next request. */
 const IDLE_TIMEOUT_MS = 120_000;
@@ -14,6 +14,8 @@ const LAST_REQUEST_TIMEOUT_MS = 30_000;
 
 export interface Listener {
   readonly server: FastifyInstance;
+  /** Undefined for plain HTTP. */
+  readonly tls: TlsFiles | undefined;
   /** Gives the URL. */
   listen(): Promise<string>;
   /** Takes no more connections, and resolves when the requests in flight are answered. */
@@ -52,6 +54,7 @@ export async function createListener(
 
   return {
     server,
+    tls: files,
     async listen() {
       await server.listen(address);
       const { port } = server.server.address() as AddressInfo;

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { busFlags } from './bus-flags.ts';
 import { report, runCommand, UsherCommand } from './command.ts';
-import { parseDuration } from './flags.ts';
+import { parseCount, parseDuration } from './flags.ts';
 import type { HostOptions } from './host.ts';
 import { LOG_LEVELS } from './log.ts';
 import type { Address, Role, ServiceDefinition } from './service.ts';
@@ -48,10 +48,13 @@ export function serviceCommand(command: Command, definitions: readonly ServiceDe
   const alone = definitions.length === 1 ? definitions[0]?.role : undefined;
   for (const addFlags of new Set(definitions.flatMap(({ flags }) => flags))) addFlags(command);
   hostFlags(command, DEFAULT_PORTS[alone ?? 'evaluator']);
+  if (definitions.some(({ role }) => role === 'evaluator')) {
+    command.option('--workers <count>', 'processes that answer reviews, to use several cores', parseCount, 1);
+  }
   if (alone) busFlags(command);
 
   return command.action(async (options: HostOptions) => {
-    const { hostServices } = await import('./host.ts');
+    const { hostServices } = await import('./lifecycle.ts');
     // After a failed start, the services that did start would keep the process alive.
     process.exit(await hostServices(definitions, options).then(() => 0, report));
   });
