@@ -1,15 +1,17 @@
-// Builds the `usher` command into dist, or with --project one service into dist/apps/NAME.
-import { chmodSync, rmSync } from 'node:fs';
+// Builds the `usher` command and the package's entry points into dist, or with --project one service into dist/apps.
+import { chmodSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { bundle, ROOT } from './bundle.mjs';
+import { bundle, entryPoints, ROOT } from './bundle.mjs';
 
 const { project, outdir } = parseArgs({
   options: { project: { type: 'string', default: 'cli' }, outdir: { type: 'string' } },
 }).values;
-const [name, folder] = project === 'cli' ? ['usher', 'dist'] : ['main', `dist/apps/${project}`];
+const [name, folder, more] = project === 'cli' ? ['usher', 'dist', entryPoints()] : ['main', `dist/apps/${project}`];
 const destination = outdir ?? join(ROOT, folder);
 
-if (!outdir) rmSync(destination, { recursive: true, force: true });
-await bundle({ [name]: `apps/${project}/src/main.ts` }, destination);
+mkdirSync(destination, { recursive: true });
+// Chunks are named by their content, so old ones would pile up.
+for (const file of outdir ? [] : readdirSync(destination)) if (file.endsWith('.js')) rmSync(join(destination, file));
+await bundle({ [name]: `apps/${project}/src/main.ts`, ...more }, destination);
 chmodSync(join(destination, `${name}.js`), 0o755);

@@ -4,6 +4,12 @@ import { build } from 'esbuild';
 
 export const ROOT = join(import.meta.dirname, '../..');
 
+/** The source of each entry point of the package, by its name. */
+export function entryPoints() {
+  const folder = join(ROOT, 'apps/cli/src/entry-points');
+  return Object.fromEntries(readdirSync(folder).map((name) => [name.replace(/\.ts$/, ''), join(folder, name)]));
+}
+
 /** Files named `*.worker.ts` run on threads, so each needs a file of its own beside the chunks. */
 function workerEntries() {
   const sources = readdirSync(join(ROOT, 'libs')).map((lib) => join(ROOT, 'libs', lib, 'src'));

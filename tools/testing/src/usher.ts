@@ -21,6 +21,8 @@ export interface UsherOptions extends ProcessOptions {
   port?: number;
   /** False returns as soon as it listens. */
   ready?: boolean;
+  /** Another build's command. */
+  path?: string;
 }
 
 export const usherPath = (): string => resolve(process.env['USHER'] ?? join(ROOT, 'dist/usher.js'));
@@ -31,15 +33,11 @@ export function runUsher(args: readonly string[], options?: ProcessOptions): Pro
 
 /** Starts a listening command, such as `['serve', '--manifests', folder]`, and waits until it is ready. */
 export async function startUsher(args: readonly string[], options: UsherOptions = {}): Promise<Usher> {
-  const { tls, port = 0, ready = true } = options;
+  const { tls, port = 0, ready = true, path = usherPath() } = options;
   const transport = tls
     ? ['--tls-cert-file', tls.files.cert, '--tls-private-key-file', tls.files.key]
     : ['--insecure-http'];
-  const running = start(
-    process.execPath,
-    [usherPath(), ...args, '--listen', `127.0.0.1:${port}`, ...transport],
-    options,
-  );
+  const running = start(process.execPath, [path, ...args, '--listen', `127.0.0.1:${port}`, ...transport], options);
   const logs = (): Record<string, unknown>[] => parseLogs(running.output.stderr);
   const url = String(await whileRunning(running, () => logs().find(({ msg }) => msg === 'listening')?.['url']));
   const call = httpClient(url, tls && { ca: tls.ca, cert: tls.clientCert, key: tls.clientKey });

@@ -1,0 +1,2 @@
+// The package's entry point `usher/authorization`.
+export * from '@usher/authorization';

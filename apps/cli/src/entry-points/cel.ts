@@ -1,0 +1,2 @@
+// The package's entry point `usher/cel`.
+export * from '@usher/cel';
