@@ -179,10 +179,11 @@ export class ReviewState implements Review {
     if (!first) return undefined;
     // A lone backend's own causes pass through unchanged, as they do through kube-apiserver.
     if (denials.length === 1 && first.details?.causes?.length) return { status: 'Failure', ...first };
-    const causes = denials.flatMap(({ status: { message, details }, hint }): StatusCause[] => [
-      { message: hint ? `${message} (${hint})` : message },
-      ...(details?.causes ?? []),
-    ]);
+    const causes: StatusCause[] = [];
+    for (const { status, hint } of denials) {
+      causes.push({ message: hint ? `${status.message} (${hint})` : status.message });
+      for (const cause of status.details?.causes ?? []) causes.push(cause);
+    }
     return { status: 'Failure', ...first, details: { ...first.details, causes } };
   }
 }

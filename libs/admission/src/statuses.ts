@@ -13,7 +13,11 @@ export function nameOf({ name, object }: AdmissionRequest): string {
 export function refusal(request: AdmissionRequest, code: number, reason: string, message: string): Status {
   const { group, resource } = request.requestResource ?? request.resource;
   const name = nameOf(request);
-  return { code, reason, message, details: { ...(name && { name }), ...(group && { group }), kind: resource } };
+  const details: NonNullable<Status['details']> = {};
+  if (name) details.name = name;
+  if (group) details.group = group;
+  details.kind = resource;
+  return { code, reason, message, details };
 }
 
 /** Upstream's `NewForbidden`. */

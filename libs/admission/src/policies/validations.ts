@@ -15,6 +15,7 @@ const MAX_ANNOTATION_BYTES = 10 * 1024;
 
 interface Validation {
   readonly expression: Expression;
+  readonly field: string;
   readonly messageExpression: Expression | undefined;
   readonly message: string;
   readonly reason: string;
@@ -45,8 +46,9 @@ export interface Judgement {
 }
 
 export function compileValidatingBody({ spec }: ValidatingAdmissionPolicy, scope: Scope): ValidatingBody {
-  const validations = (spec.validations ?? []).map(({ expression, messageExpression, message, reason }) => ({
+  const validations = (spec.validations ?? []).map(({ expression, messageExpression, message, reason }, index) => ({
     expression: scope.compile('validation', expression),
+    field: `spec.validations[${index}].expression`,
     messageExpression: messageExpression ? scope.compile('message', messageExpression) : undefined,
     message: trimSpace(message ?? '') || `failed expression: ${trimSpace(expression)}`,
     reason: reason ?? 'Invalid',
@@ -126,19 +128,21 @@ function describeFailures(activation: Activation, validations: readonly Validati
   const messages = validations.map(({ messageExpression }) =>
     messageExpression && activation.remaining >= 0 ? activation.evaluate(messageExpression) : undefined,
   );
-  return validations.flatMap(({ expression, message, reason }, index): Failure | [] => {
+  const failures: Failure[] = [];
+  validations.forEach(({ expression, field, message, reason }, index) => {
+    const fail = (cause: Failure['cause'], message: string, reason?: string): void =>
+      void failures.push({ cause, message, reason, index, expression: expression.source, field });
     const result = results[index];
-    const place = { index, expression: expression.source, field: `spec.validations[${index}].expression` };
-    if (isError(result)) return { cause: 'error', message: result.message, ...place };
-    if (activation.remaining < 0)
-      return { cause: 'error', message: `failed messageExpression: ${OUT_OF_BUDGET}`, ...place };
-    if (result === undefined) return [];
-    return { cause: 'verdict', message: usableMessage(messages[index]) || message, reason, ...place };
+    if (isError(result)) fail('error', result.message);
+    else if (activation.remaining < 0) fail('error', `failed messageExpression: ${OUT_OF_BUDGET}`);
+    else if (result !== undefined) fail('verdict', usableMessage(messages[index]) || message, reason);
   });
+  return failures;
 }
 
 function usableMessage(result: Result | undefined): string {
-  const message = typeof result === 'string' ? trimSpace(result) : '';
+  if (typeof result !== 'string') return '';
+  const message = trimSpace(result);
   return message.includes('\n') || Buffer.byteLength(message) > MAX_MESSAGE_BYTES ? '' : message;
 }
 
