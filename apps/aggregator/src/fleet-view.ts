@@ -6,6 +6,8 @@ import { createTotals } from './totals.ts';
 /** How old the summed metrics can be. */
 const REPORT_INTERVAL_MS = 2000;
 
+const REPORT_WAIT_MS = 1000;
+
 export interface AggregatorOptions {
   verifyKeyFile?: string;
   memberExpiry: number;
@@ -50,10 +52,15 @@ export function createFleetView(
     status: observer.status,
     foreignMetrics: totals.parts,
     async reports() {
-      // In one process, reports cost nothing until somebody looks, and arrive within the same turn of the event loop.
+      // In one process, reports cost nothing until somebody looks. Only those of workers take a moment.
       if (context.embedded) {
+        const expected = observer.members().filter(({ heartbeat }) => heartbeat.role === 'evaluator');
+        const lacksOne = (): boolean => expected.some(({ heartbeat }) => !reports.has(keyOf(heartbeat)));
+        reports.clear();
         observer.askForReports();
-        await sleep(0);
+        const deadline = performance.now() + REPORT_WAIT_MS;
+        do await sleep(1);
+        while (lacksOne() && performance.now() < deadline);
       }
       return [...reports.values()];
     },

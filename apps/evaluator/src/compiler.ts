@@ -6,6 +6,7 @@ import { authorizationCompiler, type Authorization } from './authorization/index
 import type { ClusterAccess } from './cluster.ts';
 import { trackActivity } from './metrics/activity.ts';
 import { policyObserver } from './metrics/policies.ts';
+import { seriesPruner } from './metrics/retired.ts';
 import { webhookObserver } from './metrics/webhooks.ts';
 import { wasmObserver, wasmPort } from './ports/wasm.ts';
 import { webhookPort } from './ports/webhook.ts';
@@ -36,6 +37,7 @@ export async function createCompiler(
   const observer = { ...policyObserver(registry), activity: activity.of };
   const observeWebhook = webhookObserver(registry, log);
   const observeWasm = wasmObserver(registry, log);
+  const pruneSeries = seriesPruner(registry);
   const compileAuthorization = await authorizationCompiler(context, cluster.client);
 
   return {
@@ -56,6 +58,7 @@ export async function createCompiler(
     },
     activated({ admission: { hooks } }, { configuration }) {
       activity.keep(hooks, configuration);
+      void pruneSeries(hooks);
       for (const { name, readsNamespace } of cluster.knowsNamespaces ? [] : hooks) {
         if (!readsNamespace) continue;
         log.warn(

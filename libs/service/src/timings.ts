@@ -35,7 +35,8 @@ export function createTimings(registry: Registry, options: TimingsOptions): (lab
     samples: (series: Series) => object[],
   ): void => {
     const get = (): object => ({ ...head, type, aggregator: 'sum', values: [...all.values()].flatMap(samples) });
-    registry.registerMetric({ ...head, type, get } as unknown as Metric);
+    const remove = (labels: Labels): boolean => all.delete(JSON.stringify(labels));
+    registry.registerMetric({ ...head, type, get, remove } as unknown as Metric);
   };
   register({ name, help }, 'histogram', ({ labels, counts, total, seconds }) => {
     let upToHere = 0;

@@ -18,6 +18,7 @@ test('the workers of usher serve share the load and swap as one', async () => {
   await using usher = await startUsher(args, { tls: await makeCertificates() });
   await expectCleanSwaps(usher, files.write);
 
+  expect((await usher.call('/')).text).toContain('forbid.static.k8s.io');
   const evaluators = (await fleetAt(usher)).members.filter(({ role }) => role === 'evaluator');
   expect(evaluators.map(({ id }) => id)).toEqual(['box-evaluator-1', 'box-evaluator-2']);
   expect(await usher.stop('SIGTERM')).toBe(0);
