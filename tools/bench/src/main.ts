@@ -19,9 +19,10 @@ import { soak } from './sections/soak.ts';
 import { swap } from './sections/swap.ts';
 import { wasm } from './sections/wasm.ts';
 import { webhook } from './sections/webhook.ts';
+import { workers } from './sections/workers.ts';
 
 const SECTIONS = [
-  ...[rules, apiserver, policies, webhook, wasm, authorization, cel],
+  ...[rules, apiserver, workers, policies, webhook, wasm, authorization, cel],
   ...[policyCount, reload, size, soak, costly, swap, diff, check],
 ];
 
