@@ -1,6 +1,7 @@
 export { MAX_BODY_BYTES } from './body.ts';
 export { busFlags, openBus, type BusOptions } from './bus-flags.ts';
 export { addAuthority, createCertificates, dropOldAuthorities, renewServingPair } from './certificate-folder.ts';
+export { splitCertificates } from './certificates.ts';
 export { runCommand, UsherCommand } from './command.ts';
 export {
   clusterFlags,

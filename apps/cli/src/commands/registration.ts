@@ -27,6 +27,7 @@ import {
   clusterFlags,
   CommandError,
   configurationFlags,
+  splitCertificates,
   type ClusterOptions,
   type ConfigurationOptions,
 } from '@usher/service';
@@ -89,8 +90,8 @@ function parseService(text: string): Options['service'] {
 
 /** Takes only the certificates, so that a key in the same file is never printed. */
 function readCaBundle(file: string): string {
-  const blocks = readFileSync(file, 'utf8').match(/-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g);
-  if (!blocks) throw new CommandError(`${file} holds no PEM certificate`);
+  const blocks = splitCertificates(readFileSync(file, 'utf8'));
+  if (blocks.length === 0) throw new CommandError(`${file} holds no PEM certificate`);
   try {
     return btoa(blocks.map((block) => new X509Certificate(block).toString()).join(''));
   } catch (cause) {
