@@ -28,7 +28,11 @@ export function serverNames({ url }: NatsOptions): string {
 const read = (file: string | undefined): string | undefined => file && readFileSync(file, 'utf8').trim();
 
 function credentials(options: NatsOptions, urls: readonly URL[]): NodeConnectionOptions {
-  if (options.credentialsFile) return { authenticator: credsAuthenticator(readFileSync(options.credentialsFile)) };
+  if (options.credentialsFile) {
+    // The client's parser needs every line, the last too, to end in a bare line feed.
+    const text = `${readFileSync(options.credentialsFile, 'utf8')}\n`.replaceAll('\r\n', '\n');
+    return { authenticator: credsAuthenticator(Buffer.from(text)) };
+  }
   if (options.tokenFile) return { token: read(options.tokenFile) };
   const { username = '', password = '' } = urls.find((url) => url.username) ?? {};
   const user = options.user ?? decodeURIComponent(username);
