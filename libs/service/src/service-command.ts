@@ -54,6 +54,8 @@ export function serviceCommand(command: Command, definitions: readonly ServiceDe
   if (alone) busFlags(command);
 
   return command.action(async (options: HostOptions) => {
+    // On a large machine V8 lets the heap grow fourfold between collections, which shows as peaks after reloads.
+    (await import('node:v8')).setFlagsFromString('--heap-growing-percent=100');
     const { hostServices } = await import('./lifecycle.ts');
     // After a failed start, the services that did start would keep the process alive.
     process.exit(await hostServices(definitions, options).then(() => 0, report));
