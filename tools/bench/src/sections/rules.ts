@@ -29,7 +29,7 @@ export const rules: Section = {
         await reviewLoad('OPA, denied', opa, 'denied'),
       ],
       // The closest ratio of all is here, so it gets the most rounds.
-      { ...bench, rounds: 2 * bench.rounds - 1, warmUpSeconds: 2 * bench.warmUpSeconds },
+      { ...bench, rounds: 3 * bench.rounds - 2, warmUpSeconds: 2 * bench.warmUpSeconds },
     );
     const [bare, allowed, denied, opaAllowed, opaDenied] = all;
     const cpuRatio = (what: string, one: Figures, other: Figures): { what: string; value: number; unit: '×' } => ({
