@@ -12,6 +12,7 @@ const destination = outdir ?? join(ROOT, folder);
 
 mkdirSync(destination, { recursive: true });
 // Chunks are named by their content, so old ones would pile up.
-for (const file of outdir ? [] : readdirSync(destination)) if (file.endsWith('.js')) rmSync(join(destination, file));
+for (const file of outdir ? [] : readdirSync(destination))
+  if (/\.(js|cache)$/.test(file)) rmSync(join(destination, file));
 await bundle({ [name]: `apps/${project}/src/main.ts`, ...more }, destination);
 chmodSync(join(destination, `${name}.js`), 0o755);

@@ -1,4 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
@@ -20,19 +21,32 @@ function workerEntries() {
   );
 }
 
+const COMMON = {
+  absWorkingDir: ROOT,
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  packages: 'external',
+  tsconfig: join(ROOT, 'tsconfig.base.json'),
+  logLevel: 'warning',
+};
+
+/** `usher check` as the one script that apps/cli/src/precompiled.ts loads. It holds the YAML parser too. */
+function bundleCheck(outdir) {
+  return build({
+    ...COMMON,
+    entryPoints: ['apps/cli/src/commands/check.ts'],
+    outfile: join(outdir, 'check.script.js'),
+    format: 'cjs',
+    alias: { 'js-yaml': createRequire(import.meta.url).resolve('js-yaml') },
+    define: { 'import.meta.url': 'moduleUrl' },
+    supported: { 'dynamic-import': false },
+  });
+}
+
 /** Bundles the workspace's own code into one flat folder. Packages stay in node_modules. */
 export async function bundle(entries, outdir) {
-  await build({
-    absWorkingDir: ROOT,
-    entryPoints: { ...Object.fromEntries(workerEntries()), ...entries },
-    outdir,
-    bundle: true,
-    splitting: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20.19',
-    packages: 'external',
-    tsconfig: join(ROOT, 'tsconfig.base.json'),
-    logLevel: 'warning',
-  });
+  const entryPoints = { ...Object.fromEntries(workerEntries()), ...entries };
+  await build({ ...COMMON, entryPoints, outdir, splitting: true, format: 'esm' });
+  if (entries.usher) await bundleCheck(outdir);
 }

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { loadPrecompiled } from './precompiled.ts';
 
 export interface CommandEntry {
   readonly name: string;
@@ -23,7 +24,7 @@ export const COMMANDS: readonly CommandEntry[] = [
   ]),
   ...group("Authors' tools:", [
     ['lint', 'Validate configuration files', () => import('./commands/lint.ts')],
-    ['check', 'Judge objects or reviews by the policies', () => import('./commands/check.ts')],
+    ['check', 'Judge objects or reviews by the policies', () => loadPrecompiled('check')],
     ['test', 'Run test suites of policies', () => import('./commands/test.ts')],
     ['diff', 'Replay recorded reviews through two configurations', () => import('./commands/diff.ts')],
     ['import', 'Turn API objects into static manifests', () => import('./commands/import.ts')],
