@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { generate } from './compile/generator.ts';
 import { compile, formatValue, toJson, isError } from './index.ts';
-import { Run } from './runtime/run.ts';
+import { EXPRESSION_COST_LIMIT, Run } from './runtime/run.ts';
 import { environment } from './test-support/evaluate.ts';
 import { createGenerator, SPEC } from './test-support/expressions.ts';
 import { createRandom, FUZZ_TIMEOUT, rounds } from './test-support/random.ts';
@@ -58,6 +58,9 @@ Object.defineProperty(Run.prototype, 'total', {
   },
 });
 
+/** An evaluation that meets the limit is cut off with some charges pending, so only that it met it is exact. */
+const costUpToLimit = ({ remaining }) => Math.min(1e7 - remaining, EXPRESSION_COST_LIMIT + 1);
+
 test('any text compiles or gets issues, and none of it reaches the generated code', { timeout: FUZZ_TIMEOUT }, () => {
   const random = createRandom(9);
   const expression = createGenerator(random);
@@ -87,9 +90,7 @@ test('any text compiles or gets issues, and none of it reaches the generated cod
     const result = program.evaluate(bindings, meter);
     expect(formatValue(result), source).not.toMatch(/^error: internal|^undefined/);
     expect(formatValue(program.trace(bindings, tracedMeter).result), source).toBe(formatValue(result));
-    // Sums round beyond 2^53, which is far past any budget.
-    const exactPart = ({ remaining }) => Math.max(remaining, -(2 ** 52));
-    expect(exactPart(tracedMeter), source).toBe(exactPart(meter));
+    expect.soft(costUpToLimit(tracedMeter), source).toBe(costUpToLimit(meter));
     if (!isError(result)) expect(toJson(result), source).toBeDefined();
   }
   expect(Math.min(...Object.values(counts)), JSON.stringify(counts)).toBeGreaterThan(100);
