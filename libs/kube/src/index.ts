@@ -24,7 +24,14 @@ export { startInformer, type Informer, type InformerOptions } from './informer.t
 export { KubeconfigError } from './kubeconfig-fields.ts';
 export { inClusterConnection, parseKubeconfig, readKubeconfig, type Kubeconfig } from './kubeconfig.ts';
 export { DEFINITIONS, liveView, NAMESPACES, withoutManagedFields, type LiveView } from './live-view.ts';
-export { compileSelector, formatSelector, selectsEverything, type LabelMatcher, type Labels } from './selectors.ts';
+export {
+  compileSelector,
+  formatSelector,
+  requirementsOf,
+  selectsEverything,
+  type LabelMatcher,
+  type Labels,
+} from './selectors.ts';
 export type * from './types.ts';
 export { noCluster, objectsView } from './views.ts';
 export { abortable, withTimeout } from './waiting.ts';

@@ -24,7 +24,7 @@ export function formatSelector(selector: LabelSelector | null | undefined): stri
   return requirementsOf(selector).map(formatRequirement).join(',');
 }
 
-function requirementsOf(selector: LabelSelector | null | undefined): SelectorRequirement[] {
+export function requirementsOf(selector: LabelSelector | null | undefined): SelectorRequirement[] {
   const equalities = Object.entries(selector?.matchLabels ?? {}).map(([key, value]): SelectorRequirement => ({
     key,
     operator: 'In',

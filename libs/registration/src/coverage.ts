@@ -1,4 +1,4 @@
-import { formatSelector, type LabelSelector, type SelectorRequirement } from '@usher/kube';
+import { requirementsOf, formatSelector, type LabelSelector, type SelectorRequirement } from '@usher/kube';
 import type { Rule, ValidatingWebhook } from '@usher/manifests';
 import { readExemption } from './exemptions.ts';
 import { NAME_LABEL, type Hook, type Selection } from './hooks.ts';
@@ -72,11 +72,11 @@ function obstacleOf(webhook: ValidatingWebhook, hook: Hook): string | undefined 
     }
   }
 
-  const onNamespaces = requirementsOf([webhook.namespaceSelector]);
+  const onNamespaces = requirementsOf(webhook.namespaceSelector);
   const isExemption = ({ key, operator }: SelectorRequirement): boolean => key === NAME_LABEL && operator === 'NotIn';
   exempt.push(...onNamespaces.filter(isExemption).flatMap(({ values = [] }) => values));
   const narrowing = onNamespaces.filter((each) => !isExemption(each));
-  const onObjects = requirementsOf([webhook.objectSelector]);
+  const onObjects = requirementsOf(webhook.objectSelector);
 
   for (const selection of hook.selections) {
     const unmet =
@@ -88,19 +88,10 @@ function obstacleOf(webhook: ValidatingWebhook, hook: Hook): string | undefined 
   return undefined;
 }
 
-function requirementsOf(selectors: readonly (LabelSelector | undefined)[]): SelectorRequirement[] {
-  return selectors.flatMap((selector): SelectorRequirement[] => [
-    ...Object.entries(selector?.matchLabels ?? {}).map(([key, value]): SelectorRequirement => ({
-      key,
-      operator: 'In',
-      values: [value],
-    })),
-    ...(selector?.matchExpressions ?? []),
-  ]);
-}
-
 function namedNamespaces({ namespaceSelectors }: Selection): string[] {
-  const naming = requirementsOf(namespaceSelectors).filter((each) => each.key === NAME_LABEL && each.operator === 'In');
+  const naming = namespaceSelectors
+    .flatMap(requirementsOf)
+    .filter((each) => each.key === NAME_LABEL && each.operator === 'In');
   return (naming[0]?.values ?? []).filter((name) => naming.every(({ values }) => values?.includes(name)));
 }
 
@@ -108,7 +99,7 @@ function firstUnmet(
   wanted: SelectorRequirement[],
   selectors: readonly (LabelSelector | undefined)[],
 ): SelectorRequirement | undefined {
-  const given = requirementsOf(selectors);
+  const given = selectors.flatMap(requirementsOf);
   return wanted.find((requirement) => !given.some((each) => implies(each, requirement)));
 }
 
