@@ -35,7 +35,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['{apps,libs,tools}/*/src/**/*.ts'],
+    files: ['{apps,libs,tools}/*/src/**/*.ts', 'libs/dialects/**/*.ts'],
     ignores: TESTS,
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {

@@ -4,8 +4,8 @@ import { defineConfig } from 'vitest/config';
 
 const { paths } = JSON.parse(readFileSync(new URL('tsconfig.base.json', import.meta.url), 'utf8')).compilerOptions;
 const alias = Object.entries(paths).map(([name, [path]]) => ({
-  find: new RegExp(`^${name}$`),
-  replacement: resolve(import.meta.dirname, path),
+  find: new RegExp(`^${name.replace('*', '(.*)')}$`),
+  replacement: resolve(import.meta.dirname, path.replace('*', '$1')),
 }));
 
 const project = (name, suffix, timeout) => ({

@@ -17,11 +17,11 @@ if missing nats-server wrk promtool docker-registry chromium; then
   "${as_root[@]}" apt-get install -qy --no-install-recommends nats-server wrk prometheus docker-registry chromium
 fi
 
-if missing kube-apiserver kube-controller-manager kubectl etcd opa helm go; then
+if missing kube-apiserver kube-controller-manager kubectl etcd opa helm go cosign; then
   if missing micromamba; then
-    echo 'micromamba is needed to install kube-apiserver, etcd, opa, helm and go from conda-forge.' >&2
+    echo 'micromamba is needed to install kube-apiserver, etcd, opa, helm, go and cosign from conda-forge.' >&2
     exit 1
   fi
   micromamba create -qy -p "$PWD/.cache/tools" --override-channels -c conda-forge \
-    kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd opa kubernetes-helm go-nocgo
+    kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd opa kubernetes-helm go-nocgo cosign
 fi

@@ -1,5 +1,6 @@
 import { failureOf, openReviewClient, type HttpsReviewClient } from '@usher/authorization';
-import { messageOf, type AuthorizerReply, type AuthorizerRequest, type Incoming } from '@usher/bus';
+import { messageOf } from '@usher/basics';
+import type { AuthorizerReply, AuthorizerRequest, Incoming } from '@usher/bus';
 import { readKubeconfig } from '@usher/kube';
 import type { Configuration } from '@usher/manifests';
 import { traced } from '@usher/service';

@@ -1,4 +1,5 @@
-import { liveView, objectsView, openCluster, type ApiClient, type ClusterView } from '@usher/kube';
+import { objectsView, type ClusterView } from '@usher/api';
+import { liveView, openCluster, type ApiClient } from '@usher/kube';
 import { formatProblem, isError, readClusterObjects } from '@usher/manifests';
 import { CommandError, type ClusterOptions } from '@usher/service';
 import type { Logger } from 'pino';

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { redactRequest } from '@usher/authoring';
 import { stringifyJson } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import { CommandError, type ServiceContext } from '@usher/service';
 import { InvalidArgumentError, type Command } from 'commander';
 import { Counter } from 'prom-client';

@@ -1,4 +1,5 @@
-import { messageOf, SANDBOX_CALL, type Incoming, type SandboxRequest } from '@usher/bus';
+import { messageOf } from '@usher/basics';
+import { SANDBOX_CALL, type Incoming, type SandboxRequest } from '@usher/bus';
 import { fleetFlags, joinFleet, type FleetOptions } from '@usher/fleet';
 import { openCluster } from '@usher/kube';
 import { formatProblem, isError, readClusterObjects } from '@usher/manifests';

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '@usher/bus';
+import { messageOf } from '@usher/basics';
 import { readSources, type SourceFiles, type Sources } from '@usher/manifests';
 import type { Logger } from 'pino';
 import { createDirectoryEvents, type DirectoryEvents } from './directory-events.ts';

@@ -1,4 +1,4 @@
-import type { KubeObject } from '@usher/kube';
+import type { KubeObject } from '@usher/api';
 import { describe, expect, test } from 'vitest';
 import type { Outcome } from './index.ts';
 import {

@@ -1,4 +1,4 @@
-import { noCluster } from '@usher/kube';
+import { noCluster } from '@usher/api';
 import { describe, expect, test } from 'vitest';
 import type { CallWebhook, HookActivity, HookDescription } from './index.ts';
 import {

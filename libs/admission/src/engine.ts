@@ -1,4 +1,4 @@
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import type { Configuration } from '@usher/manifests';
 import { countDenials, withActivities } from './activity.ts';
 import { runLinks, withReinvocation, type Link, type LinkMaker } from './chain.ts';

@@ -1,4 +1,4 @@
-import type { AdmissionRequest, GroupVersionResource } from '@usher/kube';
+import type { AdmissionRequest, GroupVersionResource } from '@usher/api';
 import { STATIC_SUFFIX } from '@usher/manifests';
 import type { ReviewState } from './review-state.ts';
 import { forbidden, nameOf, refusal } from './statuses.ts';

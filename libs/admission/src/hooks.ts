@@ -1,4 +1,4 @@
-import type { LabelSelector } from '@usher/kube';
+import type { LabelSelector } from '@usher/api';
 
 export type Plugin =
   | 'MutatingAdmissionPolicy'

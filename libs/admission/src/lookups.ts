@@ -1,6 +1,7 @@
 import { Suspension, type AuthorizerAnswer, type AuthorizerQuestion } from '@usher/cel';
 import { canonicalJson } from '@usher/json';
-import { abortable, noCluster, withTimeout, type KubeObject, type SubjectAccessReviewSpec } from '@usher/kube';
+import { noCluster, type KubeObject, type SubjectAccessReviewSpec } from '@usher/api';
+import { abortable, messageOf, withTimeout } from '@usher/basics';
 import type { AdmissionOptions } from './ports.ts';
 import type { MaybePromise, ReviewContext } from './stage.ts';
 
@@ -19,8 +20,6 @@ const LONGEST_WAIT_MS = 30_000;
 export function remainingMs({ deadline }: ReviewContext): number {
   return deadline === undefined ? Infinity : Math.max(0, deadline - performance.now());
 }
-
-export const messageOf = (thrown: unknown): string => (thrown instanceof Error ? thrown.message : String(thrown));
 
 /**
  * What one request has learnt from outside. Each question is asked once, so every hook sees the same answer.

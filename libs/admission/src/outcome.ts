@@ -1,5 +1,5 @@
 import type { JsonObject } from '@usher/json';
-import type { Status } from '@usher/kube';
+import type { Status } from '@usher/api';
 import type { HookDescription, ValidationAction } from './hooks.ts';
 
 /** One objection of one hook. It refuses the request if its actions hold `Deny`. */

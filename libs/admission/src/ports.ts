@@ -1,4 +1,4 @@
-import type { ClusterView, SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/kube';
+import type { ClusterView, SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
 import type { FailurePolicy, HookDescription } from './hooks.ts';
 import type { MaybePromise, ReviewContext } from './stage.ts';
 import type { WasmOptions } from './wasm/index.ts';

@@ -1,5 +1,5 @@
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
-import type { AdmissionRequest, AdmissionReview } from '@usher/kube';
+import type { AdmissionRequest, AdmissionReview } from '@usher/api';
 
 /** The value is no AdmissionReview. The message names the cause, for a 400. */
 export class InvalidReviewError extends Error {}

@@ -1,5 +1,5 @@
 import { setOwn, stringifyJson } from '@usher/json';
-import type { AdmissionRequest, AdmissionResponse } from '@usher/kube';
+import type { AdmissionRequest, AdmissionResponse } from '@usher/api';
 import { diff } from '@usher/patch';
 import { createHash } from 'node:crypto';
 import type { Phase } from './engine.ts';

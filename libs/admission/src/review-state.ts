@@ -1,5 +1,5 @@
 import { jsonEqual, type JsonObject } from '@usher/json';
-import type { AdmissionRequest, Status, StatusCause } from '@usher/kube';
+import type { AdmissionRequest, Status, StatusCause } from '@usher/api';
 import { Activation } from './expressions/activation.ts';
 import type { HookDescription, Plugin } from './hooks.ts';
 import { Lookups, remainingMs } from './lookups.ts';

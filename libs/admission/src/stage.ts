@@ -1,5 +1,5 @@
 import type { JsonObject } from '@usher/json';
-import type { AdmissionRequest, Status } from '@usher/kube';
+import type { AdmissionRequest, Status } from '@usher/api';
 import type { Configuration } from '@usher/manifests';
 import type { HookDefinition, HookDescription } from './hooks.ts';
 import type { TraceStep, Violation } from './outcome.ts';

@@ -1,7 +1,8 @@
 import { Suspension } from '@usher/cel';
 import { isJsonObject } from '@usher/json';
-import type { AdmissionRequest, Status } from '@usher/kube';
-import { LookupFailed, messageOf, NamespaceNotFound } from './lookups.ts';
+import type { AdmissionRequest, Status } from '@usher/api';
+import { messageOf } from '@usher/basics';
+import { LookupFailed, NamespaceNotFound } from './lookups.ts';
 
 /** The name in the object when there is one: a mutation may have set it, and `generateName` leaves the request's out. */
 export function nameOf({ name, object }: AdmissionRequest): string {

@@ -1,16 +1,7 @@
 // What the offline commands know of a cluster: objects from files first, then the live cluster if one is named.
 import type { JsonObject } from '@usher/json';
-import {
-  DEFINITIONS,
-  NAMESPACES,
-  noCluster,
-  objectsView,
-  withoutManagedFields,
-  type ApiClient,
-  type ClusterView,
-  type GroupVersionKind,
-  type KubeObject,
-} from '@usher/kube';
+import { noCluster, objectsView, type ClusterView, type GroupVersionKind, type KubeObject } from '@usher/api';
+import { DEFINITIONS, NAMESPACES, withoutManagedFields, type ApiClient } from '@usher/kube';
 import { readClusterObjects, renderProblems } from '@usher/manifests';
 import { BUILT_IN_RESOURCES } from '@usher/patch';
 import { select } from './defaults/draft.ts';

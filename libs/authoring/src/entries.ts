@@ -1,7 +1,7 @@
 // Reads what users give `check` and `diff`: files of documents whole, and recordings line by line.
 import { InvalidReviewError, readReview } from '@usher/admission';
 import { isJsonObject, parseJson, type Json } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import { expandLists, readDocuments, type Document, type Position, type Problem } from '@usher/manifests';
 import { chunksOf, displayName, isLineFile, readWhole } from './files.ts';
 

@@ -1,5 +1,5 @@
 import { getOwn, isJsonObject, type Json, type JsonObject } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 
 const REDACTED = 'redacted';
 /** Stands for a value that differs from the old object's, so that a policy still sees which keys changed. */

@@ -1,4 +1,4 @@
-import type { SubjectAccessReviewStatus } from '@usher/kube';
+import type { SubjectAccessReviewStatus } from '@usher/api';
 import type { AuthorizationPolicy, WebhookAuthorizerConfiguration } from '@usher/manifests';
 import { until } from '@usher/testing';
 import { expect, test } from 'vitest';

@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import type { SubjectAccessReviewSpec } from '@usher/kube';
+import type { SubjectAccessReviewSpec } from '@usher/api';
 import type { Configuration, WebhookAuthorizerConfiguration } from '@usher/manifests';
 import { systemClock, timeLimit, type Clock, type TimeLimit } from './clock.ts';
 import type { AuthorizerMetrics, MetricsFactory } from './metrics.ts';

@@ -1,4 +1,6 @@
-import { withTimeout, type ApiClient, type SubjectAccessReviewSpec, type SubjectAccessReviewStatus } from '@usher/kube';
+import type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
+import { withTimeout } from '@usher/basics';
+import type { ApiClient } from '@usher/kube';
 import type { Chain, ChainContext } from './chain.ts';
 import { canonicalSpec } from './question.ts';
 import { statusOf } from './verdict.ts';

@@ -17,4 +17,5 @@ export { InvalidAccessReviewError, readAccessReview, writeAnswer, type ReviewVer
 export { readFromCluster, type ReadStored } from './stored-objects.ts';
 export { statusOf, type Decision, type Verdict } from './verdict.ts';
 export { WebhookAuthorizer, type Cancellation, type Rules, type WebhookAuthorizerOptions } from './webhook.ts';
-export { parseKubeconfig, type SubjectAccessReviewSpec, type SubjectAccessReviewStatus } from '@usher/kube';
+export type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
+export { parseKubeconfig } from '@usher/kube';

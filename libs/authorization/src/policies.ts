@@ -1,5 +1,5 @@
 import { CelError, type Value } from '@usher/cel';
-import type { ResourceAttributes } from '@usher/kube';
+import type { ResourceAttributes } from '@usher/api';
 import type { AuthorizationPolicy } from '@usher/manifests';
 import { compileConditions, evaluateConditions, type Condition, type ConditionError } from './conditions.ts';
 import type { AuthorizerMetrics, MetricsFactory } from './metrics.ts';

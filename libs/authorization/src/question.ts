@@ -7,7 +7,7 @@ import {
   type SelectorAttributes,
   type SelectorRequirement,
   type SubjectAccessReviewSpec,
-} from '@usher/kube';
+} from '@usher/api';
 
 /** Longer cache keys are hashed, so that 8192 of them stay within a few megabytes whatever callers send. */
 const LONGEST_PLAIN_KEY = 1024;

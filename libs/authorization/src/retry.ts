@@ -1,4 +1,5 @@
-import { abortable, type SubjectAccessReviewSpec, type SubjectAccessReviewStatus } from '@usher/kube';
+import type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
+import { abortable } from '@usher/basics';
 import { timeLimit, type Clock } from './clock.ts';
 import type { AuthorizerMetrics } from './metrics.ts';
 import { CallError, failureOf, type CallFailure, type ReviewClient } from './review-client.ts';

@@ -1,13 +1,6 @@
 import { STATUS_CODES } from 'node:http';
-import {
-  createHttpClient,
-  parseStatus,
-  readText,
-  type Connection,
-  type HttpResponse,
-  type SubjectAccessReviewSpec,
-  type SubjectAccessReviewStatus,
-} from '@usher/kube';
+import type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
+import { createHttpClient, parseStatus, readText, type Connection, type HttpResponse } from '@usher/kube';
 import { isTimeout } from './clock.ts';
 import { readAnswer, writeQuestion, type ReviewVersion } from './review.ts';
 import { asError } from './verdict.ts';

@@ -1,5 +1,5 @@
 import { isJsonObject, parseJson, type Json, type JsonObject } from '@usher/json';
-import type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/kube';
+import type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
 
 export type ReviewVersion = 'v1' | 'v1beta1';
 

@@ -1,4 +1,5 @@
-import { createApiClient, type ResourceAttributes } from '@usher/kube';
+import type { ResourceAttributes } from '@usher/api';
+import { createApiClient } from '@usher/kube';
 import type { AuthorizationPolicy } from '@usher/manifests';
 import { makeCertificates, startTlsServer, until } from '@usher/testing';
 import { expect, onTestFinished, test } from 'vitest';

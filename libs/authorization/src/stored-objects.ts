@@ -1,13 +1,12 @@
 import {
   formatFieldSelector,
   formatSelector,
-  isNotFound,
   isValidLabelRequirement,
-  type ApiClient,
   type GroupVersionResource,
   type KubeObject,
   type ResourceAttributes,
-} from '@usher/kube';
+} from '@usher/api';
+import { isNotFound, type ApiClient } from '@usher/kube';
 
 /**
  * What a request would change or delete, as it is stored now: each object that a `deletecollection` selects, or else

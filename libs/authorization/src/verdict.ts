@@ -1,4 +1,4 @@
-import type { SubjectAccessReviewStatus } from '@usher/kube';
+import type { SubjectAccessReviewStatus } from '@usher/api';
 
 export type Decision = 'Allow' | 'Deny' | 'NoOpinion';
 

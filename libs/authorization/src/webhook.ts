@@ -1,4 +1,6 @@
-import { abortable, readKubeconfig, type Kubeconfig, type SubjectAccessReviewSpec } from '@usher/kube';
+import type { SubjectAccessReviewSpec } from '@usher/api';
+import { abortable } from '@usher/basics';
+import { readKubeconfig, type Kubeconfig } from '@usher/kube';
 import { LRUCache } from 'lru-cache';
 import { isTimeout, systemClock, type Clock } from './clock.ts';
 import { compileConditions, evaluateConditions, type Condition } from './conditions.ts';

@@ -40,7 +40,3 @@ export class WriteConflict extends BusError {
     super(key, `another writer changed ${key}`, options);
   }
 }
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

@@ -20,7 +20,6 @@ export {
   BusError,
   BusTimeout,
   BusUnavailable,
-  messageOf,
   NoResponders,
   RemoteError,
   WriteConflict,

@@ -1,5 +1,6 @@
 import type { Bus, BusLog, Handler, Headers, KeyValueStore, ObjectStore, StoredValue } from './bus.ts';
-import { BusUnavailable, messageOf, NoResponders, RemoteError, WriteConflict } from './errors.ts';
+import { messageOf } from '@usher/basics';
+import { BusUnavailable, NoResponders, RemoteError, WriteConflict } from './errors.ts';
 import { awaitReply } from './exchange.ts';
 
 type Listener = (message: never, headers: Headers) => void;

@@ -1,4 +1,5 @@
-import { messageOf, type Bus } from '@usher/bus';
+import { messageOf } from '@usher/basics';
+import type { Bus } from '@usher/bus';
 import type { Role } from '@usher/service';
 import { unseal, type Keys, type Sealed } from './signing.ts';
 import { isDigest } from './snapshot.ts';

@@ -1,4 +1,4 @@
-import { messageOf } from '@usher/bus';
+import { messageOf } from '@usher/basics';
 import type { Json } from '@usher/json';
 import type { ServiceContext } from '@usher/service';
 import { HEARTBEATS, REPORTS, ROLL_CALLS, type Condition, type Identity } from './messages.ts';

@@ -1,6 +1,6 @@
 import { createPrivateKey, createPublicKey, sign, verify, type KeyObject } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { messageOf } from '@usher/bus';
+import { messageOf } from '@usher/basics';
 import { CommandError } from '@usher/service';
 
 /** JSON text and, from a watcher that has a key, its Ed25519 signature in base64. */

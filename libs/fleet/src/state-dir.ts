@@ -1,4 +1,4 @@
-import { messageOf } from '@usher/bus';
+import { messageOf } from '@usher/basics';
 import type { ServiceContext } from '@usher/service';
 import type { KnownEntry } from './entry.ts';
 import type { Keys } from './signing.ts';

@@ -2,8 +2,8 @@ import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } fr
 import type { Connection } from './connection.ts';
 import { createHttpClient, readText, type HttpResponse } from './http-client.ts';
 import { inClusterConnection, readKubeconfig } from './kubeconfig.ts';
-import type { GroupVersionResource, KubeObject, Status } from './types.ts';
-import { withTimeout } from './waiting.ts';
+import type { GroupVersionResource, KubeObject, Status } from '@usher/api';
+import { withTimeout } from '@usher/basics';
 
 const REQUEST_TIMEOUT_MS = 30_000;
 /** A page of 100 objects at etcd's limit of 1.5 MiB each fits. */

@@ -5,7 +5,7 @@ import { createApiClient, openCluster } from './api-client.ts';
 import { startInformer } from './informer.ts';
 import { inClusterConnection, parseKubeconfig } from './kubeconfig.ts';
 import { DEFINITIONS, liveView, NAMESPACES } from './live-view.ts';
-import { formatSelector } from './selectors.ts';
+import { formatSelector } from '@usher/api';
 
 const api = await startApiServer({ args: ['--authorization-mode=RBAC'] });
 const client = (await openCluster({ kubeconfig: api.kubeconfig }))!;

@@ -3,7 +3,7 @@ import { jsonEqual } from '@usher/json';
 import type { Dispatcher } from 'undici';
 import type { Connection, Trust } from './connection.ts';
 import { resolveIdentity, type Identity } from './identity.ts';
-import { abortable } from './waiting.ts';
+import { abortable } from '@usher/basics';
 
 /** After a failed refresh, the last good identity is used for this long before the next try. */
 const RETRY_REFRESH_MS = 1000;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, type ApiClient, type ListOptions, type WatchEvent } from './api-client.ts';
-import type { GroupVersionResource, KubeObject } from './types.ts';
+import type { GroupVersionResource, KubeObject } from '@usher/api';
 
 const FIRST_RETRY_MS = 100;
 /** Short, because the copy is stale until the next try. */

@@ -1,7 +1,7 @@
 import type { ApiClient } from './api-client.ts';
 import { startInformer, type Informer } from './informer.ts';
-import type { ClusterView, GroupVersionResource, KubeObject } from './types.ts';
-import { withTimeout } from './waiting.ts';
+import type { ClusterView, GroupVersionResource, KubeObject } from '@usher/api';
+import { withTimeout } from '@usher/basics';
 
 export const NAMESPACES: GroupVersionResource = { group: '', version: 'v1', resource: 'namespaces' };
 export const DEFINITIONS: GroupVersionResource = {

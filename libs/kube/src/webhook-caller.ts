@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createHttpClient, readText, type HttpClient, type HttpResponse } from './http-client.ts';
 import { readKubeconfig, type Kubeconfig } from './kubeconfig.ts';
-import { withTimeout } from './waiting.ts';
-import type { WebhookCall, WebhookName, WebhookReply } from './webhook-call.ts';
+import { withTimeout } from '@usher/basics';
+import type { WebhookCall, WebhookName, WebhookReply } from '@usher/api';
 import { webhookCredentials } from './webhook-credentials.ts';
 import { describeStatus } from './webhook-status.ts';
 

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { isJsonObject } from '@usher/json';
-import type { KubeObject } from '@usher/kube';
+import type { KubeObject } from '@usher/api';
 import { expandLists, type Document } from './documents/document.ts';
 import { readDocuments } from './documents/read.ts';
 import type { Problem } from './problem.ts';

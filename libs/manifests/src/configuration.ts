@@ -1,4 +1,4 @@
-import type { KubeObject } from '@usher/kube';
+import type { KubeObject } from '@usher/api';
 import type {
   AuthorizationConfiguration,
   AuthorizationPolicy,

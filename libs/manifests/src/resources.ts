@@ -1,6 +1,6 @@
 // The resources in their defaulted forms. As in Go's JSON, an optional string or list is absent rather than empty.
 import type { JsonObject } from '@usher/json';
-import type { LabelSelector, ObjectMeta, Operation } from '@usher/kube';
+import type { LabelSelector, ObjectMeta, Operation } from '@usher/api';
 
 export type FailurePolicy = 'Fail' | 'Ignore';
 export type MatchPolicy = 'Exact' | 'Equivalent';

@@ -1,4 +1,4 @@
-import { requirementsOf, formatSelector, type LabelSelector, type SelectorRequirement } from '@usher/kube';
+import { requirementsOf, formatSelector, type LabelSelector, type SelectorRequirement } from '@usher/api';
 import type { Rule, ValidatingWebhook } from '@usher/manifests';
 import { readExemption } from './exemptions.ts';
 import { NAME_LABEL, type Hook, type Selection } from './hooks.ts';

@@ -1,4 +1,4 @@
-import type { LabelSelector } from '@usher/kube';
+import type { LabelSelector } from '@usher/api';
 import type { NamedExpression, Rule } from '@usher/manifests';
 import { NAME_LABEL } from './hooks.ts';
 

@@ -1,4 +1,5 @@
-import type { ApiClient, GroupVersionResource } from '@usher/kube';
+import type { GroupVersionResource } from '@usher/api';
+import type { ApiClient } from '@usher/kube';
 import {
   formatProblem,
   isError,

@@ -4,7 +4,7 @@ import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createSecureContext, type Server } from 'node:tls';
-import { messageOf } from '@usher/bus';
+import { messageOf } from '@usher/basics';
 import type { Logger } from 'pino';
 import { Counter, Gauge, type Registry } from 'prom-client';
 import { createServingPair, splitCertificates } from './certificates.ts';

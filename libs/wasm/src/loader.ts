@@ -1,7 +1,7 @@
 import { canonicalJson } from '@usher/json';
 import type { Configuration, Loaded, Problem, WasmPolicy } from '@usher/manifests';
 import { runCheck } from './check.ts';
-import { messageOf } from './errors.ts';
+import { messageOf } from '@usher/basics';
 import { fetchModule, fileStamp } from './fetch/fetch.ts';
 import { parseSource, type Source } from './fetch/source.ts';
 import { compileModule, digestOf, type CompiledModule } from './module/compile.ts';

@@ -1,5 +1,5 @@
 import { MessageChannel, Worker, type MessagePort } from 'node:worker_threads';
-import { messageOf } from './errors.ts';
+import { messageOf } from '@usher/basics';
 import type { CompiledModule } from './module/compile.ts';
 import type { ClusterQuestion, ClusterReply, FromWorker, Task, ToWorker, WorkerSetup } from './protocol.ts';
 

@@ -6,7 +6,7 @@
 // Each recorded request is posted to Usher. One that creates an object is also made again, through the server.
 import { readFileSync } from 'node:fs';
 import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
-import type { AdmissionRequest, KubeObject, UserInfo } from '@usher/kube';
+import type { AdmissionRequest, KubeObject, UserInfo } from '@usher/api';
 import { readDocuments, STATIC_SUFFIX } from '@usher/manifests';
 import { makeCertificates, startApiServer, startUsher, stopAll, until, type Answer } from '@usher/testing';
 import { grant } from './test-support/authorization.ts';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { messageOf } from '@usher/bus';
+import { messageOf } from '@usher/basics';
 import { fetchStatus, renderStatus, type FleetStatus } from '@usher/fleet';
 import { busFlags, CommandError, openBus, type BusOptions } from '@usher/service';
 import { Option, type Command } from 'commander';

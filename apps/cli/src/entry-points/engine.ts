@@ -1,7 +1,7 @@
 // The package's entry point `usher`, also named `usher/engine`.
 export * from '@usher/admission';
 export { parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
-export { objectsView, type AdmissionRequest, type AdmissionResponse, type ClusterView } from '@usher/kube';
+export { objectsView, type AdmissionRequest, type AdmissionResponse, type ClusterView } from '@usher/api';
 export {
   configurationFromText,
   formatProblem,

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { CallWebhook } from '@usher/admission';
-import { BusTimeout, messageOf, WEBHOOK_CALL, type Bus } from '@usher/bus';
+import { messageOf } from '@usher/basics';
+import { BusTimeout, WEBHOOK_CALL, type Bus } from '@usher/bus';
 import { traced } from '@usher/service';
 
 /** How long past a call's own timeout the dispatcher's report of it is awaited. The chain's margin covers this. */

@@ -1,5 +1,6 @@
 import { jsonEqual, type Json } from '@usher/json';
-import { ApiError, type ApiClient, type KubeObject } from '@usher/kube';
+import type { KubeObject } from '@usher/api';
+import { ApiError, type ApiClient } from '@usher/kube';
 import { decodeApiObject, type ApiTier, type Parameters, type PolicySet } from '@usher/manifests';
 import type { Logger } from 'pino';
 import { followKind, type Collection } from './collection.ts';

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isNotFound, startInformer, type ApiClient, type Informer, type KubeObject } from '@usher/kube';
+import type { KubeObject } from '@usher/api';
+import { isNotFound, startInformer, type ApiClient, type Informer } from '@usher/kube';
 
 /** How soon a kind that is not served is looked for again. A new CRD's policy fails until then. */
 const REDISCOVERY_MS = 2000;

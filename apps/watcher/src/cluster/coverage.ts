@@ -1,4 +1,4 @@
-import { messageOf } from '@usher/bus';
+import { messageOf } from '@usher/basics';
 import { startInformer, type ApiClient, type Informer } from '@usher/kube';
 import type { Configuration } from '@usher/manifests';
 import {

@@ -1,5 +1,5 @@
 import { stringifyJson } from '@usher/json';
-import { compileSelector, type KubeObject } from '@usher/kube';
+import { compileSelector, type KubeObject } from '@usher/api';
 import type { AdmissionPolicy, AdmissionPolicyBinding, ParamKind, ParamRef, PolicySet } from '@usher/manifests';
 
 /** Tenants may be able to create parameters, and every member holds every one. */

@@ -12,7 +12,7 @@ import {
   type Value,
 } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import type { ReviewState } from '../review-state.ts';
 import type { Expression, Scope, Variable } from './compiler.ts';
 import { namespaceValue, requestValue } from './inputs.ts';

@@ -1,6 +1,6 @@
 import { isError } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import { sameVersion } from '../matching/versions.ts';
 import type { ObserveConditions } from '../ports.ts';
 import type { ReviewState } from '../review-state.ts';

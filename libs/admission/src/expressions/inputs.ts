@@ -1,5 +1,5 @@
 import type { JsonObject } from '@usher/json';
-import type { AdmissionRequest, KubeObject } from '@usher/kube';
+import type { AdmissionRequest, KubeObject } from '@usher/api';
 
 /** CEL's `request`. Upstream builds it apart from any review: it has no uid and no objects, and no empty strings. */
 export function requestValue(request: AdmissionRequest): JsonObject {

@@ -1,4 +1,4 @@
-import type { Status } from '@usher/kube';
+import type { Status } from '@usher/api';
 import type { Compiler } from '../expressions/compiler.ts';
 import { checkConditions, type Conditions } from '../expressions/conditions.ts';
 import type { HookDefinition, HookDescription } from '../hooks.ts';

@@ -1,4 +1,4 @@
-import type { AdmissionRequest, Operation } from '@usher/kube';
+import type { AdmissionRequest, Operation } from '@usher/api';
 import type { HookDescription } from '../hooks.ts';
 import { compileRule, lists, type CompiledRule } from './rules.ts';
 

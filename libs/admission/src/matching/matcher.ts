@@ -6,7 +6,7 @@ import {
   type LabelMatcher,
   type LabelSelector,
   type Labels,
-} from '@usher/kube';
+} from '@usher/api';
 import type { MatchCriteria } from '../hooks.ts';
 import type { ReviewState } from '../review-state.ts';
 import { compileRule, coversRequest, lists, namesVersion, type CompiledRule } from './rules.ts';

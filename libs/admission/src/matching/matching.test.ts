@@ -1,4 +1,4 @@
-import { objectsView } from '@usher/kube';
+import { objectsView } from '@usher/api';
 import { describe, expect, test } from 'vitest';
 import {
   checks,

@@ -1,4 +1,4 @@
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import type { Rule } from '../hooks.ts';
 import type { GroupVersion } from './versions.ts';
 

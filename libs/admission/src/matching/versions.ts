@@ -1,5 +1,5 @@
 import type { JsonObject } from '@usher/json';
-import type { AdmissionRequest, GroupVersionResource } from '@usher/kube';
+import type { AdmissionRequest, GroupVersionResource } from '@usher/api';
 import { BUILT_IN_RESOURCES } from '@usher/patch';
 import type { Lookups } from '../lookups.ts';
 

@@ -2,7 +2,7 @@ import type { AdmissionPolicy, AdmissionPolicyBinding, Parameters } from '@usher
 import type { Compiler, Expression, Scope } from '../expressions/compiler.ts';
 import type { Conditions } from '../expressions/conditions.ts';
 import type { BindingDescription, HookDescription, Tier, ValidationAction } from '../hooks.ts';
-import { messageOf } from '../lookups.ts';
+import { messageOf } from '@usher/basics';
 import type { Matcher } from '../matching/matcher.ts';
 import type { AdmissionObserver, HookActivity, ObserveCheck } from '../ports.ts';
 import type { MaybePromise } from '../stage.ts';

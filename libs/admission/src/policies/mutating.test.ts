@@ -1,5 +1,5 @@
 import { isJsonObject, jsonEqual, parseJson, setOwn, stringifyJson, type Json, type JsonObject } from '@usher/json';
-import { objectsView } from '@usher/kube';
+import { objectsView } from '@usher/api';
 import { applyPatch, escapeKey } from '@usher/patch';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';

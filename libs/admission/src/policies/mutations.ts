@@ -1,6 +1,6 @@
 import { isError, type Value } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import type { MutatingAdmissionPolicy } from '@usher/manifests';
 import {
   applyConfiguration,

@@ -1,5 +1,5 @@
 import type { JsonObject } from '@usher/json';
-import { compileSelector, type KubeObject } from '@usher/kube';
+import { compileSelector, type KubeObject } from '@usher/api';
 import type { Parameters, ParamKind, ParamRef } from '@usher/manifests';
 
 /** The values of `params` for a request in a namespace, or why there are none. The policy runs once for each. */

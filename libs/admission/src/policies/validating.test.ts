@@ -1,4 +1,4 @@
-import { noCluster, objectsView } from '@usher/kube';
+import { noCluster, objectsView } from '@usher/api';
 import { describe, expect, test, vi } from 'vitest';
 import { buildResponse, type Outcome } from '../index.ts';
 import {

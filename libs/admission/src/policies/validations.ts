@@ -1,6 +1,6 @@
 import { EXPRESSION_COST_LIMIT, isError, typeNameOf, type Result } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import type { ValidatingAdmissionPolicy } from '@usher/manifests';
 import { COST_BUDGET, OUT_OF_BUDGET, VIEWS, type Activation } from '../expressions/activation.ts';
 import type { Expression, Scope } from '../expressions/compiler.ts';

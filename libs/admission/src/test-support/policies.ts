@@ -1,5 +1,5 @@
 import { parseJson, stringifyJson } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import { configurationFromText, decodeApiObject, type ApiTier, type Parameters } from '@usher/manifests';
 import { compileAdmission, type AdmissionOptions } from '../index.ts';
 

@@ -1,5 +1,5 @@
 import { stringifyJson, type JsonObject } from '@usher/json';
-import type { AdmissionRequest, Status } from '@usher/kube';
+import type { AdmissionRequest, Status } from '@usher/api';
 import type { WasmAnswer } from '@usher/wasm';
 import type { Review } from '../stage.ts';
 import { isForSecret } from '../webhooks/invocation.ts';

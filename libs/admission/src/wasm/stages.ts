@@ -1,4 +1,4 @@
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import type { Review, StagePair, StageSetup } from '../stage.ts';
 import { compileHook, type WasmHook } from './hook.ts';
 import { conclude, invoke, type Invocation } from './invocation.ts';

@@ -1,5 +1,5 @@
 import { isJsonObject, parseJson, type Json } from '@usher/json';
-import type { Status, WebhookFailure } from '@usher/kube';
+import type { Status, WebhookFailure } from '@usher/api';
 
 export type ReviewVersion = 'v1' | 'v1beta1';
 

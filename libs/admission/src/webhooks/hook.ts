@@ -1,5 +1,5 @@
 import type { MutatingWebhook, ValidatingWebhook } from '@usher/manifests';
-import type { WebhookName } from '@usher/kube';
+import type { WebhookName } from '@usher/api';
 import type { Hook, StageSetup } from '../stage.ts';
 import type { ReviewVersion } from './answer.ts';
 import type { CallWebhook, WebhookOptions, WebhookSample } from './ports.ts';

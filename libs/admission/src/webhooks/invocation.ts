@@ -1,5 +1,5 @@
 import { stringifyJson } from '@usher/json';
-import type { AdmissionRequest, Status, WebhookFailure } from '@usher/kube';
+import type { AdmissionRequest, Status, WebhookFailure } from '@usher/api';
 import type { Review } from '../stage.ts';
 import { internalError } from '../statuses.ts';
 import { readAnswer, type Answer } from './answer.ts';

@@ -1,5 +1,5 @@
 import { stringifyJson, type JsonObject } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import { applyPatch, decodePatch, findWrongType, PatchError, PatchOverLimit } from '@usher/patch';
 import type { MergeSchemas, UncheckedStep } from '@usher/patch';
 import type { Matched, Review } from '../stage.ts';

@@ -1,4 +1,4 @@
-import type { Operation, WebhookCall, WebhookReply } from '@usher/kube';
+import type { Operation, WebhookCall, WebhookReply } from '@usher/api';
 import type { HookDescription, ReviewContext } from '../stage.ts';
 
 /**

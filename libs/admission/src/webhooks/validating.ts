@@ -1,4 +1,4 @@
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import type { Review } from '../stage.ts';
 import type { WebhookHook } from './hook.ts';
 import { Invocation } from './invocation.ts';

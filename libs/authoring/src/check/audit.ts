@@ -1,6 +1,7 @@
 // Judges the objects that a cluster already holds. It only reads.
 import type { Rule } from '@usher/admission';
-import { DEFINITIONS, NAMESPACES, type ApiClient, type GroupVersionResource } from '@usher/kube';
+import type { GroupVersionResource } from '@usher/api';
+import { DEFINITIONS, NAMESPACES, type ApiClient } from '@usher/kube';
 import { BUILT_IN_RESOURCES } from '@usher/patch';
 import { apiVersionOf } from '../cluster.ts';
 import { select } from '../defaults/draft.ts';

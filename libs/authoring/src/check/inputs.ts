@@ -1,5 +1,5 @@
 import { isJsonObject, type Json } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import type { Document, Problem } from '@usher/manifests';
 import { isReview, problemAt, readEntries, requestOf } from '../entries.ts';
 import { displayName, listFiles } from '../files.ts';

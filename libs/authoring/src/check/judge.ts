@@ -1,7 +1,7 @@
 // Turns an object into the requests that a cluster would make of it, and runs them through the chain.
 import type { Outcome, Phase } from '@usher/admission';
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
-import type { AdmissionRequest, KubeObject, UserInfo } from '@usher/kube';
+import type { AdmissionRequest, KubeObject, UserInfo } from '@usher/api';
 import { BUILT_IN_RESOURCES } from '@usher/patch';
 import { groupVersion, type ResourceType } from '../cluster.ts';
 import { KINDS } from '../defaults/kinds.ts';

@@ -1,5 +1,5 @@
 import type { ExplainedValue, ValidationAction } from '@usher/admission';
-import type { Operation } from '@usher/kube';
+import type { Operation } from '@usher/api';
 import type { Position, Problem } from '@usher/manifests';
 import type { PatchStep } from '@usher/patch';
 

@@ -1,6 +1,6 @@
 import type { TraceStep, Violation } from '@usher/admission';
 import type { JsonObject } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import type { Position } from '@usher/manifests';
 import { diff } from '@usher/patch';
 import { apiVersionOf } from '../cluster.ts';

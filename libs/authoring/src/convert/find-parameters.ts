@@ -1,4 +1,4 @@
-import { compileSelector, type KubeObject } from '@usher/kube';
+import { compileSelector, type KubeObject } from '@usher/api';
 import type { ParamKind, ParamRef } from '@usher/manifests';
 
 export type Found = { parameters: (KubeObject | null)[] } | { refusal: string; hint?: string };

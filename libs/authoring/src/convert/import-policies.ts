@@ -1,5 +1,5 @@
 import type { JsonObject } from '@usher/json';
-import type { KubeObject } from '@usher/kube';
+import type { KubeObject } from '@usher/api';
 import type { AdmissionPolicy, AdmissionPolicyBinding, Document, Path, Problem, Resource } from '@usher/manifests';
 import { findParameters } from './find-parameters.ts';
 import { inlineParameter } from './inline-parameters.ts';

@@ -1,5 +1,5 @@
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
-import type { KubeObject } from '@usher/kube';
+import type { KubeObject } from '@usher/api';
 import {
   ADMISSION_API_VERSION,
   asStableVersion,

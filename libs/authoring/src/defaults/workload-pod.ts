@@ -1,6 +1,6 @@
 // The Pod that a workload's controller would ask for, and the account that it would ask as.
 import { getOwn, type JsonObject } from '@usher/json';
-import type { UserInfo } from '@usher/kube';
+import type { UserInfo } from '@usher/api';
 import { append, child, draftOf, fill, select, typeOf } from './draft.ts';
 import { atValidatingStage } from './stages.ts';
 import { NODE_NAME, REVISION_HASH, UID } from './stand-ins.ts';

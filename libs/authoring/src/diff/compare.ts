@@ -1,7 +1,7 @@
 // What differs between two outcomes of one request, and which policy it is due to.
 import type { HookDescription, Outcome, Plugin } from '@usher/admission';
 import { canonicalJson, jsonEqual, stringifyJson } from '@usher/json';
-import type { AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
 import { diff } from '@usher/patch';
 import { strongestAction } from '../check/summarize.ts';
 import { nameOf } from '../policies.ts';

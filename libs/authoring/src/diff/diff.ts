@@ -1,7 +1,8 @@
 // Replays traffic through two configurations. It keeps counts and a few examples, so memory does not grow with it.
 import type { Outcome } from '@usher/admission';
 import { canonicalJson } from '@usher/json';
-import { openCluster, type AdmissionRequest } from '@usher/kube';
+import type { AdmissionRequest } from '@usher/api';
+import { openCluster } from '@usher/kube';
 import type { Position, Problem, Sources } from '@usher/manifests';
 import { describeSubject } from '../check/result.ts';
 import { subjectOf } from '../check/summarize.ts';

@@ -1,4 +1,4 @@
-import type { ResourceAttributes, SubjectAccessReviewSpec, UserInfo } from '@usher/kube';
+import type { ResourceAttributes, SubjectAccessReviewSpec, UserInfo } from '@usher/api';
 
 /** A case's `authorize`. */
 export type Authorize = Omit<ResourceAttributes, 'labelSelector' | 'fieldSelector'> & {

@@ -1,7 +1,7 @@
 // Finds suites, checks their form and reads the files that they name.
 import { dirname, isAbsolute, join } from 'node:path';
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
-import type { AdmissionRequest, KubeObject, SubjectAccessReviewSpec } from '@usher/kube';
+import type { AdmissionRequest, KubeObject, SubjectAccessReviewSpec } from '@usher/api';
 import {
   expandLists,
   formatProblem,

@@ -1,4 +1,4 @@
-import type { ResourceAttributes, SubjectAccessReviewSpec } from '@usher/kube';
+import type { ResourceAttributes, SubjectAccessReviewSpec } from '@usher/api';
 import type { AuthorizationPolicy } from '@usher/manifests';
 import type { AuthorizerMetrics } from '../metrics.ts';
 

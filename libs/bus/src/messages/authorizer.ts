@@ -1,4 +1,4 @@
-import type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/kube';
+import type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
 import { defineCall } from '../bus.ts';
 
 /** One attempt. Match conditions, the cache and retries stay in the evaluator. */

@@ -1,4 +1,4 @@
-import type { WebhookCall, WebhookReply } from '@usher/kube';
+import type { WebhookCall, WebhookReply } from '@usher/api';
 import { defineCall } from '../bus.ts';
 
 export interface WebhookRequest extends WebhookCall {

@@ -1,6 +1,6 @@
 import type { Bus } from '../bus.ts';
 import type { NatsOptions } from '../connect.ts';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '@usher/basics';
 import { createCaller, serveCall } from './calls.ts';
 import { Link } from './link.ts';
 import { createAssembler, decode, headersOf, send, split } from './parts.ts';

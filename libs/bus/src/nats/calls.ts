@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Msg } from '@nats-io/transport-node';
 import type { Bus, Handler, Headers } from '../bus.ts';
-import { BusUnavailable, messageOf, NoResponders, RemoteError } from '../errors.ts';
+import { messageOf } from '@usher/basics';
+import { BusUnavailable, NoResponders, RemoteError } from '../errors.ts';
 import { awaitReply, type Exchange } from '../exchange.ts';
 import type { Link } from './link.ts';
 import { INBOX_ROOT } from './options.ts';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type Msg, type NatsConnection, type Subscription } from '@nats-io/transport-node';
 import type { Unsubscribe } from '../bus.ts';
 import type { NatsOptions } from '../connect.ts';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '@usher/basics';
 import { connectionOptions, serverNames } from './options.ts';
 
 /** Plus up to as much again at random, so that a fleet does not return all at once. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '@usher/bus';
+import { messageOf } from '@usher/basics';
 import type { ServiceContext } from '@usher/service';
 import { isNewer, openEntry, readEntry, type Entry, type KnownEntry } from '../entry.ts';
 import type { Announcement, Condition } from '../messages.ts';

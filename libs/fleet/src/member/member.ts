@@ -1,4 +1,5 @@
-import { messageOf, type Headers, type Unsubscribe } from '@usher/bus';
+import { messageOf } from '@usher/basics';
+import type { Headers, Unsubscribe } from '@usher/bus';
 import { traced, type ServiceContext } from '@usher/service';
 import { openEntry } from '../entry.ts';
 import type { FleetOptions } from '../flags.ts';

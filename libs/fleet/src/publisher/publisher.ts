@@ -1,4 +1,5 @@
-import { messageOf, type Headers, type Unsubscribe } from '@usher/bus';
+import { messageOf } from '@usher/basics';
+import type { Headers, Unsubscribe } from '@usher/bus';
 import type { ApiTier } from '@usher/manifests';
 import type { ServiceContext } from '@usher/service';
 import { liveFiles, type Activation, type KnownEntry, type Refusal } from '../entry.ts';

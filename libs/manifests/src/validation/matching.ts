@@ -1,4 +1,4 @@
-import type { LabelSelector, SelectorRequirement } from '@usher/kube';
+import type { LabelSelector, SelectorRequirement } from '@usher/api';
 import type { MatchResources, NamedRule } from '../resources.ts';
 import { list, literal, string, stringMap, strings, struct, withDefault } from './decoders.ts';
 import type { Field } from './field.ts';

@@ -1,4 +1,4 @@
-import type { ObjectMeta } from '@usher/kube';
+import type { ObjectMeta } from '@usher/api';
 import {
   anything,
   boolean,

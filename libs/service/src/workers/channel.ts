@@ -1,4 +1,5 @@
-import { BusCanceled, BusError, BusTimeout, BusUnavailable, messageOf, NoResponders, RemoteError } from '@usher/bus';
+import { messageOf } from '@usher/basics';
+import { BusCanceled, BusError, BusTimeout, BusUnavailable, NoResponders, RemoteError } from '@usher/bus';
 
 /** One end of the pipe between the primary process and a worker. */
 export interface Port {

@@ -1,5 +1,5 @@
 import { getOwn, isJsonObject, type Json } from '@usher/json';
-import { compileSelector, objectsView, type KubeObject, type SelectorRequirement } from '@usher/kube';
+import { compileSelector, objectsView, type KubeObject, type SelectorRequirement } from '@usher/api';
 import { BUILT_IN_RESOURCES } from '@usher/patch';
 import { splitApiVersion, type ClusterReader, type Kind, type Selection } from './reader.ts';
 

@@ -1,6 +1,6 @@
 // Kubewarden's `kubernetes` host calls, and the cluster data of its Rego modes.
 import { getOwn, isJsonObject, parseJson, setOwn, stringifyJson, type Json, type JsonObject } from '@usher/json';
-import type { KubeObject } from '@usher/kube';
+import type { KubeObject } from '@usher/api';
 import { LRUCache } from 'lru-cache';
 import { MAX_HOST_REPLY_BYTES } from '../limits.ts';
 import type { ClusterQuestion } from '../protocol.ts';

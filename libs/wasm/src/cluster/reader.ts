@@ -1,5 +1,6 @@
 import { stringifyJson, type Json } from '@usher/json';
-import type { ApiClient, GroupVersionResource, KubeObject, SubjectAccessReviewSpec } from '@usher/kube';
+import type { GroupVersionResource, KubeObject, SubjectAccessReviewSpec } from '@usher/api';
+import type { ApiClient } from '@usher/kube';
 import { MAX_HOST_REPLY_BYTES, MIB } from '../limits.ts';
 
 export interface Kind {

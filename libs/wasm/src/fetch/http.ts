@@ -1,4 +1,4 @@
-import { messageOf } from '../errors.ts';
+import { messageOf } from '@usher/basics';
 import { MIB } from '../limits.ts';
 
 const MAX_REDIRECTS = 5;

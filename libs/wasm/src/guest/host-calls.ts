@@ -1,4 +1,4 @@
-import { messageOf } from '../errors.ts';
+import { messageOf } from '@usher/basics';
 import type { GuestLog } from '../protocol.ts';
 import { checkCertificate } from './certificates.ts';
 import type { Session } from './session.ts';

@@ -1,4 +1,4 @@
-import { messageOf } from '../errors.ts';
+import { messageOf } from '@usher/basics';
 import { MAX_LOG_LINE_BYTES, MAX_LOG_LINES, MAX_MEMORY_BYTES, MAX_OUTPUT_BYTES, MIB } from '../limits.ts';
 import type { CompiledModule } from '../module/compile.ts';
 import type { ClusterQuestion, GuestLog } from '../protocol.ts';

@@ -1,6 +1,6 @@
 import { isJsonObject, parseJson, type Json } from '@usher/json';
 import { createHash } from 'node:crypto';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '@usher/basics';
 import { wasm, type Module } from '../webassembly.ts';
 import { customSection, InvalidModuleError, readSections } from './binary.ts';
 import { capModule, type Limits } from './cap.ts';

@@ -1,6 +1,6 @@
 // OPA's Wasm ABI, version 1, as Kubewarden's `opa` and `gatekeeper` modes use it.
 import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
-import { messageOf } from '../errors.ts';
+import { messageOf } from '@usher/basics';
 import { readGatekeeperVerdict, readOpaVerdict } from '../guest/answers.ts';
 import { checkOutputSize, type Session } from '../guest/session.ts';
 import type { WasmVerdict } from '../policy.ts';

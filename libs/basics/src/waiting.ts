@@ -1,3 +1,5 @@
+export type MaybePromise<T> = T | Promise<T>;
+
 /** Settles as `promise` does, or rejects with the signal's reason as soon as it aborts. The work itself goes on. */
 export function abortable<T>(promise: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return promise;

@@ -1,0 +1,17 @@
+export {
+  formatFieldSelector,
+  isValidLabelRequirement,
+  parseFieldSelector,
+  parseLabelSelector,
+} from './selector-text.ts';
+export {
+  compileSelector,
+  formatSelector,
+  requirementsOf,
+  selectsEverything,
+  type LabelMatcher,
+  type Labels,
+} from './selectors.ts';
+export type * from './types.ts';
+export { noCluster, objectsView } from './views.ts';
+export type { WebhookCall, WebhookFailure, WebhookName, WebhookReply } from './webhook-call.ts';
