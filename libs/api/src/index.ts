@@ -12,6 +12,7 @@ export {
   type LabelMatcher,
   type Labels,
 } from './selectors.ts';
+export type * from './inventory.ts';
 export type * from './types.ts';
 export { noCluster, objectsView } from './views.ts';
 export type { WebhookCall, WebhookFailure, WebhookName, WebhookReply } from './webhook-call.ts';
