@@ -3,8 +3,7 @@ import type { JsonObject } from '@usher/json';
 import { noCluster, objectsView, type ClusterView, type GroupVersionKind, type KubeObject } from '@usher/api';
 import { DEFINITIONS, NAMESPACES, withoutManagedFields, type ApiClient } from '@usher/kube';
 import { readClusterObjects, renderProblems } from '@usher/manifests';
-import { BUILT_IN_RESOURCES } from '@usher/patch';
-import { select } from './defaults/draft.ts';
+import { builtInResource, groupVersion, guessPlural, select } from '@usher/objects';
 import { cannotRead } from './files.ts';
 
 export interface ResourceType extends GroupVersionKind {
@@ -32,19 +31,6 @@ function remembered<T>(compute: (first: string, second: string) => T): (first: s
     if (!known.has(key)) known.set(key, compute(first, second));
     return known.get(key) as T;
   };
-}
-
-export function groupVersion(apiVersion: string): { group: string; version: string } {
-  const slash = apiVersion.indexOf('/');
-  return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
-}
-
-export const apiVersionOf = ({ group, version }: GroupVersionKind): string => (group ? `${group}/${version}` : version);
-
-function plural(kind: string): string {
-  const word = kind.toLowerCase();
-  if (/(s|x|z|ch|sh)$/.test(word)) return `${word}es`;
-  return /[^aeiou]y$/.test(word) ? `${word.slice(0, -1)}ies` : `${word}s`;
 }
 
 function customType(definition: JsonObject | undefined, type: GroupVersionKind): ResourceType | undefined {
@@ -89,8 +75,7 @@ export function knownCluster(objects: readonly KubeObject[], client?: ApiClient)
   async function typeOf(apiVersion: string, kind: string): Promise<ResourceType> {
     const type = { ...groupVersion(apiVersion), kind };
     const known =
-      BUILT_IN_RESOURCES.find((each) => each.group === type.group && each.kind === kind) ??
-      definitions.map((definition) => customType(definition, type)).find(Boolean);
+      builtInResource(type.group, kind) ?? definitions.map((definition) => customType(definition, type)).find(Boolean);
     if (known) return { ...known, ...type };
 
     const resources = (await client?.resources(type.group, type.version)) ?? [];
@@ -99,7 +84,7 @@ export function knownCluster(objects: readonly KubeObject[], client?: ApiClient)
       const custom = customType(await view.definition(type.group, served.name), type);
       return custom ?? { ...type, resource: served.name, namespaced: served.namespaced };
     }
-    const guess = { ...type, resource: plural(kind), namespaced: !kind.startsWith('Cluster') };
+    const guess = { ...type, resource: guessPlural(kind), namespaced: !kind.startsWith('Cluster') };
     guesses.set(`${apiVersion} ${kind}`, guess);
     return guess;
   }

@@ -6,6 +6,6 @@ export { PatchError, PatchOverLimit, PatchTestFailed } from './errors.ts';
 export { applyConfiguration } from './merge.ts';
 export { shapeName, shapesOfDefinitions, type OpenApiSchema } from './openapi.ts';
 export { escapeKey } from './pointer.ts';
-export { BUILT_IN_RESOURCES, type BuiltInResource } from './resources.ts';
+export { BUILT_IN_RESOURCES, type BuiltInResource } from '@usher/objects';
 export type { MergeSchema, NamedShapes, Shape, ShapeRef } from './schema.ts';
 export { loadMergeSchemas, type BuiltInSchemas, type MergeSchemas } from './schemas.ts';

@@ -22,7 +22,7 @@ try {
   const { schemas, resources } = await readBuiltIns(server);
   const text = `{"kinds":${lines(schemas.kinds)},\n"shapes":${lines(schemas.shapes)}}\n`;
   writeFileSync(join(OUTPUT, 'merge-schemas.json'), text);
-  writeFileSync(join(OUTPUT, 'resources.json'), `${lines(resources)}\n`);
+  writeFileSync(join(ROOT, 'libs/objects/src/generated/resources.json'), `${lines(resources)}\n`);
   const { gitVersion } = (await server.call('/version')).body;
   console.log(`${gitVersion}: ${Object.keys(schemas.kinds).length} kinds, ${resources.length} resources`);
 } finally {

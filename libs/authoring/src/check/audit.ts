@@ -2,10 +2,7 @@
 import type { Rule } from '@usher/admission';
 import type { GroupVersionResource } from '@usher/api';
 import { DEFINITIONS, NAMESPACES, type ApiClient } from '@usher/kube';
-import { BUILT_IN_RESOURCES } from '@usher/patch';
-import { apiVersionOf } from '../cluster.ts';
-import { select } from '../defaults/draft.ts';
-import { WORKLOAD_TYPES } from '../defaults/workload-pod.ts';
+import { apiVersionOf, BUILT_IN_RESOURCES, select, WORKLOAD_TYPES } from '@usher/objects';
 import { problemAt } from '../entries.ts';
 import type { Policies } from '../policies.ts';
 import { judgeObject, type Attempt, type Manifest } from './judge.ts';
@@ -59,8 +56,7 @@ async function findTargets(client: ApiClient, rules: readonly Rule[], operation:
       for (const { name: resource, kind, namespaced, verbs } of await client.resources(group, version)) {
         const target = { group, version, resource, namespaced };
         const name = group ? `${resource}.${group}` : resource;
-        const isWorkload =
-          withWorkloads && WORKLOAD_TYPES.includes(`${apiVersionOf({ group, version, kind })} ${kind}`);
+        const isWorkload = withWorkloads && WORKLOAD_TYPES.includes(`${apiVersionOf({ group, version })} ${kind}`);
         if (verbs.includes('list') && !targets.has(name) && (isWorkload || covers(rules, operation, target)))
           targets.set(name, target);
       }

@@ -1,6 +1,7 @@
 import { openCluster } from '@usher/kube';
 import { formatProblem, type Sources } from '@usher/manifests';
-import { groupVersion, knownCluster, readClusterFile } from '../cluster.ts';
+import { groupVersion } from '@usher/objects';
+import { knownCluster, readClusterFile } from '../cluster.ts';
 import { problemAt } from '../entries.ts';
 import { assumptions, readPolicies, startPolicies, type Policies } from '../policies.ts';
 import { audit, type Progress } from './audit.ts';

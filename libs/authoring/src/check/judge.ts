@@ -2,12 +2,17 @@
 import type { Outcome, Phase } from '@usher/admission';
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import type { AdmissionRequest, KubeObject, UserInfo } from '@usher/api';
-import { BUILT_IN_RESOURCES } from '@usher/patch';
-import { groupVersion, type ResourceType } from '../cluster.ts';
-import { KINDS } from '../defaults/kinds.ts';
-import { asStored, atMutatingStage, atValidatingStage } from '../defaults/stages.ts';
-import { UID } from '../defaults/stand-ins.ts';
-import { podOf } from '../defaults/workload-pod.ts';
+import {
+  asStored,
+  atMutatingStage,
+  atValidatingStage,
+  BUILT_IN_RESOURCES,
+  groupVersion,
+  KINDS,
+  podOf,
+  UID,
+} from '@usher/objects';
+import type { ResourceType } from '../cluster.ts';
 import type { Policies } from '../policies.ts';
 
 export const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE'] as const;

@@ -1,7 +1,7 @@
 import { stringifyJson } from '@usher/json';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { SPARSE_OBJECTS } from '../test-support/sparse-objects.ts';
+import { SPARSE_OBJECTS } from './test-support/sparse-objects.ts';
 import { atMutatingStage, atValidatingStage } from './stages.ts';
 import { podOf } from './workload-pod.ts';
 

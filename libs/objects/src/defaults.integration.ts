@@ -1,7 +1,7 @@
 // Webhooks on a real kube-apiserver record what each stage is shown, and real controllers create the workloads' Pods.
 import { makeCertificates, program, start, startApiServer, startTlsServer, until, whileRunning } from '@usher/testing';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { SPARSE_OBJECTS } from '../test-support/sparse-objects.ts';
+import { SPARSE_OBJECTS } from './test-support/sparse-objects.ts';
 import { KINDS } from './kinds.ts';
 import { asStored, atMutatingStage, atValidatingStage } from './stages.ts';
 import * as standIn from './stand-ins.ts';
