@@ -23,7 +23,7 @@ const project = (name, suffix, timeout) => ({
 
 export default defineConfig({
   test: {
-    globalSetup: 'tools/build/test-setup.mjs',
+    globalSetup: ['tools/build/test-setup.mjs', 'tools/testing/src/apiserver-keeper.ts'],
     // The timeouts only end a hang: no test asserts on speed.
     projects: [project('unit', 'test', 60_000), project('integration', 'integration', 240_000)],
   },

@@ -1,9 +1,9 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { join } from 'node:path';
+import { apiClient, type ApiClient } from './api-client.ts';
 import { makeCertificates } from './certificates.ts';
 import { scratch } from './files.ts';
-import { httpClient, type Answer, type Call, type CallOptions } from './http.ts';
-import { freePort, program, run, start, whileRunning, type Finished, type Running } from './processes.ts';
+import { freePort, program, start, whileRunning, type Running } from './processes.ts';
 
 export interface ApiServerOptions {
   /** More kube-apiserver flags. */
@@ -14,18 +14,7 @@ export interface ApiServerOptions {
   serviceAccounts?: boolean;
 }
 
-export interface ApiServer extends AsyncDisposable {
-  url: string;
-  ca: string;
-  /** The path of admin's kubeconfig. */
-  kubeconfig: string;
-  kubeconfigFor(user: string): string;
-  /** Calls the API as `user`, admin by default. */
-  call(path: string, options?: CallOptions & { user?: string }): Promise<Answer>;
-  /** Runs kubectl as admin, or as the user that `--context` names. */
-  kubectl(args: string[], input?: string): Promise<Finished>;
-  /** Applies objects, or a file's text, as admin. Throws if the server refuses. */
-  apply(...objects: unknown[]): Promise<void>;
+export interface ApiServer extends ApiClient, AsyncDisposable {
   /** Restarts kube-apiserver on the same port and data, with other flags if they are given. */
   restart(args?: string[]): Promise<void>;
   /** The current kube-apiserver process. */
@@ -34,6 +23,9 @@ export interface ApiServer extends AsyncDisposable {
 }
 
 const USERS = { admin: ['system:masters'], jane: ['developers'], bob: [] };
+
+/** With Go's default, two fifths of the CPU time of a start go to collecting garbage. */
+const LAZY_COLLECTOR = { GOGC: '400' };
 
 /** A real kube-apiserver and etcd on loopback, with the users admin (system:masters), jane (developers) and bob. */
 export async function startApiServer(options: ApiServerOptions = {}): Promise<ApiServer> {
@@ -50,24 +42,11 @@ export async function startApiServer(options: ApiServerOptions = {}): Promise<Ap
       .map(([name, groups], i) => `${name},${name},${i + 1}${groups.length ? `,"${groups}"` : ''}\n`)
       .join(''),
   });
-  const kubeconfigFor = (user: string): string => {
-    const config = {
-      apiVersion: 'v1',
-      kind: 'Config',
-      'current-context': user,
-      clusters: [{ name: 'local', cluster: { server: url, 'certificate-authority': tls.files.ca } }],
-      users: users.map(([name]) => ({ name, user: { token: name } })),
-      contexts: users.map(([name]) => ({ name, context: { cluster: 'local', user: name } })),
-    };
-    return join(scratch({ kubeconfig: JSON.stringify(config) }), 'kubeconfig');
-  };
-  const client: Call = httpClient(url, { ca: tls.ca });
-  const call: ApiServer['call'] = (path, { user = 'admin', ...options } = {}) =>
-    client(path, { ...options, headers: { authorization: `Bearer ${user}`, ...options.headers } });
+  const client = apiClient({ url, ca: tls.ca, users: users.map(([name]) => name) });
 
   const etcd = await startEtcd(join(folder, 'etcd'));
   const launch = async (extra: string[]): Promise<Running> => {
-    const running = start(binary, [
+    const flags = [
       `--etcd-servers=${etcd.url}`,
       '--bind-address=127.0.0.1',
       '--advertise-address=127.0.0.1',
@@ -85,8 +64,9 @@ export async function startApiServer(options: ApiServerOptions = {}): Promise<Ap
       '--feature-gates=MutatingAdmissionPolicy=true',
       '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
       ...extra,
-    ]);
-    const answers = async (path: string): Promise<boolean> => (await call(path)).status === 200;
+    ];
+    const running = start(binary, flags, { env: LAZY_COLLECTOR });
+    const answers = async (path: string): Promise<boolean> => (await client.call(path)).status === 200;
     await whileRunning(
       running,
       async () => (await answers('/readyz')) && answers('/api/v1/namespaces/default'),
@@ -96,22 +76,9 @@ export async function startApiServer(options: ApiServerOptions = {}): Promise<Ap
   };
   let server = await launch(args);
 
-  const kubeconfig = kubeconfigFor('admin');
-  const kubectl: ApiServer['kubectl'] = (words, input) =>
-    run(program('kubectl'), ['--kubeconfig', kubeconfig, '--cache-dir', join(folder, 'cache'), ...words], { input });
   const stop = async (): Promise<void> => void (await Promise.all([server.stop(), etcd.stop()]));
   return {
-    url,
-    ca: tls.ca,
-    kubeconfig,
-    kubeconfigFor,
-    call,
-    kubectl,
-    async apply(...objects) {
-      const texts = objects.map((each) => `---\n${typeof each === 'string' ? each : JSON.stringify(each)}\n`);
-      const { code, stderr } = await kubectl(['apply', '--validate=false', '-f', '-'], texts.join(''));
-      if (code !== 0) throw new Error(`kubectl apply failed: ${stderr}`);
-    },
+    ...client,
     async restart(extra = args) {
       await server.stop();
       server = await launch(extra);
@@ -132,6 +99,9 @@ async function startEtcd(dataDir: string): Promise<Running & { url: string }> {
     `--initial-advertise-peer-urls=${peer}`,
     `--initial-cluster=default=${peer}`,
     '--unsafe-no-fsync',
+    // A lone member still waits out an election before it serves.
+    '--heartbeat-interval=20',
+    '--election-timeout=100',
   ]);
   return { ...running, url };
 }

@@ -1,3 +1,4 @@
+export type { ApiClient } from './api-client.ts';
 export { startApiServer, type ApiServer, type ApiServerOptions } from './apiserver.ts';
 export { makeCertificates, type Certificates } from './certificates.ts';
 export { documents, replaceFile, ROOT, scratch } from './files.ts';
@@ -5,5 +6,6 @@ export { fixture, fixturePath, fixturePod, POD_RULE, podPolicy, podRequest } fro
 export { httpClient, startTlsServer, type Answer, type Call, type CallOptions, type TlsServer } from './http.ts';
 export { startNats, type Nats } from './nats.ts';
 export { freePort, program, run, start, stopAll, whileRunning, type Finished, type Running } from './processes.ts';
+export { sharedApiServer } from './shared-apiserver.ts';
 export { parseLogs, runUsher, startUsher, sumOfSamples, usherPath, type Usher, type UsherOptions } from './usher.ts';
 export { until } from './waiting.ts';
