@@ -1,8 +1,9 @@
-import { DEFAULT_EXPIRY_MS, renderStatusPage, statusPageHeaders, verifyKeyFlag } from '@usher/fleet';
+import { DEFAULT_EXPIRY_MS, verifyKeyFlag } from '@usher/fleet';
 import { parseDuration, type ServiceDefinition } from '@usher/service';
 import { Option, type Command } from 'commander';
 import { addFleetMetrics } from './fleet-metrics.ts';
 import { createFleetView, type AggregatorOptions } from './fleet-view.ts';
+import { renderStatusPage, statusPageHeaders } from './status-page/page.ts';
 
 function aggregatorFlags(command: Command): void {
   command.addOption(

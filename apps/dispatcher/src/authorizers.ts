@@ -1,6 +1,7 @@
 import { failureOf, openReviewClient, type HttpsReviewClient } from '@usher/authorization';
 import { messageOf } from '@usher/basics';
-import type { AuthorizerReply, AuthorizerRequest, Incoming } from '@usher/bus';
+import type { Incoming } from '@usher/bus';
+import type { AuthorizerReply, AuthorizerRequest } from '@usher/fleet';
 import { readKubeconfig } from '@usher/kube';
 import type { Configuration } from '@usher/manifests';
 import { traced } from '@usher/service';

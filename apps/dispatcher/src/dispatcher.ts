@@ -1,5 +1,4 @@
-import { AUTHORIZER_CALL, WEBHOOK_CALL } from '@usher/bus';
-import { fleetFlags, joinFleet, type FleetOptions, type Snapshot } from '@usher/fleet';
+import { AUTHORIZER_CALL, fleetFlags, joinFleet, WEBHOOK_CALL, type FleetOptions, type Snapshot } from '@usher/fleet';
 import { createWebhookCaller, type WebhookCaller } from '@usher/kube';
 import { traced, type ServiceDefinition } from '@usher/service';
 import { openAuthorizers } from './authorizers.ts';

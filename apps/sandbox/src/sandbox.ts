@@ -1,6 +1,6 @@
 import { messageOf } from '@usher/basics';
-import { SANDBOX_CALL, type Incoming, type SandboxRequest } from '@usher/bus';
-import { fleetFlags, joinFleet, type FleetOptions } from '@usher/fleet';
+import type { Incoming } from '@usher/bus';
+import { fleetFlags, joinFleet, SANDBOX_CALL, type FleetOptions, type SandboxRequest } from '@usher/fleet';
 import { openCluster } from '@usher/kube';
 import { formatProblem, isError, readClusterObjects } from '@usher/manifests';
 import { clusterFlags, clusterObjectsFlag, CommandError, parseCount, traced } from '@usher/service';

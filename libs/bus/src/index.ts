@@ -25,6 +25,3 @@ export {
   WriteConflict,
 } from './errors.ts';
 export { createMemoryBus } from './memory.ts';
-export { WEBHOOK_CALL, type WebhookRequest } from './messages/webhook.ts';
-export { AUTHORIZER_CALL, type AuthorizerReply, type AuthorizerRequest } from './messages/authorizer.ts';
-export { SANDBOX_CALL, type SandboxRequest } from './messages/sandbox.ts';

@@ -1,3 +1,7 @@
+export { AUTHORIZER_CALL, type AuthorizerReply, type AuthorizerRequest } from './calls/authorizer.ts';
+export { SANDBOX_CALL, type SandboxRequest } from './calls/sandbox.ts';
+export { WEBHOOK_CALL, type WebhookRequest } from './calls/webhook.ts';
+export type { EvaluatorDetails, LoadedHook } from './details.ts';
 export type { Activation, Refusal } from './entry.ts';
 export { fleetFlags, signingKeyFlag, stateDirFlag, verifyKeyFlag, type FleetOptions } from './flags.ts';
 export { joinFleet, type Member } from './member/member.ts';
@@ -12,5 +16,3 @@ export { loadKeys } from './signing.ts';
 export { packSnapshot, shortVersion, SNAPSHOT_FORMAT, type PackedSnapshot, type Snapshot } from './snapshot.ts';
 export type { FleetStatus, MemberStatus } from './status.ts';
 export { describeRefusal, renderStatus } from './status-text.ts';
-export type { LoadedHook } from './status-page/figures.ts';
-export { renderStatusPage, statusPageHeaders } from './status-page/page.ts';

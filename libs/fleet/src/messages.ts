@@ -1,6 +1,6 @@
 import { defineCall, defineTopic } from '@usher/bus';
 import type { Json } from '@usher/json';
-import type { MetricFamilies, Role } from '@usher/service';
+import type { MetricFamilies, Need, Role, ServiceProblem } from '@usher/service';
 import type { Entry, Refusal } from './entry.ts';
 import type { Sealed } from './signing.ts';
 import type { FleetStatus } from './status.ts';
@@ -48,6 +48,9 @@ export interface Condition {
 
 export interface Heartbeat extends Identity, Condition {
   readonly leaving?: boolean;
+  /** From the service's `Health`. A member of release 0.1 sends neither. */
+  readonly problems?: readonly ServiceProblem[];
+  readonly needs?: readonly Need[];
 }
 
 /** The heavy half of a heartbeat, sent only while an aggregator asks for it. */

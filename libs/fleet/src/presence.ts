@@ -13,7 +13,7 @@ export interface Presence {
 }
 
 export function joinRollCalls(
-  { id, role, instance, bus, log, registry }: ServiceContext,
+  { id, role, instance, bus, log, registry, health }: ServiceContext,
   condition: () => Condition,
   details?: () => Json | undefined,
 ): Presence {
@@ -21,7 +21,10 @@ export function joinRollCalls(
   let reportsWanted = false;
   let left = false;
 
-  const beat = (): void => void (left || bus.publish(HEARTBEATS, { ...identity, ...condition() }));
+  function beat(): void {
+    if (left) return;
+    bus.publish(HEARTBEATS, { ...identity, ...condition(), problems: health.problems(), needs: health.needs() });
+  }
 
   async function report(): Promise<void> {
     try {

@@ -4,10 +4,12 @@ import { createMemoryBus, type Bus } from '@usher/bus';
 import type { Logger } from 'pino';
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import { openBus, type BusOptions } from './bus-flags.ts';
+import { createHealth } from './health.ts';
 import { createListener, type Listener } from './listener.ts';
 import { createLogger } from './log.ts';
 import { combineProbes, probeOf, type Probed } from './probes.ts';
-import type { Address, Role, Service, ServiceDefinition } from './service.ts';
+import type { Role } from './role.ts';
+import type { Address, Service, ServiceDefinition } from './service.ts';
 import type { TlsOptions } from './tls.ts';
 import { startTracing } from './tracing.ts';
 import type { Primary } from './workers/worker.ts';
@@ -64,6 +66,7 @@ export async function openHost(
       bus,
       log: root.child({ role, id }),
       registry: new Registry(),
+      health: createHealth(),
     };
     const service = await definition.create(context, options as never);
     service.routes?.(listener.server);

@@ -12,6 +12,7 @@ export {
   type ClusterOptions,
   type ConfigurationOptions,
 } from './flags.ts';
+export { createHealth, type Health, type Need, type ServiceProblem } from './health.ts';
 export {
   addReviewRoutes,
   refusal,
@@ -21,10 +22,10 @@ export {
   type ReviewHandler,
   type ReviewOptions,
 } from './reviews.ts';
+export type { Role } from './role.ts';
 export {
   CommandError,
   type MetricFamilies,
-  type Role,
   type Service,
   type ServiceContext,
   type ServiceDefinition,

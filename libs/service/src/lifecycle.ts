@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { openHost, type HostOptions } from './host.ts';
 import type { Listener } from './listener.ts';
 import { addProbes, combineProbes } from './probes.ts';
-import type { Role, ServiceDefinition } from './service.ts';
+import type { Role } from './role.ts';
+import type { ServiceDefinition } from './service.ts';
 import { createWorkers } from './workers/primary.ts';
 import { joinPrimary } from './workers/worker.ts';
 

@@ -4,7 +4,8 @@ import { report, runCommand, UsherCommand } from './command.ts';
 import { parseCount, parseDuration } from './flags.ts';
 import type { HostOptions } from './host.ts';
 import { LOG_LEVELS } from './log.ts';
-import type { Address, Role, ServiceDefinition } from './service.ts';
+import type { Role } from './role.ts';
+import type { Address, ServiceDefinition } from './service.ts';
 
 /** Each role has its own, so that a fleet runs on one host without flags. */
 const DEFAULT_PORTS: Record<Role, number> = {

@@ -4,8 +4,8 @@ import type { Command } from 'commander';
 import type { FastifyInstance } from 'fastify';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
-
-export type Role = 'watcher' | 'evaluator' | 'dispatcher' | 'sandbox' | 'aggregator';
+import type { Health } from './health.ts';
+import type { Role } from './role.ts';
 
 /** What `Registry.getMetricsAsJSON` gives: the form in which metrics travel and are summed. */
 export type MetricFamilies = Awaited<ReturnType<Registry['getMetricsAsJSON']>>;
@@ -40,6 +40,7 @@ export interface ServiceContext {
   readonly log: Logger;
   /** This service's own metrics. `/metrics` sums those of the process's services. */
   readonly registry: Registry;
+  readonly health: Health;
 }
 
 export interface Service {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { connect } from '@nats-io/transport-node';
-import { connectNats, SANDBOX_CALL } from '@usher/bus';
+import { connectNats } from '@usher/bus';
+import { SANDBOX_CALL } from '@usher/fleet';
 import {
   freePort,
   podRequest,

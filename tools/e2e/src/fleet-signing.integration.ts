@@ -1,8 +1,8 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { connectNats, defineTopic, WEBHOOK_CALL, type Bus } from '@usher/bus';
-import { packSnapshot } from '@usher/fleet';
+import { connectNats, defineTopic, type Bus } from '@usher/bus';
+import { packSnapshot, WEBHOOK_CALL } from '@usher/fleet';
 import { configurationFromText } from '@usher/manifests';
 import { runUsher, scratch, startNats, stopAll, until, type Nats, type Usher } from '@usher/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';

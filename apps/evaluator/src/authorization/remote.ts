@@ -1,5 +1,6 @@
 import { CallError, type ReviewClient } from '@usher/authorization';
-import { AUTHORIZER_CALL, BusTimeout, type Bus } from '@usher/bus';
+import { BusTimeout, type Bus } from '@usher/bus';
+import { AUTHORIZER_CALL } from '@usher/fleet';
 import { traced } from '@usher/service';
 
 /** Reaches an authorizer through a dispatcher, which alone knows its address and credentials. */

@@ -1,5 +1,6 @@
 import type { CallWasm, WasmObserver, WasmResult } from '@usher/admission';
-import { SANDBOX_CALL, type Bus } from '@usher/bus';
+import type { Bus } from '@usher/bus';
+import { SANDBOX_CALL } from '@usher/fleet';
 import { traced } from '@usher/service';
 import type { Logger } from 'pino';
 import { Histogram, type Registry } from 'prom-client';

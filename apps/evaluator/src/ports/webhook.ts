@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import type { CallWebhook } from '@usher/admission';
 import { messageOf } from '@usher/basics';
-import { BusTimeout, WEBHOOK_CALL, type Bus } from '@usher/bus';
+import { BusTimeout, type Bus } from '@usher/bus';
+import { WEBHOOK_CALL } from '@usher/fleet';
 import { traced } from '@usher/service';
 
 /** How long past a call's own timeout the dispatcher's report of it is awaited. The chain's margin covers this. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { BusUnavailable, createMemoryBus, type Bus } from '@usher/bus';
 import { emptyConfiguration } from '@usher/manifests';
-import type { Role, ServiceContext } from '@usher/service';
+import { createHealth, type Role, type ServiceContext } from '@usher/service';
 import pino from 'pino';
 import { Registry } from 'prom-client';
 import { onTestFinished, vi } from 'vitest';
@@ -63,6 +63,7 @@ export function simulateFleet() {
       bus: own,
       log,
       registry: new Registry(),
+      health: createHealth(),
     };
     return { context, faults };
   }

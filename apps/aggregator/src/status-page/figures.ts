@@ -1,25 +1,4 @@
-import type { Report } from '../messages.ts';
-import type { FleetStatus } from '../status.ts';
-
-/** A loaded policy, webhook or authorizer, as an evaluator reports it. */
-export type LoadedHook = {
-  /** A plugin's name, `AuthorizationPolicy` or `AuthorizationWebhook`. */
-  readonly kind: string;
-  readonly name: string;
-  /** A webhook's configuration. */
-  readonly configuration?: string;
-  /** Short facts, such as its actions. */
-  readonly traits: string[];
-  /** The first messages as they are written. Never one that was evaluated, which may quote a Secret. */
-  readonly messages: string[];
-  readonly moreMessages: number;
-  readonly problem?: string;
-  /** Absent for authorizers, which are counted in the metrics. */
-  readonly activity?: { evaluated: number; denied: number; timed: number; seconds: number };
-};
-
-/** The `details` of an evaluator's report. */
-export type EvaluatorDetails = { readonly hooks: LoadedHook[] };
+import type { EvaluatorDetails, FleetStatus, LoadedHook, Report } from '@usher/fleet';
 
 export interface HookRow extends LoadedHook {
   /** Undefined when it is not counted. */

@@ -1,8 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Report } from '../messages.ts';
-import { shortVersion } from '../snapshot.ts';
-import { describeRefusal } from '../status-text.ts';
-import type { FleetStatus, MemberStatus } from '../status.ts';
+import { describeRefusal, shortVersion, type FleetStatus, type MemberStatus, type Report } from '@usher/fleet';
 import { SCRIPT, STYLE } from './assets.ts';
 import { hookRows, reviewTotals, type HookRow } from './figures.ts';
 import { markup, type Content, type Html } from './html.ts';

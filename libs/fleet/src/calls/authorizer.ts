@@ -1,5 +1,5 @@
 import type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
-import { defineCall } from '../bus.ts';
+import { defineCall } from '@usher/bus';
 
 /** One attempt. Match conditions, the cache and retries stay in the evaluator. */
 export interface AuthorizerRequest {

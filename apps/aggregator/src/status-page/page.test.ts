@@ -1,6 +1,5 @@
+import type { FleetStatus, MemberStatus, Report } from '@usher/fleet';
 import { expect, test } from 'vitest';
-import type { Report } from '../messages.ts';
-import type { FleetStatus, MemberStatus } from '../status.ts';
 import { hookRows } from './figures.ts';
 import { renderStatusPage } from './page.ts';
 

@@ -1,5 +1,5 @@
 import type { WasmAnswer, WasmCall } from '@usher/wasm';
-import { defineCall } from '../bus.ts';
+import { defineCall } from '@usher/bus';
 
 export interface SandboxRequest extends WasmCall {
   /** The configuration version that names the policy. */

@@ -1,5 +1,5 @@
 import type { WebhookCall, WebhookReply } from '@usher/api';
-import { defineCall } from '../bus.ts';
+import { defineCall } from '@usher/bus';
 
 export interface WebhookRequest extends WebhookCall {
   /** The configuration version that names the webhook. */

@@ -1,0 +1,1 @@
+export type Role = 'watcher' | 'evaluator' | 'dispatcher' | 'sandbox' | 'aggregator';
