@@ -1,2 +1,5 @@
+export { DURATION_UNITS, durationMs, durationNanos } from './duration.ts';
 export { messageOf } from './errors.ts';
+export { pemBlocks } from './pem.ts';
+export { BINARY_SUFFIXES, DECIMAL_SUFFIXES, splitQuantity, type QuantityParts } from './quantity.ts';
 export { abortable, withTimeout, type MaybePromise } from './waiting.ts';

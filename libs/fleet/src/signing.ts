@@ -1,6 +1,6 @@
 import { createPrivateKey, createPublicKey, sign, verify, type KeyObject } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { messageOf } from '@usher/basics';
+import { messageOf, pemBlocks } from '@usher/basics';
 import { CommandError } from '@usher/service';
 
 /** JSON text and, from a watcher that has a key, its Ed25519 signature in base64. */
@@ -35,10 +35,8 @@ function readPem(
 ): KeyObject[] {
   if (file === undefined) return [];
   try {
-    const blocks = readFileSync(file, 'utf8').match(
-      new RegExp(`-----BEGIN ${label}-----[^-]+-----END ${label}-----`, 'g'),
-    );
-    if (!blocks) throw new Error(`it holds no PEM block of type ${label}`);
+    const blocks = pemBlocks(readFileSync(file, 'utf8'), label);
+    if (!blocks.length) throw new Error(`it holds no PEM block of type ${label}`);
     const keys = blocks.map((block) => parse(block));
     if (keys.some((key) => key.asymmetricKeyType !== 'ed25519')) throw new Error('the key must be an Ed25519 key');
     return keys;

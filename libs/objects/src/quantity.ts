@@ -1,8 +1,6 @@
+import { BINARY_SUFFIXES, DECIMAL_SUFFIXES, splitQuantity } from '@usher/basics';
 import type { Json } from '@usher/json';
 
-const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
-const BINARY = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
-const QUANTITY = /^([+-]?)(\d{0,40})(?:\.(\d{0,40}))?([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d{1,2})?$/;
 const NANOS = 1_000_000_000n;
 
 export interface Quantity {
@@ -16,14 +14,14 @@ const roundUp = (value: bigint, unit: bigint): bigint => (value + (value < 0n ? 
 
 export function parseQuantity(value: Json | undefined): Quantity | undefined {
   if (typeof value === 'object') return undefined;
-  const [, sign, whole = '', fraction = '', suffix = ''] = QUANTITY.exec(String(value).trim()) ?? [];
-  if (!whole && !fraction) return undefined;
+  const parts = splitQuantity(String(value).trim());
+  if (typeof parts === 'string' || !parts.hasDigits) return undefined;
+  const { isNegative, whole, fraction, bits, format } = parts;
+  // No resource is that large or that fine, and multiplying it out would take long.
+  if (whole.length > 40 || fraction.length > 40 || Math.abs(parts.power) > 99) return undefined;
 
-  const format = suffix.endsWith('i') ? 'binary' : DECIMAL.includes(suffix) ? 'decimal' : 'exponent';
-  let digits = BigInt(`${sign}${whole}${fraction}`);
-  let power = 9 - fraction.length;
-  if (format === 'binary') digits <<= BigInt(10 * BINARY.indexOf(suffix));
-  else power += format === 'decimal' ? 3 * DECIMAL.indexOf(suffix) - 9 : Number(suffix.slice(1));
+  const digits = (isNegative ? -1n : 1n) * (BigInt(whole + fraction) << BigInt(bits));
+  const power = 9 - fraction.length + parts.power;
   if (power < 0) return { nanos: roundUp(digits, 10n ** BigInt(-power)), format };
   const keepsSpelling = format !== 'binary' && power % 3 === 0 && digits % 1000n !== 0n && Number(whole) > 0;
   return { nanos: digits * 10n ** BigInt(power), format, keepsSpelling };
@@ -32,7 +30,7 @@ export function parseQuantity(value: Json | undefined): Quantity | undefined {
 export function formatQuantity({ nanos, format }: Quantity): string {
   if (nanos === 0n) return '0';
   const binary = format === 'binary' && nanos % NANOS === 0n && (nanos < 0n ? -nanos : nanos) >= 1024n * NANOS;
-  const [base, suffixes] = binary ? [1024n, BINARY] : [1000n, DECIMAL];
+  const [base, suffixes] = binary ? [1024n, BINARY_SUFFIXES] : [1000n, DECIMAL_SUFFIXES];
   let digits = binary ? nanos / NANOS : nanos;
   let step = 0;
   for (; digits % base === 0n && step < suffixes.length - 1; step++) digits /= base;

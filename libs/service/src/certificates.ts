@@ -1,3 +1,4 @@
+import { pemBlocks } from '@usher/basics';
 import type * as X509 from '@peculiar/x509';
 import { createPrivateKey, KeyObject, randomBytes, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
@@ -73,5 +74,5 @@ export async function createServingPair(hosts: string[], lifetimeMs: number, iss
 
 /** The certificates of a PEM bundle, in order. */
 export function splitCertificates(bundle: string): string[] {
-  return (bundle.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? []).map((pem) => `${pem}\n`);
+  return pemBlocks(bundle, 'CERTIFICATE');
 }

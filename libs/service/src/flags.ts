@@ -1,3 +1,4 @@
+import { DURATION_UNITS, durationMs } from '@usher/basics';
 import { InvalidArgumentError, type Command } from 'commander';
 
 export interface ConfigurationOptions {
@@ -29,16 +30,13 @@ export function clusterObjectsFlag(command: Command): void {
   command.option('--cluster-objects <file>', 'Namespaces, CRDs and other objects of a cluster, from a file read once');
 }
 
-const MILLISECONDS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const WITH_DAYS = new Map([...DURATION_UNITS, ['d', 8.64e13]]);
 
 /** Reads a flag such as `500ms`, `30s` or `1h30m` as milliseconds. */
 export function parseDuration(text: string): number {
-  if (text === '0') return 0;
-  if (!/^(\d+(\.\d+)?(ms|[smhd]))+$/.test(text)) {
-    throw new InvalidArgumentError('Give a duration with a unit, such as 500ms, 30s or 1h30m.');
-  }
-  const parts = [...text.matchAll(/([\d.]+)(ms|[smhd])/g)];
-  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (MILLISECONDS[unit] ?? 0), 0);
+  const ms = /^\d/.test(text) ? durationMs(text, WITH_DAYS) : undefined;
+  if (ms === undefined) throw new InvalidArgumentError('Give a duration with a unit, such as 500ms, 30s or 1h30m.');
+  return ms;
 }
 
 export function parseCount(text: string): number {

@@ -1,3 +1,4 @@
+import { DECIMAL_SUFFIXES, splitQuantity } from '@usher/basics';
 import { LimitExceeded } from '../runtime/run.ts';
 import { types } from '../types.ts';
 import { Boxed, CelError, double, int, NO_SUCH_OVERLOAD, type Int, type Value } from '../values.ts';
@@ -34,17 +35,10 @@ class Quantity extends Boxed {
     const scale = Math.abs(this.exponent) <= 18 ? 10n ** BigInt(Math.abs(this.exponent)) : undefined;
     if (scale && this.exponent >= 0) return `quantity("${this.digits * scale}")`;
     if (scale && this.digits % scale === 0n) return `quantity("${this.digits / scale}")`;
-    return `quantity("${this.digits}${[...DECIMAL].find(([, power]) => power === this.exponent)?.[0] ?? `e${this.exponent}`}")`;
+    return `quantity("${this.digits}${DECIMAL_SUFFIXES[this.exponent / 3 + 3] ?? `e${this.exponent}`}")`;
   }
 }
 
-const DECIMAL = new Map(
-  ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'].map((suffix, index) => [suffix, 3 * index - 9]),
-);
-const BINARY = new Map(['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'].map((suffix, index) => [suffix, 10 * index + 10]));
-
-/** Every part is optional, so this never backtracks. It is a quantity only if the match is the whole text. */
-const PARTS = /([+-]?)(0*)(\d*)(?:\.(\d*))?([eEinumkKMGTP]*[+-]?\d*)/y;
 const MALFORMED = new CelError(
   "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'",
 );
@@ -57,34 +51,25 @@ function limitDigits(count: number): void {
   if (count > 1000) throw new LimitExceeded();
 }
 
-function decimalExponent(suffix: string): number | undefined {
-  return (
-    DECIMAL.get(suffix) ??
-    (/^[eE][+-]?\d{1,18}$/.test(suffix) ? Number(BigInt.asIntN(32, BigInt(suffix.slice(1)))) : undefined)
-  );
-}
-
 /** Upstream's `resource.ParseQuantity`. */
 function parseQuantity(text: string): Quantity | CelError {
-  PARTS.lastIndex = 0;
-  const [matched, sign, zeros, whole = '', fraction = '', suffix = ''] = PARTS.exec(text) as RegExpExecArray;
-  if (text === '' || matched.length < text.length) return MALFORMED;
-  const bits = BINARY.get(suffix) ?? 0;
-  const power = bits ? 0 : decimalExponent(suffix);
-  if (power === undefined) return new CelError("unable to parse quantity's suffix");
+  const parts = splitQuantity(text);
+  if (parts === 'malformed') return MALFORMED;
+  if (parts === 'unknown suffix') return new CelError("unable to parse quantity's suffix");
+  const { isNegative, hasDigits, whole, fraction, bits, power } = parts;
 
   limitDigits(whole.length + fraction.length);
   const length = (whole.length || 1) + fraction.length;
   const isCompact = bits
     ? fraction === '' && length + bits * 0.3 <= 14
     : length <= 18 && power - fraction.length >= NANO;
-  if (!isCompact && zeros + whole + fraction === '') return new CelError('unable to parse numeric part of quantity');
+  if (!isCompact && !hasDigits) return new CelError('unable to parse numeric part of quantity');
   let [digits, exponent] = [BigInt(whole + fraction) << BigInt(bits), power - fraction.length];
   if (!isCompact && digits !== 0n) {
     [digits, exponent] = inNanos(digits, exponent, length);
     if (bits && digits > MAX_INT64 * 1_000_000_000n) [digits, exponent] = [MAX_INT64, 0];
   }
-  return new Quantity(sign === '-' ? -digits : digits, exponent, isCompact);
+  return new Quantity(isNegative ? -digits : digits, exponent, isCompact);
 }
 
 /** Rounds up to whole nanos. An exponent can be two billion, so a huge one is never multiplied out. */

@@ -1,3 +1,4 @@
+import { durationNanos } from '@usher/basics';
 import { Boxed, CelError, type Value } from '../values.ts';
 import { goFixed } from './go-text.ts';
 
@@ -79,31 +80,9 @@ export function timestamp(nanos: bigint, offset = 0): Timestamp | CelError {
   return inRange ? new Timestamp(nanos, offset) : new CelError('timestamp overflow');
 }
 
-const UNITS = new Map([
-  ['ns', 1],
-  ['us', 1e3],
-  ['\u00b5s', 1e3],
-  ['\u03bcs', 1e3],
-  ['ms', 1e6],
-  ['s', 1e9],
-  ['m', 6e10],
-  ['h', 3.6e12],
-]);
-
-/** Go's `time.ParseDuration`. */
 export function parseDuration(text: string): Duration | undefined {
-  const body = text.replace(/^[+-]/, '');
-  if (body === '0') return new Duration(0n);
-  let nanos = 0n;
-  for (const [part, whole = '', fraction = '', name = ''] of body.matchAll(/(\d*)(?:\.(\d*))?([^\d.]*)/g)) {
-    if (part === '' && body !== '') break;
-    const unit = UNITS.get(name);
-    if (unit === undefined || whole + fraction === '' || Number(whole) > 2 ** 63) return undefined;
-    const digits = fraction.slice(0, 18);
-    nanos += BigInt(whole) * BigInt(unit) + BigInt(Math.trunc(Number(digits) * (unit / 10 ** digits.length)));
-  }
-  const result = duration(text.startsWith('-') ? -nanos : nanos);
-  return result instanceof Duration ? result : undefined;
+  const nanos = durationNanos(text);
+  return nanos === undefined ? undefined : new Duration(nanos);
 }
 
 /** Milliseconds at the start of `YYYY-MM-DD`, if there is such a day. */

@@ -1,17 +1,7 @@
+import { durationNanos } from '@usher/basics';
 import type { Json } from '@usher/json';
-import { asInteger, asString, scaleDecimal, type Builtin } from './operands.ts';
+import { asInteger, asString, type Builtin } from './operands.ts';
 
-const SECOND = 1_000_000_000n;
-const UNITS = new Map([
-  ['ns', 1n],
-  ['us', 1000n],
-  ['µs', 1000n],
-  ['μs', 1000n],
-  ['ms', 1_000_000n],
-  ['s', SECOND],
-  ['m', 60n * SECOND],
-  ['h', 3600n * SECOND],
-]);
 const WEEKDAYS = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday'];
 
 /** Nanoseconds since 1970. */
@@ -27,17 +17,9 @@ export function parseRfc3339(text: string): bigint {
 }
 
 function parseDuration(text: string): bigint {
-  const unsigned = text.replace(/^[+-]/, '');
-  if (unsigned === '0') return 0n;
-  const parts = [...unsigned.matchAll(/([\d.]+)([^\d.]+)/gy)];
-  if (!unsigned || parts.map(([part]) => part).join('') !== unsigned) throw new Error('the duration is not valid');
-  let total = 0n;
-  for (const [, amount = '', name = ''] of parts) {
-    const unit = UNITS.get(name);
-    if (!unit) throw new Error('the duration has an unknown unit');
-    total += scaleDecimal(amount, unit);
-  }
-  return text.startsWith('-') ? -total : total;
+  const nanos = durationNanos(text);
+  if (nanos === undefined) throw new Error('the duration is not valid');
+  return nanos;
 }
 
 /** For `ns` or `[ns, zone]`: a Date whose UTC fields are the wall clock's in that zone. */
