@@ -1,28 +1,22 @@
-import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
+import { parseJson, stringifyJson, type JsonObject } from '@usher/json';
+import { ApiError, isNotFound, parseStatus } from './api-error.ts';
 import type { Connection } from './connection.ts';
-import { createHttpClient, readText, type HttpResponse } from './http-client.ts';
+import { createHttpClient, readText, type HttpRequest, type HttpResponse } from './http-client.ts';
 import { inClusterConnection, readKubeconfig } from './kubeconfig.ts';
-import type { GroupVersionResource, KubeObject, Status } from '@usher/api';
+import { retrying } from './retry.ts';
+import type { GroupVersionResource, KubeObject, ObjectMeta, Status } from '@usher/api';
 import { withTimeout } from '@usher/basics';
 
 const REQUEST_TIMEOUT_MS = 30_000;
 /** A page of 100 objects at etcd's limit of 1.5 MiB each fits. */
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 const PAGE_SIZE = 100;
-/** The server ends a watch after this long. One that is still open well after is a dead connection. */
-const WATCH_SECONDS = 300;
+/** The server ends a watch after this long. Its bookmarks are a minute apart, and optional, so they prove less. */
+const WATCH_SECONDS = 30;
+/** A watch that is still open after this many times its length is a dead connection. */
+const WATCH_OVERRUN = 1.5;
 
-/** The server's refusal. */
-export class ApiError extends Error {
-  readonly code: number;
-  readonly status: Status;
-
-  constructor(code: number, status: Status) {
-    super(status.message || `the server answered with status ${code}`);
-    this.code = code;
-    this.status = status;
-  }
-}
+type Method = HttpRequest['method'];
 
 export interface CallOptions {
   /** Absent or empty for a cluster-scoped resource, or for every namespace. */
@@ -34,6 +28,8 @@ export interface ListOptions extends CallOptions {
   labelSelector?: string;
   fieldSelector?: string;
   pageSize?: number;
+  /** How long each watch lasts. */
+  watchSeconds?: number;
 }
 
 export interface ObjectList {
@@ -55,7 +51,7 @@ export interface ApiResource {
   verbs: string[];
 }
 
-/** Reads are consistent: they see every write that has finished. A call or page ends after 30 s at most. */
+/** Reads are consistent: they see every write that has finished. Each try of a call or page has 30 s. */
 export interface ApiClient {
   /** Undefined when there is no such object or resource. */
   get(resource: GroupVersionResource, name: string, options?: CallOptions): Promise<KubeObject | undefined>;
@@ -68,6 +64,12 @@ export interface ApiClient {
     onEvent: (event: WatchEvent) => void,
   ): Promise<void>;
   create(resource: GroupVersionResource, object: object, options?: CallOptions): Promise<JsonObject>;
+  /** Rejects with 409 unless the stored object has the `resourceVersion` of `object`. */
+  replace(resource: GroupVersionResource, object: { metadata: ObjectMeta }, options?: CallOptions): Promise<JsonObject>;
+  /** Rejects with 409 when a `resourceVersion` is given and the stored object has another. */
+  remove(resource: GroupVersionResource, object: ObjectMeta, options?: CallOptions): Promise<void>;
+  /** Every API group, the core group `''` first. */
+  groups(options?: CallOptions): Promise<string[]>;
   /** The versions that a group is served in, the preferred first. Empty for an unknown group. */
   versions(group: string, options?: CallOptions): Promise<string[]>;
   /** What one version of a group serves. Empty when it is not served. */
@@ -89,15 +91,21 @@ export function createApiClient(connection: Connection, http = createHttpClient(
   const prefix = new URL(connection.server).pathname.replace(/\/$/, '');
   const headers = { accept: 'application/json', 'content-type': 'application/json', 'user-agent': 'usher' };
 
-  async function send(path: string, signal: AbortSignal, body?: string): Promise<HttpResponse> {
-    const response = await http.request({ method: body ? 'POST' : 'GET', path: prefix + path, headers, body, signal });
+  async function send(method: Method, path: string, signal: AbortSignal, body?: string): Promise<HttpResponse> {
+    const response = await http.request({ method, path: prefix + path, headers, body, signal });
     if (response.statusCode < 300) return response;
-    throw new ApiError(response.statusCode, parseStatus(await readText(response, MAX_RESPONSE_BYTES)) ?? {});
+    const retryAfter = String(response.headers['retry-after']);
+    const status = parseStatus(await readText(response, MAX_RESPONSE_BYTES)) ?? {};
+    throw new ApiError(response.statusCode, status, /^\d+$/.test(retryAfter) ? Number(retryAfter) : undefined);
   }
 
-  function call<T>(path: string, options: CallOptions, body?: string): Promise<T> {
-    return withTimeout(REQUEST_TIMEOUT_MS, options.signal, async (signal) => {
-      return parseJson(await readText(await send(path, signal, body), MAX_RESPONSE_BYTES)) as T;
+  function call<T>(path: string, options: CallOptions, method: Method = 'GET', object?: object): Promise<T> {
+    const body = object && stringifyJson(object);
+    const attempt = async (signal: AbortSignal): Promise<T> =>
+      parseJson(await readText(await send(method, path, signal, body), MAX_RESPONSE_BYTES)) as T;
+    return retrying(() => withTimeout(REQUEST_TIMEOUT_MS, options.signal, attempt), {
+      signal: options.signal,
+      repeatable: method === 'GET',
     });
   }
 
@@ -134,15 +142,28 @@ export function createApiClient(connection: Connection, http = createHttpClient(
       }
       return list;
     },
-    async watch(resource, { resourceVersion, ...options }, onEvent) {
-      const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds: WATCH_SECONDS };
+    async watch(resource, { resourceVersion, watchSeconds = WATCH_SECONDS, ...options }, onEvent) {
+      const parameters = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds: watchSeconds };
       const path = collectionPath(resource, options) + query(options, parameters);
-      await withTimeout(WATCH_SECONDS * 1000 + REQUEST_TIMEOUT_MS, options.signal, async (signal) => {
-        await readEvents(await send(path, signal), onEvent);
+      const read = async (signal: AbortSignal): Promise<void> => readEvents(await send('GET', path, signal), onEvent);
+      const attempt = (): Promise<void> => withTimeout(watchSeconds * 1000 * WATCH_OVERRUN, options.signal, read);
+      await retrying(attempt, { signal: options.signal, repeatable: false }).catch((error: Error) => {
+        throw error.name === 'TimeoutError' ? new Error(`the watch of ${resource.resource} has gone silent`) : error;
       });
     },
     async create(resource, object, options = {}) {
-      return call(collectionPath(resource, options), options, stringifyJson(object));
+      return call(collectionPath(resource, options), options, 'POST', object);
+    },
+    async replace(resource, object, options = {}) {
+      return call(`${collectionPath(resource, options)}/${segment(object.metadata.name)}`, options, 'PUT', object);
+    },
+    async remove(resource, { name, resourceVersion }, options = {}) {
+      const path = `${collectionPath(resource, options)}/${segment(name)}`;
+      await call(path, options, 'DELETE', { preconditions: { resourceVersion } });
+    },
+    async groups(options = {}) {
+      const { groups } = await call<{ groups: { name: string }[] }>('/apis', options);
+      return ['', ...groups.map(({ name }) => name)];
     },
     async versions(group, options = {}) {
       if (!group) return ['v1'];
@@ -154,20 +175,6 @@ export function createApiClient(connection: Connection, http = createHttpClient(
     },
     close: () => http.close(),
   };
-}
-
-export function isNotFound(error: unknown): boolean {
-  return error instanceof ApiError && error.code === 404;
-}
-
-/** The Status that a body holds, if it is one. */
-export function parseStatus(text: string): Status | undefined {
-  try {
-    const body = JSON.parse(text) as Json;
-    return isJsonObject(body) && body.kind === 'Status' ? (body as Status) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 interface RawList {

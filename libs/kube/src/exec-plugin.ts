@@ -1,9 +1,11 @@
 import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
+import { promisify, stripVTControlCharacters } from 'node:util';
 import type { Connection, ExecPlugin } from './connection.ts';
 
 /** Every request waits for the plugin, so one that hangs must end. */
 const EXEC_TIMEOUT_MS = 30_000;
+/** The cause comes last, after any usage text or stack trace. */
+const QUOTED_CHARACTERS = 1000;
 
 export interface ExecCredential {
   token?: string;
@@ -12,7 +14,7 @@ export interface ExecCredential {
   expirationTimestamp?: string;
 }
 
-/** Errors never quote what the plugin printed, which may be a credential. */
+/** Errors quote the plugin's stderr, which is meant for people, and never its stdout, which may be a credential. */
 export async function runExecPlugin(plugin: ExecPlugin, connection: Connection, ca?: string): Promise<ExecCredential> {
   const { apiVersion, command, args } = plugin;
   const cluster = {
@@ -28,18 +30,25 @@ export async function runExecPlugin(plugin: ExecPlugin, connection: Connection, 
 
   const running = promisify(execFile)(command, args, { env, timeout: EXEC_TIMEOUT_MS, killSignal: 'SIGKILL' });
   running.child.stdin?.end();
-  const { stdout } = await running.catch((error: { code?: string | number; signal?: string }) => {
-    const missing = `was not found${plugin.installHint ? `: ${plugin.installHint}` : ''}`;
-    throw new Error(
-      `exec plugin ${command} ${error.code === 'ENOENT' ? missing : `failed: ${error.code ?? error.signal}`}`,
-    );
-  });
+  const { stdout, stderr } = await running.catch(
+    (error: { code?: string | number; signal?: string; stderr?: string }) => {
+      const missing = `was not found${plugin.installHint ? `: ${plugin.installHint}` : ''}`;
+      throw new Error(
+        `exec plugin ${command} ${error.code === 'ENOENT' ? missing : `failed: ${error.code ?? error.signal}`}${quote(error.stderr)}`,
+      );
+    },
+  );
 
   const status = readStatus(stdout, apiVersion);
   if (status?.token || (status?.clientCertificateData && status.clientKeyData)) return status;
   throw new Error(
-    `exec plugin ${command} printed no ${apiVersion} ExecCredential with a token or a certificate and key`,
+    `exec plugin ${command} printed no ${apiVersion} ExecCredential with a token or a certificate and key${quote(stderr)}`,
   );
+}
+
+function quote(stderr = ''): string {
+  const text = stripVTControlCharacters(stderr).trim().slice(-QUOTED_CHARACTERS).replace(/\s+/g, ' ');
+  return text && `: ${text}`;
 }
 
 function readStatus(output: string, apiVersion: string): ExecCredential | undefined {

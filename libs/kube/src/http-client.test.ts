@@ -1,3 +1,4 @@
+import dns from 'node:dns';
 import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -5,10 +6,11 @@ import { connect, createServer as createTcpServer, type AddressInfo } from 'node
 import { join } from 'node:path';
 import type { TLSSocket } from 'node:tls';
 import { makeCertificates, replaceFile, scratch, startTlsServer } from '@usher/testing';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import type { Credentials, ExecPlugin, Trust } from './connection.ts';
 import { createHttpClient, readText } from './http-client.ts';
 import { REREAD_MS } from './identity.ts';
+import { parseKubeconfig } from './kubeconfig.ts';
 
 const [tls, other] = await Promise.all([makeCertificates('first'), makeCertificates('second')]);
 const server = await startTlsServer(
@@ -94,16 +96,62 @@ test('credentials are not sent in the clear', async () => {
   expect(await open({ token: 't' }, {}, `http://${address}`).seen()).not.toHaveProperty('authorization');
 });
 
-test('a proxy-url is tunnelled through', async () => {
+function tunnel(socket) {
+  socket.on('error', () => {});
+  socket.pipe(connect(Number(new URL(server.url).port), '127.0.0.1').on('error', () => {})).pipe(socket);
+}
+
+/** Whatever it is asked for, it connects to the test's server. */
+async function httpProxy() {
   const tunnels: unknown[] = [];
   const proxy = createServer().on('connect', ({ url }, socket) => {
     tunnels.push(`https://${url}`);
-    socket.on('error', () => {}).write('HTTP/1.1 200 OK\r\n\r\n');
-    socket.pipe(connect(Number(new URL(server.url).port), '127.0.0.1').on('error', () => {})).pipe(socket);
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    tunnel(socket);
   });
-  const { seen } = open({ token: 't' }, { ca: { data: tls.ca }, proxyUrl: `http://${await listening(proxy)}` });
+  return { tunnels, address: await listening(proxy) };
+}
+
+test('a proxy-url is tunnelled through', async () => {
+  const { tunnels, address } = await httpProxy();
+  const { seen } = open({ token: 't' }, { ca: { data: tls.ca }, proxyUrl: `http://${address}` });
   expect((await seen()).authorization).toBe('Bearer t');
   expect(tunnels).toEqual([server.url]);
+});
+
+test("a kubeconfig's socks5 proxy is tunnelled through, and the server is still verified", async () => {
+  const ports: number[] = [];
+  const proxy = createTcpServer(async (socket) => {
+    await once(socket, 'data');
+    socket.write(Buffer.from([5, 0]));
+    const [request] = await once(socket, 'data');
+    ports.push(request.readUInt16BE(request.length - 2));
+    socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+    tunnel(socket);
+  });
+  const cluster = { server: server.url, 'proxy-url': `socks5://${await listening(proxy)}` };
+  const config = {
+    'current-context': 'a',
+    clusters: [{ name: 'a', cluster }],
+    contexts: [{ name: 'a', context: { cluster: 'a' } }],
+  };
+  const { trust } = (await parseKubeconfig(JSON.stringify(config))).connection();
+  expect((await open({ token: 't' }, { ...trust, ca: { data: tls.ca } }).seen()).authorization).toBe('Bearer t');
+  expect(ports).toEqual([Number(new URL(server.url).port)]);
+  await expect(open({}, { ...trust, ca: { data: other.ca } }).seen()).rejects.toThrow(/certificate/);
+});
+
+test('HTTPS_PROXY is used, but for loopback and what NO_PROXY names', async () => {
+  const { tunnels, address } = await httpProxy();
+  // Whatever goes past the proxy ends here.
+  vi.spyOn(dns, 'lookup').mockImplementation((_name, _options, done) => process.nextTick(done, new Error('direct')));
+  vi.stubEnv('HTTPS_PROXY', address).stubEnv('NO_PROXY', '.internal.test');
+  onTestFinished(() => void vi.unstubAllEnvs().restoreAllMocks());
+  const trust = { ca: { data: tls.ca }, serverName: 'localhost' };
+  await open({}, trust, 'https://api.test:6443').seen();
+  await open({}).seen();
+  await expect(open({}, trust, 'https://api.internal.test').seen()).rejects.toThrow('direct');
+  expect(tunnels).toEqual(['https://api.test:6443']);
 });
 
 test('a signal ends a handshake that hangs, and a limit ends a long body', async () => {
@@ -142,7 +190,7 @@ test('an exec plugin runs once until its credential expires', async () => {
   expect(runs()).toHaveLength(2);
 });
 
-test("a plugin's failure names it and keeps its output back", async () => {
+test("a plugin's failure names it, quotes its stderr and keeps its stdout back", async () => {
   const failure = async (exec: ExecPlugin) =>
     (
       await open({ exec })
@@ -152,7 +200,11 @@ test("a plugin's failure names it and keeps its output back", async () => {
   expect(await failure(plugin('console.log("hunter2")'))).toMatch(
     /^exec plugin \S+ printed no \S+ ExecCredential [a-z ]+$/,
   );
-  expect(await failure(plugin('console.error("hunter2"); process.exit(3)'))).toMatch(/^exec plugin \S+ failed: 3$/);
+  const expired = 'console.log("hunter2"); console.error("the session\\nhas expired");';
+  expect(await failure(plugin(`${expired} process.exit(3)`))).toMatch(
+    /^exec plugin \S+ failed: 3: the session has expired$/,
+  );
+  expect(await failure(plugin(expired))).toMatch(/certificate and key: the session has expired$/);
   const missing = { ...plugin(''), command: join(scratch(), 'absent'), installHint: 'install it' };
   expect(await failure(missing)).toMatch(/was not found: install it$/);
 });

@@ -3,13 +3,14 @@ import { jsonEqual } from '@usher/json';
 import type { Dispatcher } from 'undici';
 import type { Connection, Trust } from './connection.ts';
 import { resolveIdentity, type Identity } from './identity.ts';
+import { proxyFromEnvironment } from './proxy.ts';
 import { abortable } from '@usher/basics';
 
 /** After a failed refresh, the last good identity is used for this long before the next try. */
 const RETRY_REFRESH_MS = 1000;
 
 export interface HttpRequest {
-  method: 'GET' | 'POST';
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
   /** Path and query, from the server's root. */
   path: string;
   /** Names in lower case. */
@@ -50,7 +51,8 @@ export function createHttpClient(connection: Connection, { now = Date.now }: Htt
   async function renew(previous: Session | undefined): Promise<Session> {
     const identity = await resolveIdentity(connection, now);
     if (previous && jsonEqual(previous.tls, identity.tls)) return { ...identity, pool: previous.pool };
-    const pool = await createPool(connection.trust, identity.tls);
+    const proxyUrl = connection.trust.proxyUrl ?? proxyFromEnvironment(new URL(origin));
+    const pool = await createPool({ ...connection.trust, proxyUrl }, identity.tls);
     pools.add(pool);
     // A certificate is presented once per connection, so a new one needs new connections.
     previous?.pool.close(() => pools.delete(previous.pool));
@@ -113,6 +115,6 @@ async function createPool({ serverName, insecure, proxyUrl }: Trust, pem: Identi
   };
   const limits = { headersTimeout: 0, bodyTimeout: 0 };
   return proxyUrl
-    ? new ProxyAgent({ ...limits, uri: proxyUrl, requestTls: tls })
+    ? new ProxyAgent({ ...limits, uri: proxyUrl.replace(/^socks5h:/i, 'socks5:'), requestTls: tls })
     : new Agent({ ...limits, connect: tls });
 }

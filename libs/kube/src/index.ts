@@ -1,9 +1,6 @@
 export {
-  ApiError,
   createApiClient,
-  isNotFound,
   openCluster,
-  parseStatus,
   type ApiClient,
   type ApiResource,
   type CallOptions,
@@ -11,6 +8,8 @@ export {
   type ObjectList,
   type WatchEvent,
 } from './api-client.ts';
+export { ApiError, hasStatus, isNotFound, parseStatus } from './api-error.ts';
+export { follow, type Follower, type Following } from './follow.ts';
 export type { Connection, Credentials, ExecPlugin, PemSource, Trust } from './connection.ts';
 export {
   createHttpClient,

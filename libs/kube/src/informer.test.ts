@@ -78,3 +78,54 @@ test('a live view reads what the watch has not shown, and never takes a failure 
   await answer(FIRST_PAGE, page([]));
   expect(waiting.filter(({ url }) => !url.includes('/namespaces'))).toEqual([]);
 });
+
+test('a 429 or 5xx is tried again after its Retry-After, ten times at most', async () => {
+  const { client, next, answer } = await scripted();
+  const refuse = async (code: number, seconds?: string) =>
+    void (await next(/namespaces/)).writeHead(code, seconds ? { 'retry-after': seconds } : {}).end();
+
+  const created = client.create(NAMESPACES, named('a'));
+  created.catch(() => {});
+  await refuse(503, '0');
+  await refuse(429, '1');
+  const refused = performance.now();
+  await answer(/namespaces/, named('a'));
+  expect(performance.now() - refused).toBeGreaterThan(900);
+  expect(await created).toEqual(named('a'));
+
+  const givesUp = async (times: number, code: number, seconds?: string) => {
+    const failure = client.get(NAMESPACES, 'a').catch((error) => error.code);
+    for (let i = 0; i < times; i++) await refuse(code, seconds);
+    expect(await failure).toBe(code);
+  };
+  await givesUp(11, 429, '0');
+  await givesUp(1, 500);
+  await givesUp(1, 403, '0');
+});
+
+test('a watch that outlives its time is a failure', async () => {
+  const { client, next, answer } = await scripted();
+  const informer = startInformer(client, NAMESPACES, { watchSeconds: 0.2 });
+  onTestFinished(informer.stop);
+  await answer(FIRST_PAGE, page([]));
+  await until(() => informer.failure?.message === 'the watch of namespaces has gone silent', 10_000);
+
+  client.watch(NAMESPACES, { resourceVersion: '7' }, () => {}).catch(() => {});
+  const { req } = await next(/resourceVersion=7/);
+  expect(req.url).toMatch(/timeoutSeconds=30$/);
+});
+
+test('watches that keep expiring are a failure, which no list ends, but a watch that works', async () => {
+  const { client, next, answer } = await scripted();
+  const informer = startInformer(client, NAMESPACES);
+  onTestFinished(informer.stop);
+  for (let i = 0; i < 3; i++) {
+    await answer(FIRST_PAGE, page([]));
+    await answer(/watch=true/, { type: 'ERROR', object: { code: 410, message: 'too old' } });
+  }
+  await answer(FIRST_PAGE, page([]));
+  const watch = await next(/watch=true/);
+  expect(informer.failure?.message).toBe('too old');
+  watch.write(`${JSON.stringify({ type: 'BOOKMARK', object: named('', '9') })}\n`);
+  await until(() => !informer.failure);
+});

@@ -1,15 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, type ApiClient, type ListOptions, type WatchEvent } from './api-client.ts';
 import type { GroupVersionResource, KubeObject } from '@usher/api';
-
-const FIRST_RETRY_MS = 100;
-/** Short, because the copy is stale until the next try. */
-const LONGEST_RETRY_MS = 5000;
+import type { ApiClient, ListOptions } from './api-client.ts';
+import { follow, type Follower } from './follow.ts';
 
 export interface InformerOptions extends Omit<ListOptions, 'signal'> {
   /** Applied to each object before it is kept. */
   transform?(object: KubeObject): KubeObject;
-  /** Called after each list and each change. */
+  /** Called after each list and each change, and when a failure is over. */
   onChange?(): void;
   /** Called for each failed list or watch. The informer goes on trying. */
   onError?(error: Error): void;
@@ -32,70 +28,39 @@ export function startInformer(
   options: InformerOptions = {},
 ): Informer {
   const { transform = (object) => object, onChange, onError, ...selection } = options;
-  const stopping = new AbortController();
-  const { signal } = stopping;
   let objects: Map<string, KubeObject> | undefined;
-  let failure: Error | undefined;
-  let resourceVersion = '';
 
-  /** Builds aside, so that a list that fails on a later page changes nothing. */
-  async function relist(): Promise<void> {
-    const listed = new Map<string, KubeObject>();
-    for await (const page of client.pages(resource, { ...selection, signal })) {
-      for (const item of page.items) listed.set(keyOf(item.metadata.name, item.metadata.namespace), transform(item));
-      resourceVersion = page.resourceVersion;
-    }
-    objects = listed;
-    failure = undefined;
-    onChange?.();
-  }
-
-  function apply({ type, object }: WatchEvent): void {
-    resourceVersion = object.metadata.resourceVersion ?? resourceVersion;
-    if (type === 'BOOKMARK') return;
-    const key = keyOf(object.metadata.name, object.metadata.namespace);
-    if (type === 'DELETED') objects?.delete(key);
-    else objects?.set(key, transform(object));
-    onChange?.();
-  }
-
-  /** Any failure leads to a new list: a server that comes back may have been restored to an older state. */
-  async function run(): Promise<void> {
-    let delay = FIRST_RETRY_MS;
-    while (!signal.aborted) {
-      const started = Date.now();
-      try {
-        await relist();
-        for (;;) {
-          await client.watch(resource, { ...selection, signal, resourceVersion }, apply);
-          await sleep(FIRST_RETRY_MS, undefined, { signal });
-        }
-      } catch (error) {
-        if (signal.aborted) return;
-        if (!(error instanceof ApiError && error.code === 410)) {
-          failure = error as Error;
-          onError?.(failure);
-        }
+  const follower: Follower = {
+    // Builds aside, so that a list that fails on a later page changes nothing.
+    async list(pages) {
+      const listed = new Map<string, KubeObject>();
+      for await (const { items } of pages) {
+        for (const item of items) listed.set(keyOf(item.metadata.name, item.metadata.namespace), transform(item));
       }
-      delay = Date.now() - started > LONGEST_RETRY_MS ? FIRST_RETRY_MS : Math.min(delay * 2, LONGEST_RETRY_MS);
-      await sleep(delay * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
-    }
-  }
+      objects = listed;
+      onChange?.();
+    },
+    change({ type, object }) {
+      const key = keyOf(object.metadata.name, object.metadata.namespace);
+      if (type === 'DELETED') objects?.delete(key);
+      else objects?.set(key, transform(object));
+      onChange?.();
+    },
+    failed: onError,
+    recovered: onChange,
+  };
 
-  const running = run();
+  const following = follow(client, resource, follower, selection);
   return {
     get synced() {
       return objects !== undefined;
     },
     get failure() {
-      return failure;
+      return following.failure;
     },
     get: (name, namespace) => objects?.get(keyOf(name, namespace)),
     list: () => [...(objects?.values() ?? [])],
-    stop() {
-      stopping.abort();
-      return running;
-    },
+    stop: following.stop,
   };
 }
 

@@ -3,6 +3,7 @@ import { isIPv6 } from 'node:net';
 import { dirname, join, resolve, sep } from 'node:path';
 import type { Connection, Credentials, ExecPlugin, PemSource } from './connection.ts';
 import { Fields, KubeconfigError } from './kubeconfig-fields.ts';
+import { proxyFault } from './proxy.ts';
 
 /** An entry is checked when it is asked for, so a fault in one that is never used does no harm. */
 export interface Kubeconfig {
@@ -78,17 +79,17 @@ async function parseYaml(text: string, file: string): Promise<unknown> {
 }
 
 function readCluster(cluster: Fields, directory: string): Omit<Connection, 'credentials'> {
-  const url = (key: string): string | undefined => {
-    const value = cluster.string(key);
-    const valid = value === undefined || (/^https?:\/\//i.test(value) && URL.canParse(value));
-    return valid ? value : cluster.fail(key, 'must be an http or https URL');
-  };
   const ca = readPemSource(cluster, 'certificate-authority', directory);
   const insecure = cluster.boolean('insecure-skip-tls-verify');
   if (ca && insecure) cluster.fail('insecure-skip-tls-verify', 'cannot be used with a certificate authority');
+  const server = cluster.string('server') ?? cluster.fail('server', 'is required');
+  if (!/^https?:\/\//i.test(server) || !URL.canParse(server)) cluster.fail('server', 'must be an http or https URL');
+  const proxyUrl = cluster.string('proxy-url');
+  const fault = proxyUrl && proxyFault(proxyUrl);
+  if (fault) cluster.fail('proxy-url', fault);
   return {
-    server: url('server') ?? cluster.fail('server', 'is required'),
-    trust: { ca, insecure, serverName: cluster.string('tls-server-name'), proxyUrl: url('proxy-url') },
+    server,
+    trust: { ca, insecure, serverName: cluster.string('tls-server-name'), proxyUrl },
   };
 }
 

@@ -1,4 +1,4 @@
-import { parseStatus } from './api-client.ts';
+import { parseStatus } from './api-error.ts';
 import type { HttpResponse } from './http-client.ts';
 
 /** As much of an error page as client-go quotes. */
