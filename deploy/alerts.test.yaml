@@ -171,3 +171,17 @@ tests:
         eval_time: 16m
         exp_samples:
           - { labels: '{alertname="UsherCountedTwice", role="evaluator"}', value: 1 }
+
+  - name: A role that stays missing, beside a problem that has an alert of its own
+    interval: 1m
+    input_series:
+      - *evaluator
+      - { series: 'usher_fleet_problems{kind="missing-role"}', values: 0 1 0x2 1x5 0x9 }
+      - { series: 'usher_fleet_problems{kind="drift"}', values: 1x20 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 3m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - { labels: '{alertname="UsherUnhealthy", kind="missing-role"}', value: 1 }
+      - { expr: *firing, eval_time: 12m, exp_samples: [] }

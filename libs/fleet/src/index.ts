@@ -14,5 +14,7 @@ export { controllerHashes, createReloadMetrics } from './reload-metrics.ts';
 export { DEFAULT_EXPIRY_MS } from './roster.ts';
 export { loadKeys } from './signing.ts';
 export { packSnapshot, shortVersion, SNAPSHOT_FORMAT, type PackedSnapshot, type Snapshot } from './snapshot.ts';
-export type { FleetStatus, MemberStatus } from './status.ts';
+export { withHealth, type FleetStatus } from './status.ts';
+export type { MemberStatus } from './status-members.ts';
+export { FLEET_PROBLEM_KINDS } from './status-problems.ts';
 export { describeRefusal, renderStatus } from './status-text.ts';

@@ -48,8 +48,9 @@ export interface Condition {
 
 export interface Heartbeat extends Identity, Condition {
   readonly leaving?: boolean;
-  /** From the service's `Health`. A member of release 0.1 sends neither. */
+  /** From the service's `Health`. A member of release 0.1 sends none of them. */
   readonly problems?: readonly ServiceProblem[];
+  readonly notices?: readonly ServiceProblem[];
   readonly needs?: readonly Need[];
 }
 

@@ -26,13 +26,20 @@ export interface ObserverOptions {
   onReport(report: Report): void;
 }
 
+/**
+ * A frozen or cut-off server keeps its connections open. An observer hears its own heartbeats, so when it hears
+ * none at all, the fault is the bus's. This shows before the members would count as lost.
+ */
+const MAX_UNECHOED_TICKS = 3;
+
 export function observeFleet(
   context: ServiceContext,
   { verifyKeyFile, expiryMs, onReport }: ObserverOptions,
 ): Observer {
   const { bus } = context;
   const keys = keysOf(context, { verifyKeyFile });
-  const roster = keepRoster(bus, { expiryMs });
+  let unechoedTicks = 0;
+  const roster = keepRoster(bus, { expiryMs, onHeartbeat: () => (unechoedTicks = 0) });
   let announced: string | undefined;
   let timer: NodeJS.Timeout | undefined;
 
@@ -44,7 +51,12 @@ export function observeFleet(
     ...follower.condition,
     version: (announced = follower.entry?.version),
   }));
-  const status = (): FleetStatus => describeFleet(follower.entry, roster.all());
+  const status = (): FleetStatus => describeFleet(follower.entry, roster.all(), outage());
+
+  function outage(): string | undefined {
+    if (!bus.connected) return `NATS is unreachable from ${context.id}`;
+    return unechoedTicks >= MAX_UNECHOED_TICKS ? `NATS delivers nothing to ${context.id}` : undefined;
+  }
 
   function greet(): void {
     bus.publish(ROLL_CALLS, { reports: false });
@@ -72,6 +84,7 @@ export function observeFleet(
     askForReports: () => bus.publish(ROLL_CALLS, { reports: true }),
     start() {
       timer = setInterval(() => {
+        unechoedTicks++;
         follower.tick();
         void follower.renew(presence.beat);
       }, TICK_MS);

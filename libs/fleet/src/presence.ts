@@ -23,7 +23,7 @@ export function joinRollCalls(
 
   function beat(): void {
     if (left) return;
-    bus.publish(HEARTBEATS, { ...identity, ...condition(), problems: health.problems(), needs: health.needs() });
+    bus.publish(HEARTBEATS, { ...identity, ...condition(), ...health.read() });
   }
 
   async function report(): Promise<void> {

@@ -1,5 +1,7 @@
 import type { Bus } from '@usher/bus';
+import type { Need, ServiceProblem } from '@usher/service';
 import { HEARTBEATS, keyOf, type Heartbeat } from './messages.ts';
+import { trackSuccession } from './succession.ts';
 import { SILENCE_MS } from './timing.ts';
 
 export const DEFAULT_EXPIRY_MS = 120_000;
@@ -13,7 +15,7 @@ export interface Heard {
 }
 
 export interface Roster {
-  /** Everyone who has neither left nor expired. */
+  /** Everyone who has not left, expired or been replaced. */
   all(): Heard[];
   /** Those heard so recently that they may hold a lease. */
   alive(): Heartbeat[];
@@ -22,6 +24,25 @@ export interface Roster {
 
 export function isSilent({ at }: Heard): boolean {
   return performance.now() - at > SILENCE_MS;
+}
+
+/** A kind becomes a metric's label. */
+const isProblem = (problem: ServiceProblem): boolean =>
+  typeof problem?.kind === 'string' && /^[a-z][a-z-]{0,39}$/.test(problem.kind) && typeof problem.message === 'string';
+
+const isNeed = (need: Need): boolean => typeof need?.role === 'string' && typeof need.by === 'string';
+
+/** What is malformed is left out, and the heartbeat still counts: a watcher must know of every lease. */
+function withSoundHealth(heartbeat: Heartbeat): Heartbeat {
+  const { problems, notices, needs } = heartbeat;
+  const sound = <Item>(items: readonly Item[] | undefined, isSound: (item: Item) => boolean): Item[] =>
+    Array.isArray(items) ? items.filter(isSound) : [];
+  return {
+    ...heartbeat,
+    problems: sound(problems, isProblem),
+    notices: sound(notices, isProblem),
+    needs: sound(needs, isNeed),
+  };
 }
 
 function isWellFormed({ id, instance, role, version, problem, stale, using = [] }: Heartbeat): boolean {
@@ -34,10 +55,14 @@ export function keepRoster(
   { expiryMs = DEFAULT_EXPIRY_MS, onHeartbeat }: { expiryMs?: number; onHeartbeat?(heartbeat: Heartbeat): void } = {},
 ): Roster {
   const members = new Map<string, Heard>();
+  const succession = trackSuccession(SILENCE_MS + expiryMs);
 
   function all(): Heard[] {
     const now = performance.now();
-    for (const [key, { at }] of members) if (now - at > SILENCE_MS + expiryMs) members.delete(key);
+    for (const [key, heard] of members) {
+      if (!isSilent(heard)) continue;
+      if (now - heard.at > SILENCE_MS + expiryMs || succession.replaces(heard.heartbeat, heard.at)) members.delete(key);
+    }
     return [...members.values()];
   }
 
@@ -46,8 +71,9 @@ export function keepRoster(
     const key = keyOf(heartbeat);
     // The list only grows here, so this is also where it must shrink.
     if (!members.has(key)) all();
+    succession.hear(heartbeat);
     if (heartbeat.leaving) members.delete(key);
-    else members.set(key, { heartbeat, at: performance.now() });
+    else members.set(key, { heartbeat: withSoundHealth(heartbeat), at: performance.now() });
     onHeartbeat?.(heartbeat);
   });
 

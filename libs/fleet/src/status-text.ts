@@ -16,7 +16,11 @@ export function describeRefusal({ member, role, version, reason }: Refusal): str
   return printable(`${role} ${member} refused version ${shortVersion(version)}: ${reason}`);
 }
 
-export function renderStatus({ version, drift, members, history, refusal, reloadError }: FleetStatus): string {
+const listed = (heading: string, items: FleetStatus['problems']): string | false =>
+  items.length > 0 && table([[heading, 'MESSAGE'], ...items.map(({ kind, message }) => [kind, message])]);
+
+export function renderStatus(status: FleetStatus): string {
+  const { healthy, problems, notices, version, drift, members, history, refusal, reloadError } = status;
   const memberRows = members.map(({ id, role, leader, version, state, reason = '' }) => [
     id,
     leader ? `${role} (leader)` : role,
@@ -29,7 +33,10 @@ export function renderStatus({ version, drift, members, history, refusal, reload
     table([
       ['Live version:', version ?? 'none'],
       ['Drift:', drift ? 'yes' : 'no'],
+      ['Healthy:', healthy ? 'yes' : 'no'],
     ]),
+    listed('PROBLEM', problems),
+    listed('NOTICE', notices),
     members.length ? table([['MEMBER', 'ROLE', 'VERSION', 'STATE', 'REASON'], ...memberRows]) : 'No member answers.',
     history.length > 0 && table([['RECENT VERSION', 'WENT LIVE', 'CAUSE', 'WATCHER'], ...versionRows]),
     refusal && `Last refusal, at ${printable(refusal.time)}: ${describeRefusal(refusal)}`,

@@ -23,10 +23,11 @@ export interface Health {
   set(kind: string, messages: Messages): void;
   /** Likewise, but `read` is asked about once a second, and so must be cheap. */
   watch(kind: string, read: () => Messages): void;
+  /** Like `watch`, for what is worth knowing but leaves the fleet healthy. */
+  notice(kind: string, read: () => Messages): void;
   /** Replaces the needs that were set before. */
   setNeeds(needs: readonly Need[]): void;
-  problems(): ServiceProblem[];
-  needs(): readonly Need[];
+  read(): { problems: ServiceProblem[]; notices: ServiceProblem[]; needs: readonly Need[] };
 }
 
 /** These keep a heartbeat within a few kilobytes, however many policies are broken. */
@@ -41,15 +42,18 @@ function problemsOf(kind: string, messages: Messages = []): ServiceProblem[] {
 }
 
 export function createHealth(): Health {
-  const readers = new Map<string, () => Messages>();
+  type Readers = Map<string, () => Messages>;
+  const [problems, notices]: [Readers, Readers] = [new Map(), new Map()];
+  const readAll = (readers: Readers): ServiceProblem[] =>
+    [...readers].flatMap(([kind, read]) => problemsOf(kind, read()));
   let needs: readonly Need[] = [];
   return {
-    set: (kind, messages) => void readers.set(kind, () => messages),
-    watch: (kind, read) => void readers.set(kind, read),
+    set: (kind, messages) => void problems.set(kind, () => messages),
+    watch: (kind, read) => void problems.set(kind, read),
+    notice: (kind, read) => void notices.set(kind, read),
     setNeeds(all) {
       needs = all.filter((need, index) => all.findIndex(({ role }) => role === need.role) === index);
     },
-    problems: () => [...readers].flatMap(([kind, read]) => problemsOf(kind, read())),
-    needs: () => needs,
+    read: () => ({ problems: readAll(problems), notices: readAll(notices), needs }),
   };
 }

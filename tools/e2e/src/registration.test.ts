@@ -26,6 +26,11 @@ test('the static form passes usher lint, and its coverage is checked from the fi
   replaceFile(join(own, 'a.yaml'), podPolicy('a', 'true').replace('"pods"', '"services"'));
   await until(async () => (await usher.metric('usher_registration_uncovered_rules')) === 1);
   expect(await runUsher(['registration', '--check', ...flags])).toMatchObject({ code: 1 });
+  await until(async () => (await usher.metric('usher_fleet_problems', { kind: 'uncovered-rule' })) === 1);
+  expect((await usher.call('/fleet')).body).toMatchObject({
+    healthy: false,
+    problems: [{ message: expect.stringMatching(/does not cover.*services/) }],
+  });
 });
 
 test('the CA bundle holds the certificates of a file as Windows saves it, and never its key', async () => {

@@ -1,4 +1,4 @@
-import type { FleetStatus, MemberStatus, Report } from '@usher/fleet';
+import { withHealth, type MemberStatus, type Report } from '@usher/fleet';
 import { expect, test } from 'vitest';
 import { hookRows } from './figures.ts';
 import { renderStatusPage } from './page.ts';
@@ -23,7 +23,10 @@ const hook = (name: string, more: object = {}) => ({
   ...more,
 });
 
-const fleet = (members: MemberStatus[]): FleetStatus => ({ version: 'live', drift: false, members, history: [] });
+const fleet = (members: MemberStatus[], version: string | null = 'live') =>
+  withHealth({ version, drift: false, members, history: [] });
+
+const WHOLE = [member('w', 'live', { role: 'watcher' }), member('e', 'live')];
 
 test('no field can add markup or reverse the text', () => {
   const text = '"><x-added>\u202e';
@@ -31,6 +34,7 @@ test('no field can add markup or reverse the text', () => {
     {
       ...fleet([member(text, text, { reason: text })]),
       version: text,
+      notices: [{ kind: text, message: text }],
       history: [{ version: text, time: text, cause: 'files', watcher: text }],
       refusal: { version: text, time: text, member: text, role: 'sandbox', reason: `out of memory ${text}` },
       reloadError: { watcher: text, message: text },
@@ -52,9 +56,12 @@ test('only the evaluators of the live version are summed', () => {
 });
 
 test.each([
-  ['No live version', { ...fleet([]), version: null }],
-  ['Member lost', fleet([member('a', 'live', { state: 'lost' })])],
-  ['Member stale', fleet([member('a', 'live', { reason: 'stale: no contact' })])],
+  ['In step', fleet(WHOLE)],
+  ['No live version', fleet([], null)],
+  ['A role is missing', fleet(WHOLE.slice(1))],
+  ['Member lost', fleet([...WHOLE, member('a', 'live', { state: 'lost', reason: 'no heartbeat' })])],
+  ['Member stale', fleet([...WHOLE, member('a', 'live', { reason: 'stale: no contact' })])],
+  ['Unhealthy', { ...fleet(WHOLE), healthy: false, problems: [{ kind: 'state-dir', message: 'read-only' }] }],
 ])('the title says "%s"', (state, status) => {
   expect(renderStatusPage(status, [])).toContain(`<title>Usher: ${state}</title>`);
 });

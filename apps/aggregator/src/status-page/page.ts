@@ -33,11 +33,20 @@ function section<Row>(id: string, title: string, rows: readonly Row[], columns: 
   return markup`<section id="${id}"><h2>${title}</h2>${body}</section>`;
 }
 
-function headline({ version, drift, members }: FleetStatus): [Tone, string] {
-  if (!version) return ['bad', 'No live version'];
-  if (drift) return ['bad', 'Drift'];
-  if (members.some(({ state }) => state === 'lost')) return ['warn', 'Member lost'];
-  return members.some(({ reason }) => reason) ? ['warn', 'Member stale'] : ['good', 'In step'];
+/** The gravest first. */
+const HEADLINES: readonly [kind: string, Tone, string][] = [
+  ['nats', 'bad', 'NATS is unreachable'],
+  ['no-version', 'bad', 'No live version'],
+  ['missing-role', 'bad', 'A role is missing'],
+  ['drift', 'bad', 'Drift'],
+  ['lost', 'warn', 'Member lost'],
+  ['stale', 'warn', 'Member stale'],
+];
+
+function headline({ healthy, problems }: FleetStatus): [Tone, string] {
+  const [, tone = 'bad', text = 'Unhealthy'] =
+    HEADLINES.find(([kind]) => problems.some((each) => each.kind === kind)) ?? [];
+  return healthy ? ['good', 'In step'] : [tone, text];
 }
 
 function summary({ version, members }: FleetStatus, reports: readonly Report[]): Html {
@@ -52,10 +61,13 @@ function summary({ version, members }: FleetStatus, reports: readonly Report[]):
   return markup`<dl>${figures.map(([name, value]) => markup`<div class="card"><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
 }
 
-function notices({ reloadError, refusal }: FleetStatus): Content {
+function notices({ problems, notices, reloadError, refusal }: FleetStatus): Content {
   const notice = (id: string, tone: Tone, title: string, text: string): Html =>
     markup`<section id="${id}" class="notice ${tone}"><h2>${title}</h2><pre>${text}</pre></section>`;
+  const lines = (items: FleetStatus['problems']): string => items.map(({ message }) => message).join('\n');
   return [
+    problems.length > 0 ? notice('problems', 'bad', 'Problems', lines(problems)) : undefined,
+    notices.length > 0 ? notice('notices', 'warn', 'Notices', lines(notices)) : undefined,
     reloadError &&
       notice('reload-error', 'bad', `The files of ${reloadError.watcher} are not in force`, reloadError.message),
     refusal && notice('refusal', 'warn', `Last refusal, at ${moment(refusal.time)}`, describeRefusal(refusal)),

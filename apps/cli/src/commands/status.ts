@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { messageOf } from '@usher/basics';
-import { fetchStatus, renderStatus, type FleetStatus } from '@usher/fleet';
+import { fetchStatus, renderStatus, withHealth, type FleetStatus } from '@usher/fleet';
 import { busFlags, CommandError, openBus, type BusOptions } from '@usher/service';
 import { Option, type Command } from 'commander';
 
@@ -48,15 +48,15 @@ export function configure(command: Command): void {
     .addHelpText(
       'after',
       `
-Exits with 1 on drift, or when no version is live.
+Exits with 1 when it lists a problem, such as drift or a role that is missing.
 
 Examples:
   usher status --nats-url nats://127.0.0.1:4222
   usher status --url https://127.0.0.1:8443 --ca-file certs/ca.crt`,
     )
     .action(async (options: Options) => {
-      const status = await (options.url ? askByUrl(options.url, options.caFile) : askNats(options));
+      const status = withHealth(await (options.url ? askByUrl(options.url, options.caFile) : askNats(options)));
       console.log(options.output === 'json' ? JSON.stringify(status, undefined, 2) : renderStatus(status));
-      if (status.drift || !status.version) process.exitCode = 1;
+      if (!status.healthy) process.exitCode = 1;
     });
 }

@@ -31,7 +31,7 @@ const MAX_LOGGED_GAPS = 20;
 
 /** Reports each loaded rule that the registration does not cover, since such a policy silently never runs. */
 export function watchCoverage(
-  { id, log, registry }: ServiceContext,
+  { id, log, registry, health }: ServiceContext,
   client: ApiClient | undefined,
   { registrationName: name, staticRegistration }: CoverageOptions,
 ): Coverage {
@@ -50,6 +50,11 @@ export function watchCoverage(
 
   function fail(error: unknown): void {
     if (!failing) log.warn({ cause: messageOf(error) }, 'cannot read the registration, so its coverage is unknown');
+    const message = `cannot read the registration, so its coverage is unknown: ${messageOf(error)}`;
+    // A watch can recover without a change, and so without a check.
+    health.watch('registration', () =>
+      staticRegistration || informers.some(({ failure }) => failure) ? message : undefined,
+    );
     failing = true;
   }
 
@@ -64,8 +69,13 @@ export function watchCoverage(
     const registered = await read();
     if (!registered || !configuration) return;
     failing = false;
+    health.set('registration', undefined);
     const gaps = findGaps(hooksOf(configuration), registered).map(describeGap);
     uncovered.set({ member: id }, gaps.length);
+    health.set(
+      'uncovered-rule',
+      gaps.map((gap) => `the registration "${name}" does not cover every rule: ${gap}`),
+    );
     if (gaps.join() === reported) return;
     reported = gaps.join();
     const details = { registration: name, count: gaps.length, gaps: gaps.slice(0, MAX_LOGGED_GAPS) };

@@ -13,6 +13,15 @@ groups:
             The cluster may be refusing writes. Read /readyz and the log of an evaluator or of usher serve.
             Invalid files stop a start, and usher lint names them.
 
+      # The kinds that are left out have alerts of their own, below.
+      - alert: UsherUnhealthy
+        expr: max by (namespace, kind) (usher_fleet_problems{kind!~"drift|stale|lost|uncovered-rule"}) > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: The fleet has a problem of the kind {{ $labels.kind }}.
+          action: The status page and usher status say what it is, and which member has it.
+
       # A ConfigMap reaches each node within about two minutes, and until then a standby watcher drifts.
       - alert: UsherDrift
         expr: max by (namespace) (usher_config_drift) > 0
