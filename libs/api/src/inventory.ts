@@ -17,7 +17,10 @@ export interface ServedKind {
 /** Objects by namespace, then by name. Cluster-scoped ones are under the namespace `''`. No inner map is empty. */
 export type ObjectIndex = ReadonlyMap<string, ReadonlyMap<string, KubeObject>>;
 
-/** Every object of one kind. The index is the inventory's own, and changes whenever its reader yields. */
+/**
+ * Every object of one kind. The index is the inventory's own, and may change whenever its reader yields. After a change
+ * the inventory gives another Collection, so one can be the key of a WeakMap that caches what is derived from it.
+ */
 export interface Collection extends ServedKind {
   readonly objects: ObjectIndex;
 }

@@ -200,9 +200,13 @@ async function readEvents({ body }: HttpResponse, onEvent: (event: WatchEvent) =
   }
 }
 
+export function canBeName(name: string): boolean {
+  return !/^\.{0,2}$|[/%]/.test(name);
+}
+
 /** Names come from requests, and must not be able to address anything else. */
 function segment(name: string): string {
-  if (/^\.{0,2}$|[/%]/.test(name)) throw new Error(`${JSON.stringify(name)} cannot be a name in the API`);
+  if (!canBeName(name)) throw new Error(`${JSON.stringify(name)} cannot be a name in the API`);
   return encodeURIComponent(name);
 }
 

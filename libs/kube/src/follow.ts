@@ -87,8 +87,8 @@ export function follow(
         // Where lists work and watches do not, each list would hide the trouble.
         if (failedWatches < 2) recover();
         for (;;) {
-          await watch();
-          await sleep(FIRST_RETRY_MS, undefined, { signal });
+          // Paces a server that ends each watch at once, and leaves no gap after one that has lasted.
+          await Promise.all([watch(), sleep(FIRST_RETRY_MS)]);
         }
       } catch (error) {
         if (signal.aborted) return;

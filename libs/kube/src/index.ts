@@ -1,4 +1,5 @@
 export {
+  canBeName,
   createApiClient,
   openCluster,
   type ApiClient,

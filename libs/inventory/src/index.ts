@@ -1,0 +1,3 @@
+export { directInventory, remembering, type DirectOptions } from './direct.ts';
+export { filesInventory, type FilesOptions } from './files.ts';
+export { DEFAULT_MAX_BYTES, watchedInventory, type Hold, type WatchedInventory, type WatchOptions } from './watched.ts';
