@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { generate } from './compile/generator.ts';
+import { generate } from './compile/generate.ts';
 import { compile, formatValue, toJson, isError } from './index.ts';
-import { EXPRESSION_COST_LIMIT, Run } from './runtime/run.ts';
+import { EXPRESSION_COST_LIMIT } from './runtime/run.ts';
 import { environment } from './test-support/evaluate.ts';
 import { createGenerator, SPEC } from './test-support/expressions.ts';
 import { createRandom, FUZZ_TIMEOUT, rounds } from './test-support/random.ts';
@@ -51,15 +51,11 @@ function mutate(random, source) {
   }
 }
 
-// A trace must have the cost of a plain evaluation, but not its work: it folds fewer constants, and caches are warmer.
-Object.defineProperty(Run.prototype, 'total', {
-  get() {
-    return this.cost;
-  },
-});
-
 /** An evaluation that meets the limit is cut off with some charges pending, so only that it met it is exact. */
-const costUpToLimit = ({ remaining }) => Math.min(1e7 - remaining, EXPRESSION_COST_LIMIT + 1);
+function costMeter() {
+  const meter = { remaining: 1e7, observe: (cost) => (meter.cost = Math.min(cost, EXPRESSION_COST_LIMIT + 1)) };
+  return meter;
+}
 
 test('any text compiles or gets issues, and none of it reaches the generated code', { timeout: FUZZ_TIMEOUT }, () => {
   const random = createRandom(9);
@@ -86,11 +82,12 @@ test('any text compiles or gets issues, and none of it reaches the generated cod
     expect(foreign, source).toEqual([]);
 
     const bindings = { object: { spec: SPEC, [MARK]: SPEC } };
-    const [meter, tracedMeter] = [{ remaining: 1e7 }, { remaining: 1e7 }];
+    const [meter, tracedMeter] = [costMeter(), costMeter()];
     const result = program.evaluate(bindings, meter);
     expect(formatValue(result), source).not.toMatch(/^error: internal|^undefined/);
     expect(formatValue(program.trace(bindings, tracedMeter).result), source).toBe(formatValue(result));
-    expect.soft(costUpToLimit(tracedMeter), source).toBe(costUpToLimit(meter));
+    // A trace has the cost of a plain evaluation, but not its work: it folds fewer constants.
+    expect.soft(tracedMeter.cost, source).toBe(meter.cost ?? NaN);
     if (!isError(result)) expect(toJson(result), source).toBeDefined();
   }
   expect(Math.min(...Object.values(counts)), JSON.stringify(counts)).toBeGreaterThan(100);

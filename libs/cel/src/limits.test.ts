@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { formatValue, toJson } from './index.ts';
 import { costOf, issuesOf, programOf, show } from './test-support/evaluate.ts';
+import { createRandom } from './test-support/random.ts';
 
 const CANCELLED = 'error: operation cancelled: actual cost limit exceeded';
 const range = (length) => Array.from({ length }, (_, index) => index);
@@ -123,4 +124,22 @@ describe('size and depth', () => {
   test('a type that doubles at every step is refused', () => {
     expect(issuesOf(`[1]${'.map(x, {x: x})'.repeat(60)}`)).toEqual(['1:1: expression is too complex to type-check']);
   });
+});
+
+test.each([
+  ['patterns from the object', "lists.range(40).all(i, !'abc'.matches('^cold' + string(i)))"],
+  ['patterns for re2js', "lists.range(40).all(i, !'abc'.matches('(?i)cold' + string(i)))"],
+  ['the rows of an automaton', "!object.matches('a[ab]{8}c')"],
+  ['an automaton that outgrows its cache', "!object.matches('a[ab]{14}c')"],
+  [
+    'time zones',
+    "['Cairo', 'Lagos', 'Accra', 'Dakar', 'Tunis', 'Lome'].all(z, timestamp(0).getHours('Africa/' + z) < 24)",
+  ],
+])('the charge is the same whether or not %s are cached', (_, source) => {
+  const random = createRandom(3);
+  const text = () => Array.from({ length: 5000 }, () => random.pick(['a', 'b'])).join('');
+  const [first, other] = [text(), text()];
+  const cold = costOf(source, first);
+  costOf(source, other);
+  expect([costOf(source, first), costOf(source, first)]).toEqual([cold, cold]);
 });

@@ -1,11 +1,11 @@
 import { check, type Reads } from './check/checker.ts';
 import { validate } from './check/validate.ts';
-import { generate } from './compile/generator.ts';
+import { generate } from './compile/generate.ts';
 import { plan } from './compile/plan.ts';
 import type { Environment } from './environment.ts';
 import { Abandoned, IssueList, type Issue } from './issues.ts';
 import { EXPRESSION_COST_LIMIT, LimitExceeded, Run } from './runtime/run.ts';
-import type { Node } from './syntax/ast.ts';
+import { childrenOf, type Node } from './syntax/ast.ts';
 import { parse } from './syntax/parser.ts';
 import { TracingRun, type Trace } from './trace.ts';
 import type { Type } from './types.ts';
@@ -17,6 +17,8 @@ import { CelError, type Result, type Value } from './values.ts';
  */
 export interface Meter {
   remaining: number;
+  /** Told each evaluation's cost at upstream's prices. More is subtracted for one that did far more work than that. */
+  readonly observe?: (cost: number) => void;
 }
 
 /** A value for each variable. A function is called at every read, so it does its own caching. Getters work too. */
@@ -29,6 +31,8 @@ export interface Program {
   readonly variables: ReadonlySet<string>;
   /** The fields that it selects from a variable, or undefined if it also uses that variable whole. */
   fieldsRead(variable: string): ReadonlySet<string> | undefined;
+  /** Its calls of a function, in no order. An argument is undefined unless it is a constant. */
+  callsOf(name: string): readonly (readonly (Value | undefined)[])[];
   /** Generates the JavaScript now, which the first evaluation would otherwise wait for. */
   prepare(): void;
   /** Throws only what a binding or a host callback throws, such as a Suspension. Then the meter is not charged. */
@@ -54,7 +58,7 @@ export function compile(environment: Environment, source: string): Compilation {
   const issues = new IssueList(source);
   let isPlanning = false;
   try {
-    const root = parse(source, issues);
+    const root = parse(source, issues, environment.vocabulary.macros);
     const reads = issues.count === 0 ? check(root, environment, issues) : undefined;
     if (issues.count === 0) validate(root, issues);
     if (reads && issues.count === 0) {
@@ -91,6 +95,7 @@ function execute(generated: Generated, bindings: Bindings, run: Run, meter: Mete
     else throw thrown;
   }
   if (meter) meter.remaining -= run.total;
+  meter?.observe?.(run.cost);
   return result;
 }
 
@@ -111,6 +116,14 @@ export class CompiledProgram implements Program {
 
   fieldsRead(variable: string): ReadonlySet<string> | undefined {
     return this.reads.has(variable) ? this.reads.get(variable) : new Set();
+  }
+
+  callsOf(name: string): (Value | undefined)[][] {
+    const within = (node: Node): (Value | undefined)[][] => [
+      ...(node.kind === 'call' && node.name === name ? [node.args.map(({ constant }) => constant)] : []),
+      ...childrenOf(node).flatMap(within),
+    ];
+    return within(this.root);
   }
 
   prepare(): Generated {

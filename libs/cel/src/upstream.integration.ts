@@ -10,11 +10,20 @@ import { createRandom } from './test-support/random.ts';
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
 const COUNT = Number(process.env.FUZZ_COUNT ?? 300);
 const POLICIES = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies';
-/** kube-apiserver 1.34 refuses the lists extension in new policies. */
-const TOO_NEW = ['sort', 'distinct', 'flatten', 'slice', 'reverse', 'lists.range'];
+/** kube-apiserver 1.34 refuses the lists extension in new policies, and `includes` came with 1.37. */
+const TOO_NEW = ['includes', 'sort', 'distinct', 'flatten', 'slice', 'reverse', 'lists.range'];
 
 const environment = createEnvironment({ variables: { object: types.dyn } });
 const generate = createGenerator(createRandom(SEED), (name) => !TOO_NEW.includes(name));
+
+/** Every way to compare two quantities, of which either may be a sum, and which may differ. */
+const QUANTITIES = ['quantity("2")', 'quantity("1").add(1)', 'quantity("4").sub(quantity("1"))'];
+const COMPARISONS = [
+  ...['A == B', 'A != B', 'A in [B]', '[A] == [B]', '{1: A} == {1: B}', 'optional.of(A) == optional.of(B)'],
+  ...['[A].indexOf(B)', '[A].lastIndexOf(B)', 'sets.contains([A], [B])', 'sets.intersects([A], [B])'],
+  ...['sets.equivalent([A], [B])', 'A.compareTo(B)'],
+].flatMap((form) => QUANTITIES.flatMap((a) => QUANTITIES.map((b) => form.replace('A', a).replace('B', b))));
+
 const compiled = Array.from({ length: COUNT }, (_, i) => `dyn(${generate(1 + (i % 3))})`).map((source) => ({
   source,
   ...compile(environment, source),
@@ -108,18 +117,17 @@ test('rejects the same expressions, in the same words', async () => {
 });
 
 test('gives the same values and errors', async () => {
-  const cases = compiled
-    .filter(({ program }) => program)
-    .map(({ source, program }) => {
-      const result = program.evaluate({ object: { spec: SPEC } });
-      const written = formatValue(result, 10_000);
-      const isWritable = compile(environment, written).program && !/NaN|Inf/.test(written);
-      // The server compares its value with ours, or with itself if ours has no literal.
-      const check = isWritable
-        ? `${source} == dyn(${written}) && type(${source}) == type(dyn(${written}))`
-        : `[${source}].size() == 1`;
-      return { source, check, expected: isError(result) ? written : 'allowed' };
-    });
+  const comparisons = COMPARISONS.map((form) => ({ source: `dyn(${form})`, ...compile(environment, form) }));
+  const cases = [...compiled.filter(({ program }) => program), ...comparisons].map(({ source, program }) => {
+    const result = program.evaluate({ object: { spec: SPEC } });
+    const written = formatValue(result, 10_000);
+    const isWritable = compile(environment, written).program && !/NaN|Inf/.test(written);
+    // The server compares its value with ours, or with itself if ours has no literal.
+    const check = isWritable
+      ? `${source} == dyn(${written}) && type(${source}) == type(dyn(${written}))`
+      : `[${source}].size() == 1`;
+    return { source, check, expected: isError(result) ? written : 'allowed' };
+  });
   const ask = await install(
     'values',
     cases.map(({ check }, index) => `object.pick != ${index} || ${check}`),

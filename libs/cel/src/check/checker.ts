@@ -1,7 +1,6 @@
 import { getOwn } from '@usher/json';
-import type { Environment } from '../environment.ts';
+import { overloadsOf, type Environment } from '../environment.ts';
 import type { IssueList } from '../issues.ts';
-import { overloadsOf } from '../library/index.ts';
 import { WELL_KNOWN_MESSAGES } from '../library/messages.ts';
 import type { Overload } from '../library/overload.ts';
 import { dottedName } from '../syntax/ast.ts';
@@ -202,6 +201,7 @@ class Checker {
 
   private variableTypes({ macro, range, variables, at }: Comprehension): readonly Type[] {
     const type = this.unifier.resolve(this.check(range));
+    if (macro === 'let') return [type];
     if (macro === 'optMap' || macro === 'optFlatMap') return [this.apply('value', at, [type], true)];
     if (type.kind === 'map') return type.parameters;
     if (type.kind === 'list') return variables.length === 1 ? type.parameters : [types.int, ...type.parameters];
@@ -243,6 +243,8 @@ class Checker {
         return this.apply('cel.@mapInsert', at, [types.map(fresh(), fresh()), transformed]);
       case 'sortBy':
         return this.apply('@sortByAssociatedKeys', at, [range.type as Type, types.list(transformed)], true);
+      case 'let':
+        return transformed;
       case 'optMap':
         return types.optional(transformed);
       case 'optFlatMap':

@@ -17,7 +17,7 @@ export function namedType(environment: Environment, name: string): Type | undefi
     if (name === 'JSONPatch') return types.jsonPatch;
     if (name === 'Object' || name.startsWith('Object.')) return types.object(name);
   }
-  return NAMED_TYPES.get(name);
+  return NAMED_TYPES.get(name) ?? environment.vocabulary.types.get(name);
 }
 
 const SHORT_NAMES = new Map([

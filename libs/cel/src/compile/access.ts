@@ -32,7 +32,7 @@ export function isOptionalChain(node: Node): node is Access & { readonly mode: '
 export function writeVariable(g: Generator, node: Identifier | Select, rootCost: number): Code {
   g.charge(rootCost);
   const local = node.kind === 'identifier' && node.declaration && g.locals.get(node.declaration);
-  if (local) return local;
+  if (local) return local();
   const name = g.constant(node.variable);
   return g.checked(g.call(resolveBinding, js`b[${name}]`, name));
 }

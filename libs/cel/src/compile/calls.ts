@@ -40,7 +40,8 @@ function writeOr(g: Generator, optional: Node, fallback: Node): Code {
 
 /** Makes a call on constants now, such as `quantity('4Gi')`. Each evaluation still pays upstream's price. */
 function folded(g: Generator, call: Call, args: readonly Code[]): Code | undefined {
-  if (!args.every((argument) => g.known.has(argument))) return undefined;
+  if (!args.every((argument) => g.known.has(argument)) || call.candidates?.some(({ varies }) => varies))
+    return undefined;
   const before = g.folding.cost;
   try {
     const result = invoke(

@@ -19,9 +19,20 @@ export function writeComprehension(g: Generator, node: Comprehension): Code {
     case 'optMap':
     case 'optFlatMap':
       return writeOptionalMap(g, node);
+    case 'let':
+      return writeLet(g, node);
     default:
       return writeCollector(g, node);
   }
+}
+
+/** The value is worked out when it is first read, so one that is not needed neither costs nor fails. */
+function writeLet(g: Generator, { range, variables, transform }: Comprehension): Code {
+  const [value, compute] = [g.variable(), g.variable()];
+  g.block(js`${compute}=function()`, () => g.write(js`return ${g.attempt(() => g.value(range))};`));
+  g.write(js`;`);
+  g.locals.set(variables[0] as Identifier, () => g.checked(js`${value}===undefined?${value}=${compute}():${value}`));
+  return g.value(transform as Node);
 }
 
 function keysToVisit(range: Value, hasTwoVariables: boolean, run: Run): List | CelError {
@@ -34,7 +45,7 @@ function keysToVisit(range: Value, hasTwoVariables: boolean, run: Run): List | C
 
 function bind(g: Generator, variable: Identifier, value: Code): Code {
   const name = g.variable(value);
-  g.locals.set(variable, name);
+  g.locals.set(variable, () => name);
   if (g.traced) g.write(js`r.enter();r.leave(${g.constant(variable)},${name});`);
   return name;
 }

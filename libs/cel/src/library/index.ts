@@ -1,4 +1,3 @@
-import type { Environment } from '../environment.ts';
 import { authorizerLibrary } from './authorizer.ts';
 import { conversions } from './conversions.ts';
 import { listLibrary } from './lists.ts';
@@ -14,7 +13,7 @@ import { jsonPatchLibrary, stringLibrary } from './strings.ts';
 import { timeLibrary } from './time.ts';
 import { urlLibrary } from './url.ts';
 
-function byName(...libraries: (readonly Overload[])[]): ReadonlyMap<string, readonly Overload[]> {
+export function byName(...libraries: (readonly Overload[])[]): ReadonlyMap<string, readonly Overload[]> {
   const functions = new Map<string, Overload[]>();
   for (const overload of libraries.flat()) {
     if (!functions.get(overload.name)?.push(overload)) functions.set(overload.name, [overload]);
@@ -37,8 +36,4 @@ export const BASE_FUNCTIONS = byName(
   formatLibrary,
   authorizerLibrary,
 );
-const MUTATION_FUNCTIONS = byName(jsonPatchLibrary);
-
-export function overloadsOf(environment: Environment, name: string): readonly Overload[] | undefined {
-  return BASE_FUNCTIONS.get(name) ?? (environment.objectLiterals ? MUTATION_FUNCTIONS.get(name) : undefined);
-}
+export const MUTATION_FUNCTIONS = byName(jsonPatchLibrary);

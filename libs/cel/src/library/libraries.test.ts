@@ -96,6 +96,17 @@ const CASES = {
     ["semver('v01.2', true)", 'semver("1.2.0")'],
     ["semver('1.02.3')", 'error: Minor number must not contain leading zeroes "02"'],
   ],
+  includes: [
+    [
+      "[[1, 2].includes(2.0), [1].includes('1'), 'ab'.includes('ab'), 'ab'.includes('a')]",
+      '[true, false, true, false]',
+    ],
+    ["[[[1]].includes([1]), [1].includes([1]), {'a': 1}.includes('a')]", '[true, false, false]'],
+  ],
+  'a sum of quantities': [
+    ["quantity('-2k') == quantity('12E').add(-1)", 'error: no such overload'],
+    ["[quantity('1').add(1) == quantity('2'), quantity('2') != quantity('1').add(1)]", '[true, true]'],
+  ],
   'named formats': [
     ["format.dns1123Label().validate('a.b')", 'optional.of(["must not contain dots"])'],
     ["format.dns1123LabelPrefix().validate('web-')", 'optional.none()'],

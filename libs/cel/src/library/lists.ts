@@ -45,6 +45,18 @@ function sum(type: Type, zero: Value): Overload {
   return method('sum', [list(type)], type, implementation, traverses);
 }
 
+/** Unlike `in`, this has the item on the left of each comparison, which matters to quantities. */
+function indexOf(items: List, wanted: Value, run: Run): number {
+  if (typeof wanted === 'string') return indexOfValue(items, wanted, run);
+  run.work(items.length * 2);
+  return items.findIndex((item) => equal(item, wanted, run) === true);
+}
+
+/** Anything but a list includes only itself. */
+function includes(target: Value, wanted: Value, run: Run): boolean {
+  return indexOf(isList(target) ? target : [target], wanted, run) >= 0;
+}
+
 const kubernetesLists: readonly Overload[] = [
   ...ORDERED_TYPES.flatMap((type) => [
     method('isSorted', [list(type)], bool, isSorted, traverses),
@@ -55,7 +67,8 @@ const kubernetesLists: readonly Overload[] = [
   sum(types.uint, new Uint(0n)),
   sum(types.double, double(0)),
   sum(types.duration, new Duration(0n)),
-  method('indexOf', [list(A), A], int, indexOfValue, searches),
+  method('includes', [dyn, dyn], bool, includes, searches),
+  method('indexOf', [list(A), A], int, indexOf, searches),
   method(
     'lastIndexOf',
     [list(A), A],

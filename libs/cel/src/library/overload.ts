@@ -1,5 +1,4 @@
 import type { Run } from '../runtime/run.ts';
-import type { Call } from '../syntax/ast.ts';
 import { typeParameter, types, type Type } from '../types.ts';
 import { CelError, isInt, isList, isMap, typeNameOf, type Boxed, type Result, type Value } from '../values.ts';
 
@@ -14,6 +13,8 @@ export interface Options {
   readonly costIfResolved?: Cost;
   /** The implementation takes any values, and serves every overload of its function. */
   readonly unguarded?: boolean;
+  /** The same arguments may give another result, so a call on constants is not made ahead of time. */
+  readonly varies?: boolean;
   /** The error for arguments of the wrong types, where it is not the usual one. */
   readonly mismatch?: (first: Value) => CelError;
   /** Prepares for the arguments that are constant. The implementation that it gives charges its own cost. */
@@ -28,6 +29,15 @@ export interface Overload extends Options {
   readonly result: Type;
   /** Absent for syntax that the compiler turns into control flow. */
   readonly implementation?: Implementation;
+}
+
+/** What a call has been resolved to. */
+export interface Callee {
+  name: string;
+  /** The overloads that the static types allow. */
+  candidates?: readonly Overload[];
+  /** The one candidate's implementation, prepared for a constant argument. */
+  specialized?: Implementation;
 }
 
 export const A = typeParameter('A');
@@ -71,16 +81,16 @@ export function noSuchOverload(name: string, args: readonly Value[]): CelError {
   return new CelError(`no such overload: ${name}(${args.map(typeNameOf).join(', ')})`);
 }
 
-export function costOf(call: Call, overload: Overload): Cost | undefined {
+export function costOf(call: Callee, overload: Overload): Cost | undefined {
   return (call.candidates?.length === 1 ? overload.costIfResolved : undefined) ?? overload.cost;
 }
 
-export function mismatchOf(call: Call, args: readonly Value[]): CelError {
+export function mismatchOf(call: Callee, args: readonly Value[]): CelError {
   return call.candidates?.[0]?.mismatch?.(args[0] as Value) ?? noSuchOverload(call.name, args);
 }
 
 /** Chooses among a call's candidates by the values at hand, and charges for it. */
-export function invoke(call: Call, args: readonly Value[], run: Run): Result {
+export function invoke(call: Callee, args: readonly Value[], run: Run): Result {
   const all = [...args, run] as never[];
   if (call.specialized) return call.specialized(...all);
   const overload = call.candidates?.find(

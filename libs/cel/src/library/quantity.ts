@@ -28,7 +28,7 @@ class Quantity extends Boxed {
   }
 
   override equals(other: Value): boolean | CelError {
-    return other instanceof Quantity ? compare(this, other) === 0 : NO_SUCH_OVERLOAD;
+    return other instanceof Quantity && !(other instanceof Sum) ? compare(this, other) === 0 : NO_SUCH_OVERLOAD;
   }
 
   override describe(): string {
@@ -38,6 +38,12 @@ class Quantity extends Boxed {
     return `quantity("${this.digits}${DECIMAL_SUFFIXES[this.exponent / 3 + 3] ?? `e${this.exponent}`}")`;
   }
 }
+
+/**
+ * What `add` and `sub` give. Upstream holds it by a pointer, which its equality does not expect on the right: there
+ * `==` is an error, `!=` is true, `in` and `indexOf` find nothing, and lists and maps count the pair as equal.
+ */
+class Sum extends Quantity {}
 
 const MALFORMED = new CelError(
   "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'",
@@ -122,7 +128,10 @@ function negated({ digits, exponent, isCompact }: Quantity): Quantity {
 }
 
 function arithmetic(name: string, negative: boolean): Overload[] {
-  const apply = (left: Quantity, right: Quantity): Quantity => add(left, negative ? negated(right) : right);
+  const apply = (left: Quantity, right: Quantity): Quantity => {
+    const { digits, exponent, isCompact } = add(left, negative ? negated(right) : right);
+    return new Sum(digits, exponent, isCompact);
+  };
   return [
     method(name, [quantityType, quantityType], quantityType, apply),
     method(name, [quantityType, types.int], quantityType, (left: Quantity, right: Int) =>

@@ -1,4 +1,4 @@
-import { compileRegex, type Regex } from '../regex/index.ts';
+import { compileRegex, matchesOf, type Regex } from '../regex/index.ts';
 import { mismatch } from '../runtime/arithmetic.ts';
 import { scanCost, type Run } from '../runtime/run.ts';
 import { types } from '../types.ts';
@@ -15,21 +15,7 @@ const cost = (text: string, pattern: string): number => regexCost(text.length, p
 
 function findFirst(regex: Regex, text: string, run: Run): string {
   const found = regex.find(text, 0, run);
-  return found ? text.slice(...found) : '';
-}
-
-/** As in Go, an empty match right after another match does not count. */
-function findAll(regex: Regex, text: string, limit: Int, run: Run): string[] {
-  const matches: string[] = [];
-  for (let [position, previousEnd] = [0, -1]; position <= text.length && (limit < 0 || matches.length < limit);) {
-    const found = regex.find(text, position, run);
-    if (!found) break;
-    const [start, end] = found;
-    if (end > start || start !== previousEnd) matches.push(text.slice(start, end));
-    position = end > position ? end : position + ((text.codePointAt(position) ?? 0) > 0xffff ? 2 : 1);
-    previousEnd = end;
-  }
-  return matches;
+  return found ? text.slice(found[0], found[1]) : '';
 }
 
 type Search = (regex: Regex, text: string, run: Run, limit: Int) => Result;
@@ -64,7 +50,8 @@ function searching(
 }
 
 const test: Search = (regex, text, run) => regex.test(text, run);
-const every: Search = (regex, text, run, limit) => findAll(regex, text, limit, run);
+const every: Search = (regex, text, run, limit) =>
+  matchesOf(regex, text, Number(limit), run).map(([start, end]) => text.slice(start, end));
 const unmatchable: Options = { mismatch: (text) => mismatch('matches', text, false) };
 const ILLEGAL = 'Illegal regex: ';
 

@@ -12,7 +12,7 @@ const MAX_CACHED_ZONES = 100;
 const ZONE_NAME = /^(?![A-Z]{3}$)[A-Z][\w+-]*(\/[A-Z][\w+-]*){0,2}$|^(GMT|UCT|[EMH]ST|[CEMW]ET|PRC|RO[CK])$/;
 
 function zoneFormat(name: string, run: Run): Intl.DateTimeFormat | undefined {
-  run.work(zones.has(name) ? 1000 : 20_000);
+  run.work(20_000);
   if (zones.has(name) || !ZONE_NAME.test(name)) return zones.get(name);
   if (zones.size === MAX_CACHED_ZONES) zones.clear();
   try {
@@ -34,7 +34,8 @@ function zoneOffset(zone: string, at: Timestamp, run: Run): number | CelError {
     if (invalid !== undefined) return new CelError(`strconv.Atoi: parsing ${goQuote(invalid)}: invalid syntax`);
     return Number(hours) * 3600 + Number(minutes) * (zone.startsWith('-') ? -60 : 60);
   }
-  const format = zoneFormat(zone, run);
+  run.work(1000);
+  const format = run.once(zoneFormat, zone);
   if (!format) return new CelError(`unknown time zone ${zone}`);
   const [, sign, hours = 0, minutes = 0, seconds = 0] =
     /GMT([+-])(\d+):(\d+)(?::(\d+))?/.exec(format.format(at.seconds * 1000)) ?? [];

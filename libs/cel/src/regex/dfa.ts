@@ -1,4 +1,4 @@
-import type { Run } from '../runtime/run.ts';
+import { Run } from '../runtime/run.ts';
 import { accepts, STATE_WORK, type Nfa, type State } from './nfa.ts';
 
 /** What a cell of the table holds when it is not the offset of a row. */
@@ -6,24 +6,38 @@ const UNKNOWN = -1;
 const MATCHED = -2;
 const FAILED = -3;
 
-/** Table cells and remembered NFA states. Past this the cache starts again, which bounds its memory. */
+/** Table cells and remembered NFA states. Past this the cache starts again, which bounds its memory to twice as much. */
 const MAX_CACHE_SIZE = 50_000;
 
 interface Row {
   readonly states: readonly State[];
   matchesAtEnd?: boolean;
+  /** The last turn that came here. */
+  turn: number;
 }
 
-/** Tells whether a pattern occurs in a text, by one table look-up per character. Rows are built as texts need them. */
+/**
+ * Tells whether a pattern occurs in a text, by one table look-up per character. Rows are built as texts need them.
+ * A turn is a stretch of one evaluation with no other in between. It pays for each cell that it uses as if it had to
+ * build it, so the charge does not depend on what earlier ones left behind.
+ */
 export class Dfa {
   /** The code points at which a column starts. The pattern cannot tell those within one column apart. */
   private readonly boundaries: readonly number[];
   private readonly asciiColumns: Uint8Array;
-  private table: number[] = [];
+  /** Cell 0 leads to the first row. */
+  private table = [UNKNOWN];
+  /** For each cell, the work of building it and the last turn that paid that. */
+  private prices = [0];
+  private paidIn = [0];
   private rows: Row[] = [];
   private readonly offsets = new Map<string, number>();
   private cacheSize = 0;
-  private initial = UNKNOWN;
+  private turn = 0;
+  /** How much of the cache this turn would have built. */
+  private turnSize = 0;
+  private payer = 0;
+  private runsStarted = 0;
 
   constructor(private readonly nfa: Nfa) {
     const edges = nfa.states.flatMap(({ ranges }) => ranges.flatMap(([low, high]) => [low, high + 1]));
@@ -34,15 +48,18 @@ export class Dfa {
   test(text: string, run: Run): boolean {
     if (text === '') return this.reachesMatch([this.nfa.first], true);
     run.work(text.length);
-    if (this.initial === UNKNOWN) this.initial = this.rowFor([], true, run);
-    let offset = this.initial;
+    if (this.payer !== run.serial || this.runsStarted !== Run.started) {
+      this.payer = run.serial;
+      this.runsStarted = Run.started;
+      this.startTurn();
+    }
+    let offset = this.paidIn[0] === this.turn ? (this.table[0] as number) : this.follow(0, run);
     for (let index = 0; index < text.length && offset >= 0; index++) {
       let code = text.charCodeAt(index);
       if (code >= 128) code = text.codePointAt(index) as number;
       if (code > 0xffff) index++;
-      const column = code < 128 ? (this.asciiColumns[code] as number) : this.columnOf(code);
-      const next = this.table[offset + column] as number;
-      offset = next === UNKNOWN ? this.explore(offset, column, run) : next;
+      const cell = offset + (code < 128 ? (this.asciiColumns[code] as number) : this.columnOf(code));
+      offset = this.paidIn[cell] === this.turn ? (this.table[cell] as number) : this.follow(cell, run);
     }
     if (offset < 0) return offset === MATCHED;
     const row = this.rowAt(offset);
@@ -64,34 +81,57 @@ export class Dfa {
     return low;
   }
 
-  private rowAt(offset: number): Row {
-    return this.rows[offset / this.boundaries.length] as Row;
+  private rowAt(cell: number): Row {
+    return this.rows[Math.floor((cell - 1) / this.boundaries.length)] as Row;
   }
 
-  private explore(offset: number, column: number, run: Run): number {
-    const code = this.boundaries[column] as number;
-    const moved = this.rowAt(offset).states.flatMap((state) => (accepts(state, code) ? state.next : []));
-    if (this.cacheSize <= MAX_CACHE_SIZE) return (this.table[offset + column] = this.rowFor(moved, false, run));
-    [this.table, this.rows, this.cacheSize, this.initial] = [[], [], 0, UNKNOWN];
+  private startTurn(): void {
+    this.turn++;
+    this.turnSize = 0;
+    if (this.cacheSize <= MAX_CACHE_SIZE) return;
+    [this.table, this.prices, this.paidIn, this.rows, this.cacheSize] = [[UNKNOWN], [0], [0], [], 0];
     this.offsets.clear();
-    return this.rowFor(moved, false, run);
+  }
+
+  /** The first use of a cell in this turn. */
+  private follow(cell: number, run: Run): number {
+    if (this.table[cell] === UNKNOWN) this.build(cell);
+    run.work(this.prices[cell] as number);
+    this.paidIn[cell] = this.turn;
+    const offset = this.table[cell] as number;
+    const row = offset < 0 ? undefined : this.rowAt(offset);
+    if (!row || row.turn === this.turn) return offset;
+    row.turn = this.turn;
+    this.turnSize += row.states.length + this.boundaries.length;
+    if (this.turnSize <= MAX_CACHE_SIZE) return offset;
+    this.startTurn();
+    return this.offsetOf(row.states);
   }
 
   /** A match may also begin at any position, so every row includes the first state. */
-  private rowFor(moved: readonly State[], atStart: boolean, run: Run): number {
+  private build(cell: number): void {
+    const code = this.boundaries[(cell - 1) % this.boundaries.length] as number;
+    const from = cell === 0 ? [] : this.rowAt(cell).states;
+    const moved = from.flatMap((state) => (accepts(state, code) ? state.next : []));
     const seen = new Set<State>();
-    const states = [...moved, this.nfa.first].flatMap((state) => this.nfa.closure(state, atStart, false, seen));
-    run.work((seen.size + 2) * STATE_WORK * 4);
-    if (states.length === 0) return FAILED;
-    if (states.some(({ kind }) => kind === 'match')) return MATCHED;
+    const states = [...moved, this.nfa.first].flatMap((state) => this.nfa.closure(state, cell === 0, false, seen));
+    this.prices[cell] = (seen.size + 2) * STATE_WORK * 4;
+    const isMatch = states.some(({ kind }) => kind === 'match');
+    this.table[cell] = states.length === 0 ? FAILED : isMatch ? MATCHED : this.offsetOf(states);
+  }
 
+  private offsetOf(states: readonly State[]): number {
     const key = String.fromCharCode(...states.map(({ id }) => id).sort((left, right) => left - right));
     let offset = this.offsets.get(key);
     if (offset === undefined) {
       offset = this.table.length;
       this.offsets.set(key, offset);
-      this.rows.push({ states });
-      for (let column = 0; column < this.boundaries.length; column++) this.table.push(UNKNOWN);
+      this.rows.push({ states, turn: 0 });
+      for (let column = 0; column < this.boundaries.length; column++) {
+        this.table.push(UNKNOWN);
+        this.prices.push(0);
+        this.paidIn.push(0);
+      }
       this.cacheSize += states.length + this.boundaries.length;
     }
     return offset;

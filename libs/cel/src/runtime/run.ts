@@ -19,12 +19,27 @@ export const ENTRY_WORK = 32;
 /** Ends an evaluation at once: no operator absorbs it. */
 export class LimitExceeded {}
 
-/** The accounts of one evaluation. */
+/**
+ * The accounts of one evaluation. It pays for what it uses as if no earlier one had filled a cache, so that a verdict
+ * near the limit is the same in every process.
+ */
 export class Run {
+  /** How many have started. It moves on during a run that reads a lazy variable. */
+  static started = 0;
+  readonly serial = ++Run.started;
   cost = 0;
   private worked = -FREE_WORK;
+  private obtained: Map<object, Map<string, unknown>> | undefined;
 
   constructor(private readonly limit: number) {}
+
+  /** Calls `obtain`, which charges its work whether or not it finds a cached result, once for each key. */
+  once<T>(obtain: (key: string, run: Run) => T, key: string): T {
+    const results =
+      (this.obtained ??= new Map<object, Map<string, unknown>>()).get(obtain) ?? new Map<string, unknown>();
+    if (!results.has(key)) this.obtained.set(obtain, results.set(key, obtain(key, this)));
+    return results.get(key) as T;
+  }
 
   charge(cost: number): void {
     this.cost += cost;

@@ -1,4 +1,4 @@
-import type { Implementation, Overload } from '../library/overload.ts';
+import type { Callee } from '../library/overload.ts';
 import type { Type } from '../types.ts';
 import type { Value } from '../values.ts';
 
@@ -50,15 +50,10 @@ export interface Index extends Base {
 }
 
 /** Functions, methods (whose receiver is `args[0]`) and the strict operators, under cel-go's names: `_+_`. */
-export interface Call extends Base {
+export interface Call extends Base, Callee {
   readonly kind: 'call';
-  name: string;
   isMethod: boolean;
   args: readonly Node[];
-  /** The overloads that the static types allow. */
-  candidates?: readonly Overload[];
-  /** The one candidate's implementation, prepared for a constant argument. */
-  specialized?: Implementation;
 }
 
 export interface Logical extends Base {
@@ -106,11 +101,12 @@ export type Macro =
   | 'transformMapEntry'
   | 'sortBy'
   | 'optMap'
-  | 'optFlatMap';
+  | 'optFlatMap'
+  | 'let';
 
 export interface Comprehension extends Base {
   readonly kind: 'comprehension';
-  /** `map` is `transformList` with one variable. */
+  /** `map` is `transformList` with one variable. `let`, which only a library's macro makes, names its whole range. */
   readonly macro: Macro;
   readonly range: Node;
   readonly variables: readonly Identifier[];

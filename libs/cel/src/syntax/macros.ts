@@ -1,6 +1,14 @@
 import type { IssueList } from '../issues.ts';
 import type { Call, Comprehension, Identifier, Macro, Node } from './ast.ts';
 
+/** Rewrites a call while the expression is parsed. */
+export interface LibraryMacro {
+  /** As written before the parenthesis, without a receiver: `bind` for `cel.bind(…)`. */
+  readonly name: string;
+  /** Gives the node that the call stands for, or undefined to leave it a call. `report` rejects the expression. */
+  expand(call: Call, report: (at: Node, message: string) => undefined): Node | undefined;
+}
+
 type Shape = readonly [macro: Macro, variables: 1 | 2, ...rest: ('predicate' | 'transform')[]];
 
 /** By name and number of arguments. */
@@ -38,7 +46,11 @@ function variableProblem(call: Call, variable: Node, earlier: Node | undefined):
 }
 
 /** The node that a call stands for: itself, unless it has a macro's name and number of arguments. */
-export function expandMacro(call: Call, issues: IssueList): Node {
+export function expandMacro(call: Call, issues: IssueList, added: readonly LibraryMacro[]): Node {
+  for (const macro of added) {
+    const node = macro.name === call.name && macro.expand(call, ({ at }, message) => void issues.add(at, message));
+    if (node) return node;
+  }
   const { start, end, at } = call;
   const [first, ...args] = call.args as [Node, ...Node[]];
   if (!call.isMethod) {

@@ -4,7 +4,7 @@ import { CelError } from '../values.ts';
 import { childrenOf, type Item, type Node, type Span } from './ast.ts';
 import { tokenize, type Token } from './lexer.ts';
 import { literalValue } from './literals.ts';
-import { expandMacro } from './macros.ts';
+import { expandMacro, type LibraryMacro } from './macros.ts';
 import { TokenStream } from './token-stream.ts';
 
 /** Both are cel-go's limits. Every later stage may recurse over a tree of this depth. */
@@ -22,13 +22,13 @@ const PRECEDENCE = new Map<string, number>([
 ]);
 
 /** Reports into `issues`, and throws `Abandoned` when there can be no tree. */
-export function parse(source: string, issues: IssueList): Node {
+export function parse(source: string, issues: IssueList, macros: readonly LibraryMacro[] = []): Node {
   const length = codePointCount(source);
   if (length > MAX_EXPRESSION_LENGTH) {
     issues.abandon(0, `expression code point size exceeds limit: size: ${length}, limit ${MAX_EXPRESSION_LENGTH}`);
   }
   const tokens = new TokenStream(tokenize(source, issues), issues);
-  const root = new Parser(source, tokens, issues).expression();
+  const root = new Parser(source, tokens, issues, macros).expression();
   tokens.expect('end');
   limitDepth(root, 0, issues);
   return root;
@@ -47,6 +47,7 @@ class Parser {
     private readonly source: string,
     private readonly tokens: TokenStream,
     private readonly issues: IssueList,
+    private readonly macros: readonly LibraryMacro[],
   ) {}
 
   expression(): Node {
@@ -152,7 +153,7 @@ class Parser {
       this.tokens.expect(')');
     }
     const isMethod = receiver !== undefined;
-    return expandMacro({ kind: 'call', name, isMethod, args, ...this.span(start, opening) }, this.issues);
+    return expandMacro({ kind: 'call', name, isMethod, args, ...this.span(start, opening) }, this.issues, this.macros);
   }
 
   private primary(): Node {
