@@ -1,21 +1,27 @@
-import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+import { ALIASES } from './tools/build/aliases.mjs';
 
-const { paths } = JSON.parse(readFileSync(new URL('tsconfig.base.json', import.meta.url), 'utf8')).compilerOptions;
-const alias = Object.entries(paths).map(([name, [path]]) => ({
-  find: new RegExp(`^${name.replace('*', '(.*)')}$`),
-  replacement: resolve(import.meta.dirname, path.replace('*', '$1')),
-}));
+/** Short files that install or compile for a minute. Vitest would start them last, and end with one worker busy. */
+const LONG = /\/(package|go)\.integration\.ts$/;
+
+class LongFirst extends BaseSequencer {
+  async sort(files) {
+    return (await super.sort(files)).sort((a, b) => LONG.test(b.moduleId) - LONG.test(a.moduleId));
+  }
+}
 
 const project = (name, suffix, timeout) => ({
-  resolve: { alias },
+  resolve: { alias: ALIASES },
   // Node 20 has no `await using`, so it is compiled down.
   oxc: { target: 'node20' },
   test: {
     name,
     include: [`{apps,libs,tools}/**/*.${suffix}.ts`],
     setupFiles: 'tools/testing/src/after-each-file.ts',
+    // Only ends a wait that would never end. The default of one second is too short beside other files.
+    expect: { poll: { timeout: 30_000 } },
     testTimeout: timeout,
     hookTimeout: timeout,
   },
@@ -24,6 +30,9 @@ const project = (name, suffix, timeout) => ({
 export default defineConfig({
   test: {
     globalSetup: ['tools/build/test-setup.mjs', 'tools/testing/src/apiserver-keeper.ts'],
+    // Most tests wait for other processes, so even two cores have room for three.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
+    sequence: { sequencer: LongFirst },
     // The timeouts only end a hang: no test asserts on speed.
     projects: [project('unit', 'test', 60_000), project('integration', 'integration', 240_000)],
   },

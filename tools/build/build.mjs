@@ -1,4 +1,5 @@
 // Builds the `usher` command and the package's entry points into dist, or with --project one service into dist/apps.
+import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -16,3 +17,7 @@ for (const file of outdir ? [] : readdirSync(destination))
   if (/\.(js|cache)$/.test(file)) rmSync(join(destination, file));
 await bundle({ [name]: `apps/${project}/src/main.ts`, ...more }, destination);
 chmodSync(join(destination, `${name}.js`), 0o755);
+if (project === 'cli') {
+  const bytecode = join(import.meta.dirname, 'bytecode.mjs');
+  execFileSync(process.execPath, [bytecode, destination], { stdio: ['ignore', 'ignore', 'inherit'] });
+}

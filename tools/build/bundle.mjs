@@ -38,6 +38,8 @@ function bundleCheck(outdir) {
     entryPoints: ['apps/cli/src/commands/check.ts'],
     outfile: join(outdir, 'check.script.js'),
     format: 'cjs',
+    banner: { js: '(function (require, module, moduleUrl) {' },
+    footer: { js: '})' },
     alias: { 'js-yaml': createRequire(import.meta.url).resolve('js-yaml') },
     define: { 'import.meta.url': 'moduleUrl' },
     supported: { 'dynamic-import': false },

@@ -2,6 +2,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import ts from 'typescript';
+import { sourceOf } from './aliases.mjs';
 import { entryPoints, ROOT } from './bundle.mjs';
 
 const outDir = join(ROOT, 'dist/types');
@@ -11,8 +12,9 @@ const emitting = { noEmit: false, noCheck: true, declaration: true, emitDeclarat
 
 /** An installed package has no path aliases, so imports of libs become relative. */
 function write(file, text) {
-  const pathTo = (alias) => relative(dirname(file), join(outDir, options.paths[alias][0])).replaceAll('\\', '/');
-  const relocated = text.replace(/(['"])(@usher\/\w+)\1/g, (_, quote, alias) => quote + pathTo(alias) + quote);
+  const emitted = (alias) => join(outDir, relative(ROOT, sourceOf(alias)));
+  const pathTo = (alias) => `./${relative(dirname(file), emitted(alias)).replaceAll('\\', '/')}`;
+  const relocated = text.replace(/(['"])(@usher\/[\w/-]+)\1/g, (_, quote, alias) => quote + pathTo(alias) + quote);
   mkdirSync(dirname(file), { recursive: true });
   // TypeScript loads Node's types only when asked to.
   const head = file.includes('entry-points') ? '/// <reference types="node" />\n' : '';

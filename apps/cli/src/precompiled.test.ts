@@ -1,9 +1,12 @@
-import { readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ROOT, run, scratch, usherPath } from '@usher/testing';
 import { expect, it } from 'vitest';
+import { compileScript } from './precompiled.ts';
 
-it('keeps bytecode after real work, and replaces what V8 refuses', async () => {
+const DENIED = 'examples/reviews/denied.json';
+
+it('uses the bytecode of the build, works without it, and never writes any', async () => {
   // A copy of the build, since other tests run the shared one. It must still find node_modules.
   const built = dirname(usherPath());
   const files = readdirSync(built).filter((name) => name.endsWith('.js'));
@@ -12,21 +15,21 @@ it('keeps bytecode after real work, and replaces what V8 refuses', async () => {
     ...Object.fromEntries(files.map((name) => [name, readFileSync(join(built, name))])),
   });
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
-  const check = (...words: string[]) => run(process.execPath, [join(folder, 'usher.js'), 'check', ...words]);
-  const judge = () => check('--manifests', 'examples/policies', 'examples/reviews/denied.json');
-  const caches = () =>
-    readdirSync(folder)
-      .filter((name) => name.includes('.cache'))
-      .map((name) => join(folder, name));
+  const judge = () =>
+    run(process.execPath, [join(folder, 'usher.js'), 'check', '--manifests', 'examples/policies', DENIED]);
+  const listed = readdirSync(folder);
+  const without = await judge();
+  expect([without.code, without.stderr, readdirSync(folder)]).toEqual([1, '', listed]);
 
-  await check('--help');
-  expect(caches()).toEqual([]);
-  const first = await judge();
-  expect([first.code, first.stderr, caches().length]).toEqual([1, '', 1]);
-  const { ino } = statSync(caches()[0]);
-  expect([await judge(), statSync(caches()[0]).ino]).toEqual([first, ino]);
+  expect(await run(process.execPath, ['tools/build/bytecode.mjs', folder])).toMatchObject({ code: 0, stderr: '' });
+  const cache = join(
+    folder,
+    readdirSync(folder).find((name) => name.endsWith('.cache')),
+  );
+  expect(compileScript(join(folder, 'check.script.js')).cachedDataRejected).toBe(false);
+  expect(await judge()).toEqual(without);
 
-  writeFileSync(caches()[0], 'from another version of Node');
-  expect(await judge()).toEqual(first);
-  expect(statSync(caches()[0]).size).toBeGreaterThan(100_000);
+  writeFileSync(cache, 'from another version of Node');
+  expect(await judge()).toEqual(without);
+  expect(readFileSync(cache, 'utf8')).toBe('from another version of Node');
 });

@@ -25,6 +25,9 @@ export interface ApiClient extends ApiAccess {
   newNamespace(labels?: Record<string, string>): Promise<string>;
 }
 
+/** With Go's default, two fifths of the CPU time of kube-apiserver's start go to collecting garbage. */
+export const LAZY_COLLECTOR = { GOGC: '400' };
+
 export function apiClient({ url, ca, users }: ApiAccess): ApiClient {
   const folder = scratch({ ca });
   const kubeconfigFor = (user: string): string => {
@@ -43,7 +46,10 @@ export function apiClient({ url, ca, users }: ApiAccess): ApiClient {
     client(path, { ...options, headers: { authorization: `Bearer ${user}`, ...options.headers } });
   const kubeconfig = kubeconfigFor('admin');
   const kubectl: ApiClient['kubectl'] = (words, input) =>
-    run(program('kubectl'), ['--kubeconfig', kubeconfig, '--cache-dir', join(folder, 'cache'), ...words], { input });
+    run(program('kubectl'), ['--kubeconfig', kubeconfig, '--cache-dir', join(folder, 'cache'), ...words], {
+      input,
+      env: LAZY_COLLECTOR,
+    });
   return {
     url,
     ca,

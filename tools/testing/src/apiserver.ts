@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { join } from 'node:path';
-import { apiClient, type ApiClient } from './api-client.ts';
+import { apiClient, LAZY_COLLECTOR, type ApiClient } from './api-client.ts';
 import { makeCertificates } from './certificates.ts';
 import { scratch } from './files.ts';
 import { freePort, program, start, whileRunning, type Running } from './processes.ts';
@@ -23,9 +23,6 @@ export interface ApiServer extends ApiClient, AsyncDisposable {
 }
 
 const USERS = { admin: ['system:masters'], jane: ['developers'], bob: [] };
-
-/** With Go's default, two fifths of the CPU time of a start go to collecting garbage. */
-const LAZY_COLLECTOR = { GOGC: '400' };
 
 /** A real kube-apiserver and etcd on loopback, with the users admin (system:masters), jane (developers) and bob. */
 export async function startApiServer(options: ApiServerOptions = {}): Promise<ApiServer> {

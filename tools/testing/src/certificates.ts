@@ -1,5 +1,4 @@
-import 'reflect-metadata';
-import * as x509 from '@peculiar/x509';
+import type { Extension } from '@peculiar/x509';
 import { KeyObject, webcrypto } from 'node:crypto';
 import { join } from 'node:path';
 import { scratch } from './files.ts';
@@ -17,6 +16,9 @@ const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const HOUR = 3_600_000;
 
 export async function makeCertificates(clientName = 'test-client'): Promise<Certificates> {
+  // Loaded here, since nearly every test file imports this module and few need it.
+  await import('reflect-metadata');
+  const x509 = await import('@peculiar/x509');
   const newKeys = (): Promise<webcrypto.CryptoKeyPair> => webcrypto.subtle.generateKey(ALGORITHM, true, ['sign']);
   const common = {
     notBefore: new Date(Date.now() - HOUR),
@@ -30,7 +32,7 @@ export async function makeCertificates(clientName = 'test-client'): Promise<Cert
     keys,
     extensions: [new x509.BasicConstraintsExtension(true, undefined, true)],
   });
-  const issue = async (name: string, extensions: x509.Extension[]): Promise<[string, string]> => {
+  const issue = async (name: string, extensions: Extension[]): Promise<[string, string]> => {
     const { publicKey, privateKey } = await newKeys();
     const subject = { subject: `CN=${name}`, issuer: ca.subject, publicKey, signingKey: keys.privateKey, extensions };
     const certificate = await x509.X509CertificateGenerator.create({ ...common, ...subject });

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type ServerOptions } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { Agent, request, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
 import type { Certificates } from './certificates.ts';
 
 export interface Answer {
@@ -27,8 +27,11 @@ export type Call = (path: string, options?: CallOptions) => Promise<Answer>;
 
 /** A client for one server. A call with a body is a POST unless it says otherwise. */
 export function httpClient(url: string, tls: { ca?: string; cert?: string; key?: string } = {}): Call {
-  const dispatcher = new Agent({ connect: tls });
+  let dispatcher: Dispatcher | undefined;
   return async (path, { method, body, headers, signal } = {}) => {
+    // Loaded here, since nearly every test file imports this module and few need it.
+    const { Agent, request } = await import('undici');
+    dispatcher ??= new Agent({ connect: tls });
     const reply = await request(url + path, {
       dispatcher,
       signal,

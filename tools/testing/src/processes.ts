@@ -82,12 +82,19 @@ export async function whileRunning<T>(
   throw new Error(`${child.spawnargs.join(' ')} did not come up:\n${(output.stdout + output.stderr).slice(-3000)}`);
 }
 
+/** Each of vitest's workers has a range of its own, so that none takes a port that another has yet to listen on. */
+const PORTS_PER_WORKER = 2000;
+const FIRST_PORT = 10_000 + (Number(process.env['VITEST_POOL_ID'] ?? 0) % 11) * PORTS_PER_WORKER;
+const given = new Set<number>();
+
 /** A free loopback port, from below the kernel's own range so that no outgoing connection takes it meanwhile. */
 export async function freePort(): Promise<number> {
   return until(
     () =>
       new Promise<number>((resolve, reject) => {
-        const port = randomInt(10_000, 21_000);
+        const port = FIRST_PORT + randomInt(PORTS_PER_WORKER);
+        if (given.has(port)) return resolve(0);
+        given.add(port);
         const server = createServer().on('error', reject);
         server.listen(port, '127.0.0.1', () => server.close(() => resolve(port)));
       }),
