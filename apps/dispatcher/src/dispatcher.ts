@@ -14,30 +14,16 @@ export const dispatcher: ServiceDefinition<FleetOptions> = {
   role: 'dispatcher',
   flags: [fleetFlags],
   create(context, options) {
-    const { bus } = context;
-    const member = joinFleet(context, options, { compile: open, dispose: close });
-    let queues: (() => Promise<void>)[] = [];
-    return {
-      async start() {
-        await member.start();
-        queues = [
-          bus.serve(WEBHOOK_CALL, (call, { headers: parent, signal }) =>
-            traced('POST webhook', { parent, kind: 'client', attributes: { 'usher.webhook': call.name } }, (headers) =>
-              member.use(call.version, ({ webhooks }) => webhooks.call(call, { signal, headers })),
-            ),
-          ),
-          bus.serve(AUTHORIZER_CALL, (call, incoming) =>
-            member.use(call.version, ({ authorizers }) => authorizers.call(call, incoming)),
-          ),
-        ];
-      },
-      unready: member.unready,
-      async stop() {
-        // Calls in progress end first, while their version's connections are still open.
-        await Promise.all(queues.map((leave) => leave()));
-        await member.stop();
-      },
-    };
+    const member = joinFleet(context, options, ['serves-calls'], { compile: open, dispose: close });
+    member.serve(WEBHOOK_CALL, (call, { headers: parent, signal }) =>
+      traced('POST webhook', { parent, kind: 'client', attributes: { 'usher.webhook': call.name } }, (headers) =>
+        member.use(call.version, ({ webhooks }) => webhooks.call(call, { signal, headers })),
+      ),
+    );
+    member.serve(AUTHORIZER_CALL, (call, incoming) =>
+      member.use(call.version, ({ authorizers }) => authorizers.call(call, incoming)),
+    );
+    return { start: member.start, unready: member.unready, stop: member.stop };
   },
 };
 

@@ -22,7 +22,7 @@ export const evaluator: ServiceDefinition<EvaluatorOptions> = {
   async create(context, options) {
     const cluster = await accessCluster(options, context.log);
     const recorder = await openRecorder(context, options);
-    const member = joinFleet(context, options, await createCompiler(context, cluster, options));
+    const member = joinFleet(context, options, ['holds-requests'], await createCompiler(context, cluster, options));
     return {
       routes: (server) => addReviewRoutes(server, context, options, reviewHandlers(member, context.log, recorder)),
       start: () => member.start(),

@@ -32,7 +32,7 @@ export const sandbox: ServiceDefinition<SandboxOptions> = {
 };
 
 async function create(context: ServiceContext, options: SandboxOptions): Promise<Service> {
-  const { bus, log, registry } = context;
+  const { log, registry } = context;
   const client = await openCluster(options).catch(refuseToStart);
   const runner = createWasmRunner({
     maxWorkers: options.wasmWorkers,
@@ -42,7 +42,7 @@ async function create(context: ServiceContext, options: SandboxOptions): Promise
   });
   const count = sandboxMetrics(registry, runner);
 
-  const member = joinFleet<LoadedPolicies>(context, options, {
+  const member = joinFleet<LoadedPolicies>(context, options, ['serves-calls', 'needs-modules'], {
     compile: ({ configuration, modules }) => runner.load(configuration.wasmPolicies, modules),
     dispose: (policies) => policies.dispose(),
     activated(_policies, { configuration }) {
@@ -60,15 +60,11 @@ async function create(context: ServiceContext, options: SandboxOptions): Promise
       count(member.use(version, (policies) => policies.call(call))),
     );
 
-  let leave: (() => Promise<void>) | undefined;
+  member.serve(SANDBOX_CALL, answer);
   return {
-    async start() {
-      leave = bus.serve(SANDBOX_CALL, answer);
-      await member.start();
-    },
+    start: () => member.start(),
     unready: () => member.unready(),
     async stop() {
-      await leave?.();
       await member.stop();
       await client?.close();
     },

@@ -37,7 +37,7 @@ function memoryObjects(): ObjectStore {
 function register<Item>(sets: Map<string, Set<Item>>, subject: string, item: Item): () => void {
   const set = sets.get(subject) ?? new Set();
   sets.set(subject, set.add(item));
-  return () => void set.delete(item);
+  return () => void (set.delete(item) && !set.size && sets.delete(subject));
 }
 
 /** The bus of one process. Nothing is copied or serialised. */

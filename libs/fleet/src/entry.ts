@@ -1,7 +1,7 @@
 import { messageOf } from '@usher/basics';
 import type { Bus } from '@usher/bus';
 import type { Role } from '@usher/service';
-import { unseal, type Keys, type Sealed } from './signing.ts';
+import { NO_KEYS, unseal, type Keys, type Sealed } from './signing.ts';
 import { isDigest } from './snapshot.ts';
 
 export const ENTRY_KEY = 'live';
@@ -55,6 +55,8 @@ export interface StoredEntry {
   readonly entry?: KnownEntry;
   /** Why there is no entry. */
   readonly problem?: string;
+  /** What the store holds, if that is well formed but not signed by a trusted key. */
+  readonly unverified?: Entry | undefined;
 }
 
 /** What to compare with a watcher's files. */
@@ -83,8 +85,23 @@ export async function readEntry(bus: Bus, keys: Keys, known?: KnownEntry): Promi
     const same = known && sealed.payload === known.sealed.payload && sealed.signature === known.sealed.signature;
     return { revision, entry: same ? known : openEntry(keys, sealed) };
   } catch (error) {
-    return { revision, problem: `refused the stored entry: ${messageOf(error)}` };
+    return { revision, problem: `refused the stored entry: ${messageOf(error)}`, unverified: peek(value) };
   }
+}
+
+function peek(value: string): Entry | undefined {
+  try {
+    return openEntry(NO_KEYS, JSON.parse(value) as Sealed<Entry>);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether the entry names a version as live, lately live or about to be. */
+export function vouchesFor(entry: Entry | undefined, version: string): boolean {
+  return (
+    entry !== undefined && (entry.committing === version || entry.history.some((each) => each.version === version))
+  );
 }
 
 /** The sequence comes first, so that rewriting a replayed entry cannot make an old activation new. */

@@ -1,4 +1,5 @@
 export { AUTHORIZER_CALL, type AuthorizerReply, type AuthorizerRequest } from './calls/authorizer.ts';
+export { callVersion } from './calls/routing.ts';
 export { SANDBOX_CALL, type SandboxRequest } from './calls/sandbox.ts';
 export { WEBHOOK_CALL, type WebhookRequest } from './calls/webhook.ts';
 export type { EvaluatorDetails, LoadedHook } from './details.ts';
@@ -18,3 +19,4 @@ export { withHealth, type FleetStatus } from './status.ts';
 export type { MemberStatus } from './status-members.ts';
 export { FLEET_PROBLEM_KINDS } from './status-problems.ts';
 export { describeRefusal, renderStatus } from './status-text.ts';
+export { hasTrait, type Trait } from './traits.ts';

@@ -3,7 +3,7 @@ import type { Json } from '@usher/json';
 import type { MetricFamilies, Need, Role, ServiceProblem } from '@usher/service';
 import type { Entry, Refusal } from './entry.ts';
 import type { Sealed } from './signing.ts';
-import type { FleetStatus } from './status.ts';
+import type { Trait } from './traits.ts';
 
 export interface Identity {
   readonly id: string;
@@ -31,6 +31,8 @@ export interface Vote extends Identity {
 
 /** What a service says of itself. */
 export interface Condition {
+  /** Read them with `hasTrait`, since the first release sends none. */
+  readonly traits?: readonly Trait[] | undefined;
   /** The hash of what it has compiled or, for a watcher, of its last valid files. */
   readonly version?: string | undefined;
   /** Other versions that requests in flight still need. */
@@ -77,5 +79,3 @@ export const HEARTBEATS = defineTopic<Heartbeat>('usher.fleet.heartbeat');
 export const REPORTS = defineTopic<Report>('usher.fleet.report');
 /** Asks every service for a heartbeat now, and maybe for a report. */
 export const ROLL_CALLS = defineTopic<{ readonly reports: boolean }>('usher.fleet.roll-call');
-export const STATUS_FROM_AGGREGATOR = defineCall<null, FleetStatus>('usher.fleet.status.aggregator');
-export const STATUS_FROM_WATCHER = defineCall<null, FleetStatus>('usher.fleet.status.watcher');

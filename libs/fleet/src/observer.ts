@@ -1,9 +1,10 @@
 import type { ServiceContext } from '@usher/service';
 import { Follower } from './member/follower.ts';
-import { ANNOUNCEMENTS, REPORTS, ROLL_CALLS, STATUS_FROM_AGGREGATOR, type Report } from './messages.ts';
+import { ANNOUNCEMENTS, REPORTS, ROLL_CALLS, type Report } from './messages.ts';
 import { joinRollCalls, keysOf } from './presence.ts';
 import { keepRoster, type Heard } from './roster.ts';
 import { unseal } from './signing.ts';
+import { STATUS_FROM_AGGREGATOR } from './status-calls.ts';
 import { describeFleet, type FleetStatus } from './status.ts';
 import { TICK_MS } from './timing.ts';
 
@@ -49,6 +50,7 @@ export function observeFleet(
   const follower = new Follower(context, keys, follow);
   const presence = joinRollCalls(context, () => ({
     ...follower.condition,
+    traits: ['observes'],
     version: (announced = follower.entry?.version),
   }));
   const status = (): FleetStatus => describeFleet(follower.entry, roster.all(), outage());

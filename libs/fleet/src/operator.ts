@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BusError, NoResponders, type Bus } from '@usher/bus';
 import { readEntry, type Refusal } from './entry.ts';
-import { ACTIVATE, ROLL_CALLS, STATUS_FROM_AGGREGATOR, STATUS_FROM_WATCHER } from './messages.ts';
+import { ACTIVATE, ROLL_CALLS } from './messages.ts';
 import { keepRoster } from './roster.ts';
 import { NO_KEYS, seal, type Keys } from './signing.ts';
+import { STATUS_FROM_AGGREGATOR, STATUS_FROM_WATCHER } from './status-calls.ts';
 import { describeFleet, type FleetStatus } from './status.ts';
 import { PREPARE_MS, SILENCE_MS, TICK_MS } from './timing.ts';
 

@@ -37,7 +37,7 @@ export function joinRollCalls(
   const unsubscribe = bus.subscribe(ROLL_CALLS, ({ reports }) => {
     beat();
     // An aggregator's own gauges describe the whole fleet, so summing two of them would mean nothing.
-    if (!reports || role === 'aggregator') return;
+    if (!reports || condition().traits?.includes('observes')) return;
     reportsWanted = true;
     void report();
   });
@@ -55,11 +55,10 @@ export function joinRollCalls(
 }
 
 /** A service's keys. Nobody else can reach an in-memory bus, so that needs none. */
-export function keysOf({ embedded, log, role }: ServiceContext, options: KeyOptions): Keys {
+export function keysOf({ embedded, log }: ServiceContext, options: KeyOptions, flag = '--verify-key-file'): Keys {
   if (embedded) return NO_KEYS;
   const keys = loadKeys(options);
   if (!keys.trusted.length) {
-    const flag = role === 'watcher' ? '--signing-key-file' : '--verify-key-file';
     log.warn(`snapshots are not signed: anyone who can write to NATS can change policy (see ${flag})`);
   }
   return keys;

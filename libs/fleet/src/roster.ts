@@ -6,8 +6,6 @@ import { SILENCE_MS } from './timing.ts';
 
 export const DEFAULT_EXPIRY_MS = 120_000;
 
-const ROLES: readonly unknown[] = ['watcher', 'evaluator', 'dispatcher', 'sandbox', 'aggregator'];
-
 export interface Heard {
   readonly heartbeat: Heartbeat;
   /** By `performance.now()`. */
@@ -45,9 +43,9 @@ function withSoundHealth(heartbeat: Heartbeat): Heartbeat {
   };
 }
 
-function isWellFormed({ id, instance, role, version, problem, stale, using = [] }: Heartbeat): boolean {
-  const texts = [id, instance, version ?? '', problem ?? '', stale ?? ''];
-  return ROLES.includes(role) && Array.isArray(using) && texts.every((text) => typeof text === 'string');
+function isWellFormed({ id, instance, role, version, problem, stale, using = [], traits = [] }: Heartbeat): boolean {
+  const texts = [id, instance, role, version ?? '', problem ?? '', stale ?? ''];
+  return [using, traits].every(Array.isArray) && texts.every((text) => typeof text === 'string');
 }
 
 export function keepRoster(

@@ -5,7 +5,7 @@ import type { Keys } from './signing.ts';
 import type { PackedSnapshot } from './snapshot.ts';
 import { loadState, saveState, touchState, type SavedState } from './state-files.ts';
 
-/** Its failures are logged and no more: a service can do without it as long as NATS is there. */
+/** Its failures are reported and no more: a service can do without it as long as NATS is there. */
 export interface StateDir {
   /** Undefined when nothing was saved, or what is there cannot be trusted. */
   load(): Promise<SavedState | undefined>;
@@ -15,12 +15,12 @@ export interface StateDir {
 }
 
 export function openStateDir(
-  { log, role, embedded }: ServiceContext,
+  { log, health }: ServiceContext,
   keys: Keys,
-  folder?: string,
+  folder: string | undefined,
+  withModules: boolean,
 ): StateDir | undefined {
-  // One process has its files at hand, and they must win over anything saved.
-  if (!folder || embedded) return undefined;
+  if (!folder) return undefined;
   let wanted: [KnownEntry, PackedSnapshot] | undefined;
   let savedSequence: number | undefined;
   let lastError: string | undefined;
@@ -35,17 +35,19 @@ export function openStateDir(
       await (entry.sequence === savedSequence ? touchState(folder) : saveState(folder, entry, snapshot));
       savedSequence = entry.sequence;
       lastError = undefined;
+      health.set('state-dir', undefined);
     } catch (error) {
       const code = (error as NodeJS.ErrnoException).code ?? messageOf(error);
       if (code !== lastError) log.error({ folder, error: messageOf(error) }, 'could not save the snapshot');
       savedSequence = undefined;
       lastError = code;
+      health.set('state-dir', `cannot write to --state-dir ${folder} (${code}), so a restart has nothing to go by`);
     }
   };
 
   return {
     load: () =>
-      loadState(folder, keys, role === 'sandbox' || role === 'watcher').catch((error: unknown) => {
+      loadState(folder, keys, withModules).catch((error: unknown) => {
         log.error({ folder, error: messageOf(error) }, 'ignored the saved snapshot');
         return undefined;
       }),

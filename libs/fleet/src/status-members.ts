@@ -1,6 +1,7 @@
 import type { Role } from '@usher/service';
 import { isSilent, type Heard } from './roster.ts';
 import { shortVersion } from './snapshot.ts';
+import { hasTrait } from './traits.ts';
 
 export interface MemberStatus {
   readonly id: string;
@@ -14,14 +15,14 @@ export interface MemberStatus {
 }
 
 function judge(heard: Heard, live: string | undefined): Pick<MemberStatus, 'state' | 'reason'> {
-  const { role, version, problem, stale } = heard.heartbeat;
+  const { version, problem, stale } = heard.heartbeat;
   if (isSilent(heard)) {
     return { state: 'lost', reason: `no heartbeat for ${Math.round((performance.now() - heard.at) / 1000)} s` };
   }
   if (problem) return { state: 'drifted', reason: problem };
   if (version === live) return { state: 'current', ...(stale && { reason: `stale: ${stale}` }) };
   if (!version) return { state: 'drifted', reason: stale ?? 'has loaded nothing yet' };
-  const holds = `${role === 'watcher' ? 'its files are' : 'runs'} version ${shortVersion(version)}`;
+  const holds = `${hasTrait(heard.heartbeat, 'publishes') ? 'its files are' : 'runs'} version ${shortVersion(version)}`;
   return { state: 'drifted', reason: stale ? `${holds}; stale: ${stale}` : holds };
 }
 

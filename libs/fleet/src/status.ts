@@ -3,6 +3,7 @@ import type { Activation, Entry, Refusal } from './entry.ts';
 import { isSilent, type Heard } from './roster.ts';
 import { describeMembers, type MemberStatus } from './status-members.ts';
 import { diagnose, reportedBy } from './status-problems.ts';
+import { hasTrait } from './traits.ts';
 
 /** What `GET /fleet` answers. */
 export interface FleetStatus {
@@ -33,7 +34,7 @@ export function describeFleet(entry: Entry | undefined, everyone: readonly Heard
   const problems = outage
     ? [{ kind: 'nats', message: `${outage}, so the state of the members is unknown` }]
     : [...diagnose(version, members, needs), ...reportedBy(alive, 'problems')];
-  const broken = everyone.find(({ heartbeat }) => heartbeat.role === 'watcher' && heartbeat.problem)?.heartbeat;
+  const broken = everyone.find(({ heartbeat }) => hasTrait(heartbeat, 'publishes') && heartbeat.problem)?.heartbeat;
   return {
     healthy: problems.length === 0,
     problems,

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { readEntry } from './entry.ts';
 import { ACTIVATE, ANNOUNCEMENTS } from './messages.ts';
 import { KEPT_VERSIONS } from './publisher/ledger.ts';
-import { requestActivation } from './operator.ts';
+import { fetchStatus, requestActivation } from './operator.ts';
 import { NO_KEYS, seal } from './signing.ts';
 import { digestOf } from './snapshot.ts';
 import { simulateFleet, snapshotOf } from './test-support/fleet.ts';
@@ -72,26 +72,27 @@ describe('an evaluator', () => {
     expect(await evaluator.answer()).toBe('two');
   });
 
-  test('that returns to a lost store waits for the watcher to refill it, but not for ever', async () => {
+  test('that returns to a lost store answers at once, and follows the watcher that refills it', async () => {
     const fleet = simulateFleet();
     const evaluator = await fleet.member('evaluator');
     const watcher = await fleet.watcher('w', 'one');
     const answerAfterLoss = async () => {
       await fleet.bus.values.put('live', '', (await fleet.bus.values.get('live'))!.revision);
       evaluator.faults.reconnect();
-      return { answer: evaluator.answer() };
+      return { ...evaluator.current() };
     };
     evaluator.faults.down = true;
     await watcher.edit('two');
     await fleet.pass(2 * SILENCE_MS);
-    const first = await answerAfterLoss();
+    expect(await answerAfterLoss()).toMatchObject({ compiled: 'one' });
     await fleet.pass(2000);
-    expect(await first.answer).toBe('two');
+    expect(await evaluator.answer()).toBe('two');
 
     watcher.faults.down = true;
-    const second = await answerAfterLoss();
-    await fleet.pass(SILENCE_MS);
-    expect(await second.answer).toBe('two');
+    for (let restart = 0; restart < 10; restart++) {
+      expect(await answerAfterLoss()).toMatchObject({ compiled: 'two' });
+      await fleet.pass(1000);
+    }
   });
 
   test('that is cut off serves on, or until --max-staleness', async () => {
@@ -104,6 +105,20 @@ describe('an evaluator', () => {
     await fleet.pass(3000);
     expect([await lax.answer(), await strict.answer()]).toEqual(['one', undefined]);
   });
+});
+
+test('a member of an unknown role votes, follows and is listed', async () => {
+  const fleet = simulateFleet();
+  const evaluator = await fleet.member('evaluator');
+  const stranger = await fleet.member('stranger', {}, (name) => name === 'bad' && Promise.reject(new Error('no')));
+  const watcher = await fleet.watcher('w', 'one');
+  await watcher.edit('bad');
+  expect(watcher.publisher.problem).toContain('stranger stranger refused');
+  await watcher.edit('two');
+  expect([await evaluator.answer(), await stranger.answer()]).toEqual(['two', 'two']);
+  expect((await fetchStatus(fleet.bus)).members).toContainEqual(
+    expect.objectContaining({ role: 'stranger', state: 'current' }),
+  );
 });
 
 test('a dispatcher keeps a version while a request has it pinned, however many follow', async () => {

@@ -4,40 +4,43 @@ import type { ServiceContext } from '@usher/service';
 import { isNewer, openEntry, readEntry, type Entry, type KnownEntry } from '../entry.ts';
 import type { Announcement, Condition } from '../messages.ts';
 import type { Keys, Sealed } from '../signing.ts';
-import { GIVE_UP_TICKS, LEASE_MS } from '../timing.ts';
+import { LEASE_MS } from '../timing.ts';
+import { Contact } from './contact.ts';
 
-/**
- * What one service knows of the live entry, and how far it may rely on that. The entry only ever moves forward.
- * Times are those of `performance.now()`.
- */
+/** What one service knows of the live entry, from reads and announcements. The entry only ever moves forward. */
 export class Follower {
   entry: KnownEntry | undefined;
-  /** When the last successful read began: the entry was at most this old then. */
-  confirmedAt = -Infinity;
-  /** Reads are numbered as they begin, which orders them against requests better than a clock could. */
-  lastReadBegun = 0;
-  lastReadConfirmed = 0;
-  /** Until then, no watcher commits without this member's confirmation. */
-  leaseUntil = 0;
-  /** Why the member has given up on the store for now, and goes by what it has. */
-  stale: string | undefined;
+  readonly contact: Contact;
 
   readonly #context: ServiceContext;
   readonly #keys: Keys;
   readonly #onChange: () => void;
+  readonly #prove: (() => Promise<void>) | undefined;
   /** A signature shows who wrote an entry, not when. With no earlier one to compare, only a watcher can tell. */
   #challenge: string | undefined;
   #storeIsBehind = false;
-  #unconfirmedTicks = 0;
-  #lastError: string | undefined;
+  /** What the store held at the last read, if no trusted key had signed it. */
+  #unverified: Entry | undefined;
   #reading: Promise<void> | undefined;
-  #connection = 0;
 
-  constructor(context: ServiceContext, keys: Keys, onChange: () => void) {
+  /** `prove` runs before each read, and rejects unless the store that is about to answer is up to date. */
+  constructor(context: ServiceContext, keys: Keys, onChange: () => void, prove?: () => Promise<void>) {
+    this.contact = new Contact(context);
     this.#context = context;
     this.#keys = keys;
     this.#onChange = onChange;
+    this.#prove = prove;
     this.#challenge = keys.trusted.length ? randomUUID() : undefined;
+  }
+
+  get stale(): string | undefined {
+    return this.contact.stale;
+  }
+
+  /** Whether the fleet has gone on to a version that this member cannot verify, as after a missed change of keys. */
+  get leftBehind(): boolean {
+    const stored = this.#unverified;
+    return Boolean(this.stale && stored && stored.version !== this.entry?.version && isNewer(stored, this.entry));
   }
 
   get condition(): Pick<Condition, 'stale' | 'remembered' | 'challenge'> {
@@ -50,7 +53,7 @@ export class Follower {
     this.#challenge = undefined;
     if (!isNewer(entry, this.entry)) return;
     this.entry = entry;
-    this.confirmedAt = performance.now() - ageMs;
+    this.contact.confirmedAt = performance.now() - ageMs;
   }
 
   /** Takes the entry of a verified announcement, which spares a read. */
@@ -61,62 +64,55 @@ export class Follower {
 
   /** Call it once a tick, before `renew`. */
   tick(): void {
-    if (++this.#unconfirmedTicks < GIVE_UP_TICKS) return;
-    this.#giveUp(
-      this.#context.bus.connected ? (this.#lastError ?? 'the store does not answer') : 'NATS is unreachable',
-    );
+    this.contact.tick();
+    if (this.entry) this.contact.warnIfStale();
   }
 
-  /** The watcher may have missed heartbeats meanwhile, and the bus deserves a new chance. */
+  /** A read on the last connection is not worth waiting for. */
   reconnected(): void {
-    this.#connection++;
-    this.leaseUntil = 0;
-    this.#reading = undefined;
-    this.#tryAgain();
+    this.#reading = this.contact.failure = undefined;
     this.#onChange();
   }
 
   /** Sends a heartbeat and then reads. In that order, a watcher knows of every lease before it is granted. */
-  renew(beat: () => void): Promise<void> {
-    const [sentAt, connection] = [performance.now(), this.#connection];
+  async renew(beat: () => void): Promise<void> {
+    const sentAt = performance.now();
     beat();
-    return this.#read((entry) => {
-      if (entry.committing || connection !== this.#connection) return;
-      this.leaseUntil = Math.max(this.leaseUntil, sentAt + LEASE_MS);
-    });
+    const entry = await this.#read();
+    if (entry && !entry.committing) this.contact.leaseUntil = Math.max(this.contact.leaseUntil, sentAt + LEASE_MS);
+    this.#onChange();
   }
 
   /** Reads for waiting requests, one read at a time. A failure is retried by the next tick. */
-  confirm(): Promise<void> {
-    if (this.#lastError && this.#unconfirmedTicks) return Promise.resolve();
-    return (this.#reading ??= this.#read());
+  confirm(): void {
+    if (this.contact.failure) return;
+    this.#reading ??= this.#read().then(() => {
+      this.#reading = undefined;
+      this.#onChange();
+    });
   }
 
-  async #read(onEntry?: (entry: Entry) => void): Promise<void> {
-    const [number, startedAt, before] = [++this.lastReadBegun, performance.now(), this.entry];
+  /** Resolves to the stored entry, if that is sure to be the live one. */
+  async #read(): Promise<Entry | undefined> {
+    const [read, before] = [this.contact.begin(), this.entry];
     try {
-      const { entry, problem } = await readEntry(this.#context.bus, this.#keys, before);
+      // The store is read even without a proof: that it is empty, or further on, is worth knowing.
+      const unproven = await this.#prove?.().catch(messageOf);
+      const { entry, problem, unverified } = await readEntry(this.#context.bus, this.#keys, before);
+      this.#unverified = unverified;
       this.#storeIsBehind = !entry || (before !== undefined && isNewer(before, entry));
       // These count as failed reads: a watcher usually mends them at once, and the fleet may have moved on.
       if (!entry || this.#storeIsBehind)
         throw new Error(problem ?? 'the store holds an older entry than one already seen');
       if (this.#challenge) throw new Error('no watcher has confirmed that the stored entry is not a replay');
-      this.#confirmed(entry, number, startedAt);
-      onEntry?.(entry);
+      if (isNewer(entry, this.entry)) this.entry = entry;
+      if (unproven) throw new Error(`the store acknowledges no write, so its node may be cut off: ${unproven}`);
+      this.contact.confirm(read);
+      return entry;
     } catch (error) {
-      this.#lastError = messageOf(error);
-      this.#unconfirmedTicks ||= 1;
+      this.contact.fail(read, messageOf(error));
+      return undefined;
     }
-    if (!onEntry) this.#reading = undefined;
-    this.#onChange();
-  }
-
-  #confirmed(entry: KnownEntry, number: number, startedAt: number): void {
-    if (this.stale && this.entry) this.#context.log.info('no longer stale');
-    if (isNewer(entry, this.entry)) this.entry = entry;
-    this.lastReadConfirmed = Math.max(this.lastReadConfirmed, number);
-    this.confirmedAt = Math.max(this.confirmedAt, startedAt);
-    this.#tryAgain();
   }
 
   #learn(sealed: Sealed<Entry>): void {
@@ -124,17 +120,6 @@ export class Follower {
     if (!isNewer(entry, this.entry)) return;
     this.entry = entry;
     this.#storeIsBehind = false;
-    this.#tryAgain();
-  }
-
-  #tryAgain(): void {
-    this.stale = this.#lastError = undefined;
-    this.#unconfirmedTicks = 0;
-  }
-
-  #giveUp(reason: string): void {
-    if (this.entry && reason !== this.stale)
-      this.#context.log.warn({ reason }, 'stale: cannot confirm the live version');
-    this.stale = reason;
+    this.contact.failure = undefined;
   }
 }

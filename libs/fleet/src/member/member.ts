@@ -1,28 +1,34 @@
 import { messageOf } from '@usher/basics';
-import type { Headers, Unsubscribe } from '@usher/bus';
-import { traced, type ServiceContext } from '@usher/service';
-import { openEntry } from '../entry.ts';
+import type { Call, Handler, Headers, Unsubscribe } from '@usher/bus';
+import type { ServiceContext } from '@usher/service';
+import { createQueues, type Queues, type Versioned } from '../calls/routing.ts';
+import { openEntry, vouchesFor } from '../entry.ts';
 import type { FleetOptions } from '../flags.ts';
-import { ANNOUNCEMENTS, VOTES, type Announcement, type Condition, type Vote } from '../messages.ts';
+import { ANNOUNCEMENTS, type Announcement } from '../messages.ts';
 import { joinRollCalls, keysOf, type Presence } from '../presence.ts';
 import { keepRoster, type Roster } from '../roster.ts';
 import { unseal, type Keys, type Sealed } from '../signing.ts';
 import { shortVersion } from '../snapshot.ts';
 import { openStateDir, type StateDir } from '../state-dir.ts';
-import { PREPARE_MS, TICK_MS } from '../timing.ts';
+import { TICK_MS } from '../timing.ts';
+import { hasTrait, type Trait } from '../traits.ts';
+import { ActiveVersion } from './active.ts';
 import { Follower } from './follower.ts';
 import { Gate } from './gate.ts';
 import { createMemberMetrics, type MemberMetrics } from './metrics.ts';
 import { createVersions, type Compiler, type LoadedVersion, type Version, type Versions } from './versions.ts';
+import { createVoter, type Voter } from './voter.ts';
 
 /** `start`, `unready` and `stop` are meant to be called from those of the service. */
 export interface Member<Compiled> {
   /**
-   * For an evaluator: the version that answers a request. Call it once for each, after the request has arrived.
+   * The version that answers a request. Call it once for each, after the request has arrived.
    * It is a promise during a hold or a catch-up. Undefined means 503, and `unready` says why.
    */
   current(): Version<Compiled> | Promise<Version<Compiled> | undefined> | undefined;
-  /** For a dispatcher or a sandbox: works with the version that a call names. Rejects if that cannot be had. */
+  /** With `serves-calls`, before `start`: takes this call for the versions that the member has, until `stop`. */
+  serve<Request extends Versioned, Reply>(call: Call<Request, Reply>, handler: Handler<Request, Reply>): void;
+  /** Works with the version that a call names. Rejects if that cannot be had. */
   use<Result>(version: string, work: (compiled: Compiled) => Result | Promise<Result>): Promise<Result>;
   start(): Promise<void>;
   unready(): string | undefined;
@@ -33,11 +39,13 @@ export interface Member<Compiled> {
 export function joinFleet<Compiled>(
   context: ServiceContext,
   options: FleetOptions,
+  traits: readonly Trait[],
   compiler: Compiler<Compiled>,
 ): Member<Compiled> {
-  const member = new FleetMember(context, options, compiler);
+  const member = new FleetMember(context, options, ['compiles', ...traits], compiler);
   return {
     current: () => member.gate.pass(),
+    serve: member.queues.add,
     use: (version, work) => member.use(version, work),
     start: () => member.start(),
     unready: () => member.gate.unready(),
@@ -45,50 +53,60 @@ export function joinFleet<Compiled>(
   };
 }
 
-interface Preparation {
-  readonly swap: string;
-  readonly version: string;
-  readonly since: number;
-  readonly refusal: Promise<string | undefined>;
-}
-
+/** Connects a member's parts with the bus and the clock. */
 class FleetMember<Compiled> {
   readonly gate: Gate<Compiled>;
+  readonly queues: Queues;
 
   readonly #context: ServiceContext;
+  readonly #holdsRequests: boolean;
   readonly #compiler: Compiler<Compiled>;
   readonly #stateDir: StateDir | undefined;
   readonly #keys: Keys;
   readonly #follower: Follower;
   readonly #versions: Versions<Compiled>;
+  readonly #active: ActiveVersion<Compiled>;
+  readonly #voter: Voter;
   readonly #metrics: MemberMetrics;
   readonly #presence: Presence;
-  /** Tells a dispatcher or a sandbox which versions the evaluators still use. */
+  /** Tells a member that serves calls which versions its callers still use. */
   readonly #roster: Roster | undefined;
   readonly #subscriptions: Unsubscribe[];
-  #active: LoadedVersion<Compiled> | undefined;
-  #preparation: Preparation | undefined;
-  /** The live version whose load has begun. A failed one is tried again at the next tick. */
-  #attempted: string | undefined;
   #timer: NodeJS.Timeout | undefined;
   #stopped = false;
 
-  constructor(context: ServiceContext, options: FleetOptions, compiler: Compiler<Compiled>) {
-    const { bus, role } = context;
+  constructor(context: ServiceContext, options: FleetOptions, traits: readonly Trait[], compiler: Compiler<Compiled>) {
+    const { bus } = context;
+    const withModules = traits.includes('needs-modules');
     this.#context = context;
+    this.#holdsRequests = traits.includes('holds-requests');
     this.#compiler = compiler;
     this.#keys = keysOf(context, { verifyKeyFile: options.verifyKeyFile });
-    this.#stateDir = openStateDir(context, this.#keys, options.stateDir);
-    this.#follower = new Follower(context, this.#keys, () => this.#follow());
-    this.#metrics = createMemberMetrics(context, this.#follower);
-    this.gate = new Gate(this.#follower, options.maxStaleness || Infinity, this.#metrics.held);
-    this.#versions = createVersions(context, compiler);
-    this.#roster = role === 'evaluator' ? undefined : keepRoster(bus, { expiryMs: 0 });
+    // The services of one process are given one directory, and it is the watcher's.
+    this.#stateDir = openStateDir(context, this.#keys, context.embedded ? undefined : options.stateDir, withModules);
+    this.#follower = new Follower(context, this.#keys, () => this.#update());
+    this.#metrics = createMemberMetrics(context, this.#follower, this.#holdsRequests);
+    this.#versions = createVersions(context, compiler, withModules);
+    this.#active = new ActiveVersion(this.#follower, this.#versions, {
+      activated: (loaded) => this.#activated(loaded),
+      refused: (version, error) => this.#refuse(version, error),
+      changed: () => this.#update(),
+    });
+    this.gate = new Gate(this.#follower, this.#active, options.maxStaleness || Infinity, this.#metrics.held);
+    this.queues = createQueues(bus);
+    this.#roster = traits.includes('serves-calls') ? keepRoster(bus, { expiryMs: 0 }) : undefined;
     this.#presence = joinRollCalls(
       context,
-      () => this.#condition(),
+      () => ({
+        ...this.#follower.condition,
+        traits,
+        version: this.#active.loaded?.version,
+        using: this.#versions.pinned(),
+        problem: this.#active.failure,
+      }),
       () => compiler.details?.(),
     );
+    this.#voter = createVoter(bus, this.#presence.identity, (version) => this.#load(version));
     this.#subscriptions = [
       bus.subscribe(ANNOUNCEMENTS, (sealed, headers) => this.#hear(sealed, headers)),
       bus.onConnectionChange((connected) => {
@@ -100,17 +118,25 @@ class FleetMember<Compiled> {
   }
 
   async start(): Promise<void> {
-    await this.#restore();
+    const saved = await this.#stateDir?.load();
+    if (saved) {
+      const loading = this.#load(saved.entry.version, saved.snapshot);
+      this.#follower.restore(saved.entry, saved.ageMs);
+      await loading;
+    }
     if (this.#stopped) return;
     this.#timer = setInterval(() => this.#tick(), TICK_MS);
     this.#tick();
   }
 
   async stop(): Promise<void> {
+    // Calls in progress end first, while their versions are still there.
+    await this.queues.close();
     this.#stopped = true;
     clearInterval(this.#timer);
     this.#subscriptions.forEach((unsubscribe) => unsubscribe());
     this.#roster?.stop();
+    this.#active.close();
     this.gate.close();
     await this.#presence.leave();
     await Promise.all([this.#stateDir?.idle(), this.#versions.close()]);
@@ -129,37 +155,24 @@ class FleetMember<Compiled> {
 
   /** A caller could name any snapshot that it has put in the store, so an entry must vouch for the version. */
   async #loadNamed(version: string): Promise<LoadedVersion<Compiled>> {
-    const isVouchedFor = (): boolean => {
-      const { entry } = this.#follower;
-      return (
-        entry !== undefined && (entry.committing === version || entry.history.some((each) => each.version === version))
-      );
-    };
-    if (!isVouchedFor()) await this.#follower.renew(this.#presence.beat);
-    if (!isVouchedFor())
+    if (!vouchesFor(this.#follower.entry, version)) await this.#follower.renew(this.#presence.beat);
+    if (!vouchesFor(this.#follower.entry, version))
       throw new Error(`version ${shortVersion(String(version))} is not one of the recent live versions`);
     return Object.assign(await this.#versions.load(version), { trusted: true });
   }
 
-  async #restore(): Promise<void> {
-    const saved = await this.#stateDir?.load();
-    if (!saved) return;
-    const { entry, snapshot, ageMs } = saved;
-    const loading = this.#versions.load(entry.version, snapshot);
-    this.#follower.restore(entry, ageMs);
-    await loading.catch((error: unknown) => this.#refuse(entry.version, error));
-    this.#follow();
-  }
-
-  #condition(): Condition {
-    const problem = this.#active?.version === this.#follower.entry?.version ? undefined : this.gate.failure;
-    return { ...this.#follower.condition, version: this.#active?.version, using: this.#versions.pinned(), problem };
+  /** Resolves to the reason for refusing the version, if there is one. */
+  async #load(...args: Parameters<Versions<Compiled>['load']>): Promise<string | undefined> {
+    const refusal = await this.#versions.load(...args).then(
+      () => undefined,
+      (error: unknown) => this.#refuse(args[0], error),
+    );
+    this.#update();
+    return refusal;
   }
 
   #tick(): void {
-    if (this.gate.failure) this.#attempted = undefined;
-    if (this.#preparation && performance.now() - this.#preparation.since > 2 * PREPARE_MS)
-      this.#preparation = undefined;
+    this.#active.retry();
     this.#follower.tick();
     this.gate.tick();
     this.#renew();
@@ -169,9 +182,9 @@ class FleetMember<Compiled> {
   #renew(): void {
     const startedAt = performance.now();
     void this.#follower.renew(this.#presence.beat).then(() => {
-      const { entry, confirmedAt } = this.#follower;
-      if (confirmedAt < startedAt || this.#stopped) return;
-      if (entry && entry.version === this.#active?.version) this.#stateDir?.save(entry, this.#active.snapshot);
+      const [{ entry, contact }, { loaded }] = [this.#follower, this.#active];
+      if (contact.confirmedAt < startedAt || !entry || entry.version !== loaded?.version) return;
+      this.#stateDir?.save(entry, loaded.snapshot);
     });
   }
 
@@ -179,36 +192,24 @@ class FleetMember<Compiled> {
     try {
       const announcement = unseal(this.#keys, 'announcement', sealed);
       this.#follower.hear(announcement);
-      if (announcement.step === 'prepare') return this.#prepare(announcement, headers);
-      if (announcement.step === 'hold' && this.#context.role === 'evaluator') {
-        this.gate.hold(openEntry(this.#keys, announcement.entry).serial);
-        this.#vote({ swap: announcement.swap, step: 'hold' });
+      const { entry, stale } = this.#follower;
+      if (announcement.step === 'prepare') {
+        if (announcement.sequence >= (entry?.sequence ?? 0) || stale) this.#voter.prepare(announcement, headers);
+        return;
       }
-      this.#follow();
-      if (announcement.step === 'commit' || announcement.step === 'abort') this.#preparation = undefined;
-      // A member that has just met its first entry, or is yet to be shown one, should not wait for a tick.
-      if (announcement.step === 'commit' && !this.#follower.entry) this.#presence.beat();
+      if (announcement.step === 'hold' && this.#holdsRequests) {
+        this.gate.hold(openEntry(this.#keys, announcement.entry).serial);
+        this.#voter.confirmHold(announcement.swap);
+      }
+      this.#update();
+      if (announcement.step === 'commit' || announcement.step === 'abort') this.#voter.swapEnded();
+      // A member that is yet to be shown its first entry, or can stop being stale, should not wait for a tick.
+      if (announcement.step === 'commit' && !entry) this.#presence.beat();
+      else if (stale && entry) this.#follower.confirm();
     } catch (error) {
       this.#metrics.refused('announcement');
       this.#context.log.warn({ error: messageOf(error) }, 'refused an announcement');
     }
-  }
-
-  #prepare({ swap, version, sequence }: Announcement & { step: 'prepare' }, parent: Headers): void {
-    if (sequence < (this.#follower.entry?.sequence ?? 0) && !this.#follower.stale) return;
-    if (this.#preparation?.swap !== swap) {
-      const attributes = { 'usher.config.version': version };
-      const refusal = traced('prepare', { parent, attributes }, () => this.#versions.load(version)).then(
-        () => undefined,
-        (error: unknown) => this.#refuse(version, error),
-      );
-      this.#preparation = { swap, version, since: performance.now(), refusal };
-    }
-    void this.#preparation.refusal.then((refusal) => this.#vote({ swap, step: 'prepare', refusal }));
-  }
-
-  #vote(vote: Pick<Vote, 'swap' | 'step' | 'refusal'>): void {
-    this.#context.bus.publish(VOTES, { ...this.#presence.identity, ...vote });
   }
 
   #refuse(version: string, error: unknown): string {
@@ -217,39 +218,27 @@ class FleetMember<Compiled> {
     return messageOf(error);
   }
 
-  /** Brings the active version in line with the entry: at once if it is prepared, else after a load. */
-  #follow(): void {
-    const version = this.#follower.entry?.version;
-    if (this.#stopped) return;
-    if (version !== undefined && version !== this.#active?.version) {
-      const loaded = this.#versions.get(version);
-      if (loaded) this.#activate(loaded);
-      else if (version !== this.#attempted) void this.#catchUp(version);
-    }
+  /** Call it whenever the entry, the contact or the loaded versions may have changed. */
+  #update(): void {
+    this.#active.follow();
     this.gate.update();
+    if (!this.#roster) return;
+    const { contact, condition } = this.#follower;
+    // A prepared version is offered before its commit, or its first callers would find nobody.
+    const offered = this.#versions
+      .all()
+      .flatMap(({ version, trusted }) => (trusted || !condition.challenge ? version : []));
+    const isWithFleet =
+      (contact.lastReadConfirmed > 0 && !contact.stale) ||
+      this.#calledVersions().some((each) => offered.includes(each));
+    this.queues.update(offered, isWithFleet && this.#active.loaded !== undefined && this.#active.state !== 'failed');
   }
 
-  async #catchUp(version: string): Promise<void> {
-    this.#attempted = version;
+  #activated({ version, compiled, snapshot }: LoadedVersion<Compiled>): void {
+    this.#metrics.activated(snapshot);
+    this.#context.log.info({ version }, 'configuration in force');
     try {
-      await this.#versions.load(version);
-    } catch (error) {
-      if (version !== this.#follower.entry?.version) return;
-      const failure = `cannot load version ${shortVersion(version)}: ${messageOf(error)}`;
-      if (failure !== this.gate.failure) this.#refuse(version, error);
-      this.gate.failure = failure;
-    }
-    this.#follow();
-  }
-
-  #activate(loaded: LoadedVersion<Compiled>): void {
-    loaded.trusted = true;
-    this.#active = this.gate.active = loaded;
-    this.#attempted = this.gate.failure = undefined;
-    this.#metrics.activated(loaded.snapshot);
-    this.#context.log.info({ version: loaded.version }, 'configuration in force');
-    try {
-      this.#compiler.activated?.(loaded.compiled, loaded.snapshot);
+      this.#compiler.activated?.(compiled, snapshot);
     } catch (error) {
       this.#context.log.error({ error: messageOf(error) }, 'failed after putting a configuration in force');
     }
@@ -258,11 +247,18 @@ class FleetMember<Compiled> {
     setImmediate(() => this.#sweep());
   }
 
+  #calledVersions(): string[] {
+    const callers = this.#roster
+      ?.alive()
+      .filter((each) => hasTrait(each, 'compiles') && !hasTrait(each, 'serves-calls'));
+    return callers?.flatMap(({ version, using = [] }) => (version ? [version, ...using] : using)) ?? [];
+  }
+
   #sweep(): void {
+    if (this.#stopped) return;
     const { entry } = this.#follower;
-    const evaluators = this.#roster?.alive().filter(({ role }) => role === 'evaluator') ?? [];
-    const used = evaluators.flatMap(({ version, using = [] }) => [version, ...using]);
-    const own = [this.#active?.version, entry?.version, entry?.committing, this.#preparation?.version];
-    if (!this.#stopped) void this.#versions.sweep(new Set([...own, ...used]));
+    const own = [this.#active.loaded?.version, entry?.version, entry?.committing, this.#voter.preparing];
+    void this.#versions.sweep(new Set([...own, ...this.#calledVersions()]));
+    this.#update();
   }
 }

@@ -10,7 +10,11 @@ export interface MemberMetrics {
   refused(what: 'snapshot' | 'announcement'): void;
 }
 
-export function createMemberMetrics(context: ServiceContext, follower: Follower): MemberMetrics {
+export function createMemberMetrics(
+  context: ServiceContext,
+  follower: Follower,
+  holdsRequests: boolean,
+): MemberMetrics {
   const registers = [context.registry];
   // A sum of these gauges would mean nothing, so each member has its own series.
   const member = { member: context.id, role: context.role };
@@ -29,7 +33,7 @@ export function createMemberMetrics(context: ServiceContext, follower: Follower)
     Number(Boolean(follower.stale && follower.entry)),
   );
   gauge('usher_config_staleness_seconds', 'The time since the member last confirmed the live version.', () => {
-    const since = Number.isFinite(follower.confirmedAt) ? follower.confirmedAt : startedAt;
+    const since = Number.isFinite(follower.contact.confirmedAt) ? follower.contact.confirmedAt : startedAt;
     return (performance.now() - since) / 1000;
   });
   const info = new Gauge({
@@ -44,14 +48,13 @@ export function createMemberMetrics(context: ServiceContext, follower: Follower)
     labelNames: ['role', 'what'],
     registers,
   });
-  const isEvaluator = context.role === 'evaluator';
   const holds = new Histogram({
     name: 'usher_swap_hold_duration_seconds',
     help: 'How long an evaluator queued requests for a swap.',
     buckets: [0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1],
-    registers: isEvaluator ? registers : [],
+    registers: holdsRequests ? registers : [],
   });
-  const reloads = isEvaluator ? createReloadMetrics(context) : undefined;
+  const reloads = holdsRequests ? createReloadMetrics(context) : undefined;
 
   return {
     activated({ version, configuration }) {

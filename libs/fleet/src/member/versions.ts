@@ -34,6 +34,7 @@ export interface Versions<Compiled> {
   get(version: string): LoadedVersion<Compiled> | undefined;
   /** Fetches, verifies and compiles, once however many ask. A failure is not remembered. */
   load(version: string, saved?: PackedSnapshot): Promise<LoadedVersion<Compiled>>;
+  all(): LoadedVersion<Compiled>[];
   pinned(): string[];
   /** Disposes of whatever is neither pinned nor named. */
   sweep(keep: ReadonlySet<string | undefined>): Promise<void>;
@@ -41,8 +42,9 @@ export interface Versions<Compiled> {
 }
 
 export function createVersions<Compiled>(
-  { bus, log, role }: ServiceContext,
+  { bus, log }: ServiceContext,
   compiler: Compiler<Compiled>,
+  withModules: boolean,
 ): Versions<Compiled> {
   const loaded = new Map<string, LoadedVersion<Compiled>>();
   const loading = new Map<string, Promise<LoadedVersion<Compiled>>>();
@@ -54,7 +56,7 @@ export function createVersions<Compiled>(
   }
 
   async function build(version: string, saved?: PackedSnapshot): Promise<LoadedVersion<Compiled>> {
-    const snapshot = saved ?? (await unpackSnapshot(version, read, { withModules: role === 'sandbox' }));
+    const snapshot = saved ?? (await unpackSnapshot(version, read, { withModules }));
     const self: LoadedVersion<Compiled> = {
       version,
       snapshot,
@@ -88,6 +90,7 @@ export function createVersions<Compiled>(
       loading.set(version, building);
       return building;
     },
+    all: () => [...loaded.values()],
     pinned: () => [...loaded.values()].filter(({ pins }) => pins > 0).map(({ version }) => version),
     async sweep(keep) {
       await Promise.all([...loaded.values()].filter(({ version, pins }) => !pins && !keep.has(version)).map(dispose));

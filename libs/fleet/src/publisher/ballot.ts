@@ -4,6 +4,7 @@ import type { KnownEntry } from '../entry.ts';
 import { ANNOUNCEMENTS, keyOf, VOTES, type Announcement, type Heartbeat, type Vote } from '../messages.ts';
 import type { Roster } from '../roster.ts';
 import { PREPARE_MS, REPEAT_MS, SILENCE_MS } from '../timing.ts';
+import { hasTrait, type Trait } from '../traits.ts';
 import { createWakeup } from '../wakeup.ts';
 
 /** A reason is kept in the entry, which every member reads each second. */
@@ -44,11 +45,12 @@ export function openBallot({ bus, log, roster, signal, completeAt, announce }: E
   async function gather(
     announcement: Announcement & { step: Vote['step'] },
     headers: Headers,
-    mustVote: (member: Heartbeat) => boolean,
+    voters: Trait,
     limitMs: number,
   ): Promise<Vote | undefined> {
     const deadline = performance.now() + limitMs;
-    const isAwaited = (member: Heartbeat): boolean => mustVote(member) && !voted[announcement.step].has(keyOf(member));
+    const isAwaited = (member: Heartbeat): boolean =>
+      hasTrait(member, voters) && !voted[announcement.step].has(keyOf(member));
     const repeat = (): void => {
       announce(announcement, headers);
       wakeup.wake();
@@ -72,14 +74,9 @@ export function openBallot({ bus, log, roster, signal, completeAt, announce }: E
 
   return {
     prepare: (version, sequence, headers) =>
-      gather({ step: 'prepare', swap, version, sequence }, headers, compilesSnapshots, PREPARE_MS),
+      gather({ step: 'prepare', swap, version, sequence }, headers, 'compiles', PREPARE_MS),
     // No read gives a lease from here on, so after SILENCE_MS an evaluator that has not voted has none.
-    hold: ({ sealed }, headers) =>
-      gather({ step: 'hold', swap, entry: sealed }, headers, ({ role }) => role === 'evaluator', SILENCE_MS),
+    hold: ({ sealed }, headers) => gather({ step: 'hold', swap, entry: sealed }, headers, 'holds-requests', SILENCE_MS),
     close,
   };
-}
-
-function compilesSnapshots({ role }: Heartbeat): boolean {
-  return role !== 'watcher' && role !== 'aggregator';
 }

@@ -11,9 +11,11 @@ import { keepRoster, type Roster } from '../roster.ts';
 import { seal, unseal, type KeyOptions, type Keys, type Sealed } from '../signing.ts';
 import type { PackedSnapshot } from '../snapshot.ts';
 import { openStateDir } from '../state-dir.ts';
+import { STATUS_FROM_WATCHER } from '../status-calls.ts';
 import { describeRefusal } from '../status-text.ts';
 import { describeFleet } from '../status.ts';
 import { LISTEN_MS, SILENCE_MS, TICK_MS } from '../timing.ts';
+import { hasTrait } from '../traits.ts';
 import { createLease, type Lease } from './lease.ts';
 import { Ledger } from './ledger.ts';
 import { ApiOverlay } from './overlay.ts';
@@ -75,8 +77,12 @@ export class Publisher {
     const { bus, instance } = context;
     this.#context = context;
     this.#onRefusal = onRefusal;
-    this.#keys = keysOf(context, options);
-    this.#ledger = new Ledger(context, this.#keys, openStateDir(context, this.#keys, options.stateDir));
+    this.#keys = keysOf(context, options, '--signing-key-file');
+    this.#ledger = new Ledger(
+      context,
+      this.#keys,
+      openStateDir(context, this.#keys, context.embedded ? undefined : options.stateDir, true),
+    );
     this.#lease = createLease(bus, instance);
     this.#roster = keepRoster(bus, { onHeartbeat: (heartbeat) => this.#heard(heartbeat) });
     this.#presence = joinRollCalls(context, () => this.#condition());
@@ -92,7 +98,7 @@ export class Publisher {
     this.#subscriptions = [
       bus.onConnectionChange((connected) => connected && this.#reconnected()),
       bus.subscribe(messages.ANNOUNCEMENTS, () => this.#lease.held || this.#schedule()),
-      bus.serve(messages.STATUS_FROM_WATCHER, () => describeFleet(this.#ledger.entry, this.#roster.all())),
+      bus.serve(STATUS_FROM_WATCHER, () => describeFleet(this.#ledger.entry, this.#roster.all())),
     ];
   }
 
@@ -154,7 +160,7 @@ export class Publisher {
   #condition(): Condition {
     const [files, { entry }] = [this.#files?.version, this.#ledger];
     const version = entry && liveFiles(entry) === files ? entry.version : files;
-    return { version, problem: this.problem, leader: this.#lease.held };
+    return { traits: ['publishes', 'needs-modules'], version, problem: this.problem, leader: this.#lease.held };
   }
 
   #announce(announcement: Announcement, headers?: Headers): void {
@@ -269,7 +275,7 @@ export class Publisher {
 
   #isMissed({ version }: KnownEntry): boolean {
     const cannotLoad = (each: Heartbeat): boolean =>
-      each.role !== 'watcher' && !!each.problem && each.version !== version;
+      hasTrait(each, 'compiles') && !!each.problem && each.version !== version;
     return performance.now() - this.#repairedAt > REPAIR_INTERVAL_MS && this.#roster.alive().some(cannotLoad);
   }
 

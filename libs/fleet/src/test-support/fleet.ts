@@ -10,6 +10,14 @@ import { joinFleet } from '../member/member.ts';
 import { Publisher, type PublisherOptions } from '../publisher/publisher.ts';
 import { packSnapshot, type Snapshot } from '../snapshot.ts';
 
+const TRAITS = {
+  evaluator: ['holds-requests'],
+  dispatcher: ['serves-calls'],
+  sandbox: ['serves-calls', 'needs-modules'],
+  /** A role that the fleet's code has never heard of. */
+  stranger: ['needs-modules'],
+} as const;
+
 export const snapshotOf = (name: string, modules?: Snapshot['modules']) =>
   packSnapshot({ ...emptyConfiguration(), authorizationHash: name }, modules);
 
@@ -71,10 +79,10 @@ export function simulateFleet() {
   return {
     bus,
     pass,
-    async member(role: Role, options: FleetOptions = {}, check: (name: string) => unknown = () => {}) {
-      const { context, faults } = plug(role, role);
+    async member(role: keyof typeof TRAITS, options: FleetOptions = {}, check: (name: string) => unknown = () => {}) {
+      const { context, faults } = plug(role as Role, role);
       const held = new Set<string>();
-      const member = joinFleet(context, options, {
+      const member = joinFleet(context, options, TRAITS[role], {
         async compile({ configuration: { authorizationHash: name = '' } }) {
           await check(name);
           held.add(name);
