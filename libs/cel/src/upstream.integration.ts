@@ -1,6 +1,6 @@
 import { stringifyJson } from '@usher/json';
-import { startApiServer, until } from '@usher/testing';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { sharedApiServer, until } from '@usher/testing';
+import { beforeAll, expect, test } from 'vitest';
 import { compile, createEnvironment, EXPRESSION_COST_LIMIT, formatValue, isError, types } from './index.ts';
 import { createGenerator, SPEC } from './test-support/expressions.ts';
 import { createRandom } from './test-support/random.ts';
@@ -31,13 +31,13 @@ const compiled = Array.from({ length: COUNT }, (_, i) => `dyn(${generate(1 + (i 
 
 let server;
 beforeAll(async () => {
-  server = await startApiServer();
+  server = await sharedApiServer();
   await server.apply({
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: 'probes.example.com' },
+    metadata: { name: 'probes.cel.example.com' },
     spec: {
-      group: 'example.com',
+      group: 'cel.example.com',
       scope: 'Cluster',
       names: { kind: 'Probe', plural: 'probes' },
       versions: [
@@ -51,14 +51,13 @@ beforeAll(async () => {
     },
   });
 });
-afterAll(() => server?.stop());
 
 const post = (path, object) =>
   server.call(path, { method: 'POST', body: stringifyJson(object), headers: { 'content-type': 'application/json' } });
 
 function policy(name, expressions) {
   const resourceRules = [
-    { apiGroups: ['example.com'], apiVersions: ['v1'], operations: ['CREATE'], resources: ['probes'] },
+    { apiGroups: ['cel.example.com'], apiVersions: ['v1'], operations: ['CREATE'], resources: ['probes'] },
   ];
   return {
     apiVersion: 'admissionregistration.k8s.io/v1',
@@ -76,7 +75,7 @@ const BATCH = 50;
 
 /** Installs the expressions, and gives a way to have the server evaluate one of them on an object. */
 async function install(prefix, expressions) {
-  const names = Array.from({ length: Math.ceil(expressions.length / BATCH) }, (_, batch) => `${prefix}-${batch}`);
+  const names = Array.from({ length: Math.ceil(expressions.length / BATCH) }, (_, batch) => `cel-${prefix}-${batch}`);
   await server.apply(
     ...names.flatMap((name, batch) => [
       policy(name, ['object.pick != -1', ...expressions.slice(batch * BATCH, (batch + 1) * BATCH)]),
@@ -90,12 +89,12 @@ async function install(prefix, expressions) {
   );
   const ask = async (fields, name = names[Math.floor(fields.pick / BATCH)]) => {
     const probe = {
-      apiVersion: 'example.com/v1',
+      apiVersion: 'cel.example.com/v1',
       kind: 'Probe',
       metadata: { name, labels: { policy: name } },
       ...fields,
     };
-    const { status, body } = await post('/apis/example.com/v1/probes?dryRun=All', probe);
+    const { status, body } = await post('/apis/cel.example.com/v1/probes?dryRun=All', probe);
     return status === 201 ? 'allowed' : body.message.replace(/^[^]*resulted in error: /, 'error: ');
   };
   for (const name of names)

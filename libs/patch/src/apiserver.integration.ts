@@ -1,6 +1,6 @@
 // Random patches and merges, each given to a real kube-apiserver and to this library.
 import { canonicalJson, parseJson, stringifyJson } from '@usher/json';
-import { startApiServer, until } from '@usher/testing';
+import { sharedApiServer, until } from '@usher/testing';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { applyConfiguration, applyPatch, diff, loadMergeSchemas } from './index.ts';
@@ -31,19 +31,21 @@ const DEFINITION = {
 /** Merges in one variable for each letter of the annotation `merge`. */
 const MERGE = `Object{spec: Object.spec{containers: [Object.spec.containers{name: "app", env:
   object.metadata.annotations.merge.split("").map(letter, Object.spec.containers.env{name: letter, value: "merged"})}]}}`;
-const head = { apiVersion: 'admissionregistration.k8s.io/v1beta1', metadata: { name: 'merge' } };
+const LABELS = { [GROUP]: 'merge' };
+const head = { apiVersion: 'admissionregistration.k8s.io/v1beta1', metadata: { name: GROUP } };
 const POLICY = {
   ...head,
   kind: 'MutatingAdmissionPolicy',
   spec: {
     matchConstraints: {
       resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] }],
+      objectSelector: { matchLabels: LABELS },
     },
     reinvocationPolicy: 'Never',
     mutations: [{ patchType: 'ApplyConfiguration', applyConfiguration: { expression: MERGE } }],
   },
 };
-const BINDING = { ...head, kind: 'MutatingAdmissionPolicyBinding', spec: { policyName: 'merge' } };
+const BINDING = { ...head, kind: 'MutatingAdmissionPolicyBinding', spec: { policyName: GROUP } };
 
 let api, webhooks, answer;
 
@@ -67,7 +69,7 @@ function patchHere(spec, steps) {
 const pod = (env, merge) => ({
   apiVersion: 'v1',
   kind: 'Pod',
-  metadata: { name: 'web', annotations: { merge } },
+  metadata: { name: 'web', labels: LABELS, annotations: { merge } },
   spec: { containers: [{ name: 'app', image: 'app', env }] },
 });
 const envOf = (object) => object.spec.containers[0].env;
@@ -75,12 +77,12 @@ const mergeThere = async (object) =>
   envOf((await api.call('/api/v1/namespaces/default/pods?dryRun=All', { body: object })).body);
 
 beforeAll(async () => {
-  [api, webhooks] = await Promise.all([startApiServer(), startPatchingWebhooks(1, () => answer)]);
+  [api, webhooks] = await Promise.all([sharedApiServer(), startPatchingWebhooks(1, () => answer)]);
   await api.apply(DEFINITION, webhooks.configuration, POLICY, BINDING);
   await until(async () => (await patchThere({}, [{ op: 'add', path: '/spec/a', value: 1 }])) === '{"a":1}');
   await until(() => mergeThere(pod([], 'a')));
 });
-afterAll(() => Promise.all([api?.stop(), webhooks?.stop()]));
+afterAll(() => webhooks?.stop());
 
 test('any patch has the same result, or the same error', async () => {
   const spec = { list: [{ a: 1 }, 'b', [2]], map: { a: [], '~/': {} }, text: 'b', nothing: null };

@@ -23,8 +23,9 @@ export function scratch(files: Record<string, string | Uint8Array> = {}): string
 
 /** Replaces a file by rename, so that no reader sees half of it. */
 export function replaceFile(path: string, content: string | Uint8Array): void {
-  writeFileSync(`${path}.staged`, content);
-  renameSync(`${path}.staged`, path);
+  const staged = `${path}.${process.pid}.staged`;
+  writeFileSync(staged, content);
+  renameSync(staged, path);
 }
 
 /** Objects as one multi-document file. JSON is YAML. */
