@@ -96,8 +96,8 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
 
   return {
     async start() {
-      const load = await files.start();
-      if (!load.content) {
+      const [load, hasState] = await Promise.all([files.start(), publisher.restore()]);
+      if (!load.content && !hasState) {
         const problems = renderProblems([...load.errors]);
         throw new CommandError(`the configuration is invalid\n${problems}`, load.unreadable ? 2 : 1);
       }

@@ -16,6 +16,8 @@ export interface Activation {
   /** A change of the watcher's files or of the cluster's policies, or `usher activate`. */
   readonly cause: 'files' | 'cluster' | 'activate';
   readonly watcher: string;
+  /** On the live one: the files that `usher activate` has put out of force. Here, the first release passes it on. */
+  readonly setAside?: readonly string[] | undefined;
 }
 
 export interface Refusal {

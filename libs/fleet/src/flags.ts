@@ -22,7 +22,11 @@ export function signingKeyFlag(command: Command): void {
 }
 
 export function stateDirFlag(command: Command): void {
-  addOnce(command, '--state-dir <dir>', 'keep the last good snapshot here, in case NATS is down or loses it');
+  addOnce(
+    command,
+    '--state-dir <dir>',
+    'keep the last good snapshot here, to start from if the files are bad or NATS is down',
+  );
 }
 
 export function fleetFlags(command: Command): void {

@@ -5,7 +5,7 @@ import { scratch } from '@usher/testing';
 import { expect, test } from 'vitest';
 import { openEntry } from './entry.ts';
 import { activate } from './publisher/ledger.ts';
-import { resolveVersion } from './publisher/takeover.ts';
+import { resolveVersion } from './publisher/activator.ts';
 import { loadKeys, NO_KEYS, seal, unseal } from './signing.ts';
 import { digestOf, unpackSnapshot, type PackedSnapshot } from './snapshot.ts';
 import { loadState, saveState } from './state-files.ts';
@@ -79,7 +79,15 @@ test("a member's text cannot steer the terminal or add a line", () => {
     state: 'drifted',
     reason: 'x\nDrift: no',
   } as const;
-  const text = renderStatus({ version: null, drift: true, members: [member], history: [] });
+  const text = renderStatus({
+    version: null,
+    drift: true,
+    members: [member],
+    history: [],
+    healthy: false,
+    problems: [],
+    notices: [],
+  });
   expect(text).not.toContain('\u001b');
   expect(text.match(/^Drift:.*/gm)).toEqual(['Drift:         yes']);
 });

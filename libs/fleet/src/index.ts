@@ -10,6 +10,7 @@ export type { Compiler, Version } from './member/versions.ts';
 export { keyOf, type Report } from './messages.ts';
 export { observeFleet, type Observer } from './observer.ts';
 export { fetchStatus, requestActivation } from './operator.ts';
+export type { Objection } from './publisher/own-files.ts';
 export { Publisher, type PublisherOptions } from './publisher/publisher.ts';
 export { controllerHashes, createReloadMetrics } from './reload-metrics.ts';
 export { DEFAULT_EXPIRY_MS } from './roster.ts';

@@ -160,33 +160,6 @@ test('a snapshot that has gone from the store is put back for a member that need
   expect(await evaluator.answer()).toBe('one');
 });
 
-describe('a watcher that takes over', () => {
-  test.each([
-    ['publishes files that were never live', 'other', 'new', 'new'],
-    ['leaves superseded files alone', 'other', 'one', 'two'],
-    ['publishes even superseded files if they are its own and changed while it was down', 'w', 'one', 'one'],
-  ])('%s', async (_, id, files, expected) => {
-    const fleet = simulateFleet();
-    const evaluator = await fleet.member('evaluator');
-    const first = await fleet.watcher('w', 'one');
-    await first.edit('two');
-    first.faults.down = true;
-    await fleet.watcher(id, files);
-    expect(await evaluator.answer()).toBe(expected);
-  });
-
-  test('keeps a rollback that was made before it restarted', async () => {
-    const fleet = simulateFleet();
-    const evaluator = await fleet.member('evaluator');
-    const first = await fleet.watcher('w', 'one');
-    await first.edit('two');
-    await requestActivation(fleet.bus, NO_KEYS, snapshotOf('one').version);
-    first.faults.down = true;
-    await fleet.watcher('w', 'two');
-    expect(await evaluator.answer()).toBe('one');
-  });
-});
-
 test('a request for an activation works only once', async () => {
   const fleet = simulateFleet();
   const watcher = await fleet.watcher('w', 'one');

@@ -52,7 +52,6 @@ export async function hostServices(definitions: readonly ServiceDefinition[], op
     alone,
   );
   const { log, listener } = host;
-  if (!alone && options.stateDir) log.warn('--state-dir is not used: one process always starts from its files');
   const workers = inWorkers.length ? createWorkers(count, host.bus, listener, log) : undefined;
   addProbes(listener.server, combineProbes([host.probed, ...(workers ? [workers] : [])]), host.processMetrics);
   log.info({ url: await (workers ?? listener).listen() }, 'listening');

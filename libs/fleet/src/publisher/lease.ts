@@ -10,8 +10,8 @@ const VACANT = '';
  */
 export interface Lease {
   readonly held: boolean;
-  /** Renews the lease, or takes one that nobody renews. Call it once a tick. */
-  tick(): Promise<void>;
+  /** Renews the lease, or takes one that nobody renews, or with `seize` any. Call it once a tick. */
+  tick(seize: boolean): Promise<void>;
   release(): Promise<void>;
 }
 
@@ -21,11 +21,12 @@ export function createLease({ values }: Bus, holder: string): Lease {
   let unrenewedTicks = 0;
   let running: Promise<void> | undefined;
 
-  async function claim(): Promise<boolean> {
+  async function claim(seize: boolean): Promise<boolean> {
     const stored = (await values.get(LEASE_KEY)) ?? { value: VACANT, revision: 0 };
     unrenewedTicks = stored.revision === revision ? unrenewedTicks + 1 : 0;
     revision = stored.revision;
-    if (stored.value !== VACANT && stored.value !== holder && unrenewedTicks < GIVE_UP_TICKS) return false;
+    const isFree = stored.value === VACANT || stored.value === holder || unrenewedTicks >= GIVE_UP_TICKS;
+    if (!isFree && !seize) return false;
     revision = await values.put(LEASE_KEY, holder, revision);
     return true;
   }
@@ -34,8 +35,8 @@ export function createLease({ values }: Bus, holder: string): Lease {
     get held() {
       return held;
     },
-    tick: () =>
-      (running ??= claim()
+    tick: (seize) =>
+      (running ??= claim(seize)
         .then(
           (claimed) => void (held = claimed),
           (error: unknown) => {

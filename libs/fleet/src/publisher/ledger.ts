@@ -10,8 +10,9 @@ import {
   type KnownEntry,
 } from '../entry.ts';
 import { seal, type Keys, type Sealed } from '../signing.ts';
-import { isDigest, shortVersion, unpackSnapshot, type PackedSnapshot } from '../snapshot.ts';
+import { digestOf, isDigest, shortVersion, unpackSnapshot, type PackedSnapshot } from '../snapshot.ts';
 import type { StateDir } from '../state-dir.ts';
+import type { SavedState } from '../state-files.ts';
 
 /** How many versions stay stored for `usher activate`, the live one included. */
 export const KEPT_VERSIONS = 10;
@@ -28,17 +29,17 @@ const after = (last = 0): number => Math.max(Date.now(), last + 1);
 export function activate(previous: Entry | undefined, activation: Activation): EntryContent {
   const { version, base: files = version } = activation;
   const earlier = previous ? [shortVersion(liveFiles(previous)), ...previous.superseded] : [];
+  const others = (previous?.history ?? []).filter((each) => (each.base ?? each.version) !== files);
   return {
     version,
     sequence: after(previous?.sequence),
-    history: [activation, ...(previous?.history ?? []).filter((each) => (each.base ?? each.version) !== files)].slice(
-      0,
-      KEPT_VERSIONS,
-    ),
+    history: [activation, ...others.map((each) => ({ ...each, setAside: undefined }))].slice(0, KEPT_VERSIONS),
     superseded: [...new Set(earlier)].filter((each) => each !== shortVersion(files)).slice(0, REMEMBERED_VERSIONS),
     refusal: previous?.refusal,
   };
 }
+
+class NotStored extends Error {}
 
 /** A watcher's view of the two stores. It remembers enough to fill them again after NATS has lost them. */
 export class Ledger {
@@ -46,6 +47,8 @@ export class Ledger {
   entry: KnownEntry | undefined;
   /** Whether the store holds that very entry. */
   inStore = false;
+  /** Whether the last `live` found a part of the snapshot missing or damaged, in a store that answered. */
+  liveIsLost = false;
 
   readonly #context: ServiceContext;
   readonly #keys: Keys;
@@ -61,11 +64,13 @@ export class Ledger {
     this.#stateDir = stateDir;
   }
 
-  async restore(): Promise<void> {
-    const saved = await this.#stateDir?.load();
-    if (!saved) return;
-    this.learn(saved.entry.sealed);
-    this.#live = saved.snapshot;
+  async loadSaved(): Promise<SavedState | undefined> {
+    return this.#stateDir?.load();
+  }
+
+  adopt({ entry, snapshot }: SavedState): void {
+    this.learn(entry.sealed);
+    this.#live = snapshot;
   }
 
   async close(): Promise<void> {
@@ -101,11 +106,26 @@ export class Ledger {
     return (this.entry = { ...entry, sealed });
   }
 
+  /** The live snapshot, if it can be had. */
+  async live(candidate: PackedSnapshot | undefined): Promise<PackedSnapshot | undefined> {
+    this.liveIsLost = false;
+    try {
+      return this.entry && (await this.snapshot(this.entry.version, candidate));
+    } catch (error) {
+      this.liveIsLost = error instanceof NotStored;
+      return undefined;
+    }
+  }
+
   /** From one of `candidates` if it is there, else from the store. */
   async snapshot(version: string, ...candidates: (PackedSnapshot | undefined)[]): Promise<PackedSnapshot> {
     const held = [this.#live, ...candidates];
-    const read = async (digest: string): Promise<Uint8Array | undefined> =>
-      held.find((each) => each?.modules.has(digest))?.modules.get(digest) ?? this.#context.bus.objects.get(digest);
+    const read = async (digest: string): Promise<Uint8Array> => {
+      const holder = held.find((each) => each?.modules.has(digest));
+      const bytes = holder?.modules.get(digest) ?? (await this.#context.bus.objects.get(digest));
+      if (bytes && digestOf(bytes) === digest) return bytes;
+      throw new NotStored(`${digest === version ? 'snapshot' : 'module'} ${shortVersion(digest)} is not stored`);
+    };
     const snapshot =
       held.find((each) => each?.version === version) ?? (await unpackSnapshot(version, read, { withModules: true }));
     if (version !== this.entry?.version) return snapshot;

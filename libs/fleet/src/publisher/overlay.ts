@@ -13,10 +13,17 @@ export class ApiOverlay {
   /** Why the cluster's present policies are not live. */
   refusal: Refusal | undefined;
 
+  /** The version in a state directory. Its tier stands in until the cluster's is known. */
+  saved: PackedSnapshot | undefined;
+
   #tier: ApiTier | undefined;
   /** The version that has the present tier or, until `#retryAt`, that could not be given it. */
   #done: string | undefined;
   #retryAt = Infinity;
+
+  get isKnown(): boolean {
+    return this.#tier !== undefined;
+  }
 
   /** Undefined while the cluster's policies are not known, which leaves the live tier as it is. */
   set(tier: ApiTier | undefined): void {
@@ -26,8 +33,9 @@ export class ApiOverlay {
 
   /** What to publish for these files. They keep the live tier, if there is one. */
   over(files: PackedSnapshot, live: PackedSnapshot | undefined): PackedSnapshot {
-    const inForce = live?.configuration.api;
-    const tier = inForce?.state === 'loaded' ? inForce : this.#tier;
+    const tier = [live?.configuration.api, this.#tier, this.saved?.configuration.api].find(
+      (each) => each?.state === 'loaded',
+    );
     return files.configuration.api && tier ? withApiTier(files, tier) : files;
   }
 

@@ -2,71 +2,50 @@ import { messageOf } from '@usher/basics';
 import type { Headers, Unsubscribe } from '@usher/bus';
 import type { ApiTier } from '@usher/manifests';
 import type { ServiceContext } from '@usher/service';
-import { liveFiles, type Activation, type KnownEntry, type Refusal } from '../entry.ts';
+import type { Refusal } from '../entry.ts';
 import type { FleetOptions } from '../flags.ts';
-import * as messages from '../messages.ts';
+import { ACTIVATE, ANNOUNCEMENTS, ROLL_CALLS } from '../messages.ts';
 import type { ActivationReply, ActivationRequest, Announcement, Condition, Heartbeat } from '../messages.ts';
 import { joinRollCalls, keysOf, type Presence } from '../presence.ts';
 import { keepRoster, type Roster } from '../roster.ts';
 import { seal, unseal, type KeyOptions, type Keys, type Sealed } from '../signing.ts';
 import type { PackedSnapshot } from '../snapshot.ts';
 import { openStateDir } from '../state-dir.ts';
+import type { SavedState } from '../state-files.ts';
 import { STATUS_FROM_WATCHER } from '../status-calls.ts';
 import { describeRefusal } from '../status-text.ts';
 import { describeFleet } from '../status.ts';
-import { LISTEN_MS, SILENCE_MS, TICK_MS } from '../timing.ts';
-import { hasTrait } from '../traits.ts';
-import { createLease, type Lease } from './lease.ts';
+import { LISTEN_MS, TICK_MS } from '../timing.ts';
+import { createActivator, type Activator } from './activator.ts';
+import { Leadership } from './leadership.ts';
 import { Ledger } from './ledger.ts';
 import { ApiOverlay } from './overlay.ts';
-import { createSwap, type Swap } from './swap.ts';
-import { resolveVersion, shouldPublishOnTakeover } from './takeover.ts';
-
-/** A refusal may pass, as when a member lacked a credentials file. Tries slow down to upstream's once a minute. */
-const FIRST_RETRY_MS = 5000;
-const LAST_RETRY_MS = 60_000;
-
-/** Storing the live snapshot again for a member that cannot load it may not help, so it is not done each tick. */
-const REPAIR_INTERVAL_MS = 10_000;
+import { OwnFiles, type Objection } from './own-files.ts';
+import { Reconciler } from './reconciler.ts';
+import { createSwap } from './swap.ts';
+import { setAsideIn } from './takeover.ts';
+import { createTurns } from './turns.ts';
 
 export type PublisherOptions = KeyOptions & Pick<FleetOptions, 'stateDir'>;
 
-/** Files that should go live and have not yet. */
-interface Wish {
-  readonly snapshot: PackedSnapshot;
-  readonly notBefore: number;
-  readonly retryMs: number;
-  readonly refusal?: Refusal;
-}
-
-const wishFor = (snapshot: PackedSnapshot): Wish => ({ snapshot, notBefore: 0, retryMs: FIRST_RETRY_MS });
-
-/** A watcher's side of the fleet: it follows the live entry and, while it holds the lease, writes it. */
+/** A watcher's side of the fleet. It connects the parts in this folder with the bus and the clock. */
 export class Publisher {
   readonly #context: ServiceContext;
-  readonly #onRefusal: (refused: PackedSnapshot, live: PackedSnapshot | undefined) => void;
   readonly #keys: Keys;
   readonly #ledger: Ledger;
-  readonly #lease: Lease;
   readonly #roster: Roster;
+  readonly #leadership: Leadership;
   readonly #presence: Presence;
-  readonly #swap: Swap;
+  readonly #activator: Activator;
+  readonly #reconciler: Reconciler;
+  readonly #files = new OwnFiles();
   readonly #overlay = new ApiOverlay();
+  readonly #turns = createTurns(() => this.#reconcile());
   readonly #stopping = new AbortController();
   readonly #subscriptions: (Unsubscribe | (() => Promise<void>))[];
-  #files: PackedSnapshot | undefined;
-  #filesWereLive = false;
+  #saved: SavedState | undefined;
   #problem: string | undefined;
-  #wish: Wish | undefined;
-  /** Whether it leads and has dealt with its files since it began to, so that its entry can be vouched for. */
-  #settled = false;
-  #stopServingActivations: (() => Promise<void>) | undefined;
-  #connectedAt = performance.now();
-  #sawEmptyStore = false;
-  #repairedAt = -Infinity;
   #lastError: string | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
-  #queued = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -74,46 +53,50 @@ export class Publisher {
     options: PublisherOptions,
     onRefusal: (refused: PackedSnapshot, live: PackedSnapshot | undefined) => void,
   ) {
-    const { bus, instance } = context;
+    const { bus, log } = context;
+    const [files, overlay] = [this.#files, this.#overlay];
+    const announce = (announcement: Announcement, headers?: Headers): void => this.#announce(announcement, headers);
     this.#context = context;
-    this.#onRefusal = onRefusal;
     this.#keys = keysOf(context, options, '--signing-key-file');
-    this.#ledger = new Ledger(
+    const ledger = (this.#ledger = new Ledger(
       context,
       this.#keys,
-      openStateDir(context, this.#keys, context.embedded ? undefined : options.stateDir, true),
-    );
-    this.#lease = createLease(bus, instance);
-    this.#roster = keepRoster(bus, { onHeartbeat: (heartbeat) => this.#heard(heartbeat) });
+      openStateDir(context, this.#keys, options.stateDir, true),
+    ));
+    const roster = (this.#roster = keepRoster(bus, { onHeartbeat: (heartbeat) => this.#heard(heartbeat) }));
+    const leadership = (this.#leadership = new Leadership(context, roster, () =>
+      bus.serve(ACTIVATE, (request) => this.#turns.take(() => this.#activate(request))),
+    ));
     this.#presence = joinRollCalls(context, () => this.#condition());
-    this.#swap = createSwap(context, this.#ledger, {
-      bus,
-      log: context.log,
-      roster: this.#roster,
-      signal: this.#stopping.signal,
-      // Leases come from reading an entry, so in a fleet that has never had one there are none to hear of.
-      completeAt: () => (this.#sawEmptyStore ? 0 : this.#connectedAt + SILENCE_MS),
-      announce: (announcement, headers) => this.#announce(announcement, headers),
+    const completeAt = (): number => leadership.rosterCompleteAt;
+    this.#activator = createActivator({
+      ledger,
+      files,
+      overlay,
+      swap: createSwap(context, ledger, { bus, log, roster, signal: this.#stopping.signal, completeAt, announce }),
+      onFilesTried: async (snapshot, refusal) => {
+        this.#presence.beat();
+        if (refusal) onRefusal(snapshot, await ledger.live(snapshot));
+      },
+      onError: (error) => this.#report(error),
     });
+    this.#reconciler = new Reconciler(context, { ledger, roster, leadership, files, overlay, announce });
     this.#subscriptions = [
       bus.onConnectionChange((connected) => connected && this.#reconnected()),
-      bus.subscribe(messages.ANNOUNCEMENTS, () => this.#lease.held || this.#schedule()),
-      bus.serve(STATUS_FROM_WATCHER, () => describeFleet(this.#ledger.entry, this.#roster.all())),
+      bus.subscribe(ANNOUNCEMENTS, () => leadership.hasLease || this.#schedule()),
+      bus.serve(STATUS_FROM_WATCHER, () => describeFleet(ledger.entry, roster.all())),
     ];
   }
 
   /** Why the watcher's sources, as they are now, cannot go live. */
   get problem(): string | undefined {
-    const refusal = this.#wish?.refusal ?? this.#overlay.refusal;
-    return this.#problem ?? (refusal && describeRefusal(refusal));
+    const refusal = this.#files.refusal ?? this.#overlay.refusal;
+    return this.#problem ?? this.#files.withheld ?? (refusal && describeRefusal(refusal));
   }
 
-  /** Says what the watcher's sources now hold. A change goes live if this watcher leads. */
-  offer(snapshot: PackedSnapshot): void {
-    if (snapshot.version === this.#files?.version) return;
-    this.#files = snapshot;
-    this.#filesWereLive = false;
-    this.#wish = wishFor(snapshot);
+  /** Says what the watcher's sources now hold. After `start`, a change is an edit, and goes live. */
+  offer(snapshot: PackedSnapshot, objection?: Objection): void {
+    this.#files.set(snapshot, this.#timer !== undefined, objection);
     this.#schedule();
     this.#presence.beat();
   }
@@ -131,90 +114,91 @@ export class Publisher {
     this.#presence.beat();
   }
 
-  /** Resolves after a first attempt to publish, to its refusal if there was one. */
+  /** Reads the state directory, before `start`. Resolves to whether it has a version to start from. */
+  async restore(): Promise<boolean> {
+    this.#saved = await this.#ledger.loadSaved();
+    return this.#saved !== undefined;
+  }
+
+  /** Resolves after a first attempt to publish, to its refusal if that has left nothing live. */
   async start(): Promise<Refusal | undefined> {
-    await this.#ledger.restore();
+    const saved = this.#saved;
+    this.#saved = undefined;
     if (this.#stopping.signal.aborted) return undefined;
+    if (saved && this.#resumesFrom(saved)) this.#ledger.adopt(saved);
+    else this.#overlay.saved = saved?.snapshot;
     this.#timer = setInterval(() => void this.#tick(), TICK_MS);
-    this.#context.bus.publish(messages.ROLL_CALLS, { reports: false });
+    this.#context.bus.publish(ROLL_CALLS, { reports: false });
     await this.#tick();
-    await this.#queue;
-    return this.#wish?.refusal;
+    await this.#turns.idle();
+    if (saved && !this.#ledger.entry) {
+      this.#ledger.adopt(saved);
+      await this.#turns.take(() => this.#reconcile());
+    }
+    return this.#ledger.entry ? undefined : this.#files.refusal;
   }
 
   unready(): string | undefined {
-    if (!this.#files) return 'the files are not loaded yet';
+    if (!this.#timer) return 'the files are not loaded yet';
     return this.#ledger.entry ? undefined : `no version is live yet${this.#lastError ? `: ${this.#lastError}` : ''}`;
   }
 
   async stop(): Promise<void> {
     clearInterval(this.#timer);
     this.#stopping.abort();
-    await Promise.all([...this.#subscriptions, this.#stopServingActivations].map(async (stop) => stop?.()));
+    await Promise.all([this.#leadership.stop(), ...this.#subscriptions.map(async (stop) => stop())]);
     this.#roster.stop();
-    await this.#queue;
-    await Promise.all([this.#lease.release(), this.#ledger.close()]);
+    await this.#turns.idle();
+    await Promise.all([this.#leadership.release(), this.#ledger.close()]);
     await this.#presence.leave();
   }
 
+  /** One process that can publish its files must not answer from the saved version first, however briefly. */
+  #resumesFrom({ entry, snapshot }: SavedState): boolean {
+    const files = this.#files.snapshot;
+    if (!this.#context.embedded || !files) return true;
+    return this.#files.objectTo(snapshot) !== undefined || setAsideIn(entry).includes(files.version);
+  }
+
   #condition(): Condition {
-    const [files, { entry }] = [this.#files?.version, this.#ledger];
-    const version = entry && liveFiles(entry) === files ? entry.version : files;
-    return { traits: ['publishes', 'needs-modules'], version, problem: this.problem, leader: this.#lease.held };
+    const { entry } = this.#ledger;
+    return {
+      traits: ['publishes', 'needs-modules'],
+      version: this.#files.areLive(entry) ? entry?.version : this.#files.snapshot?.version,
+      problem: this.problem,
+      leader: this.#leadership.hasLease,
+    };
   }
 
   #announce(announcement: Announcement, headers?: Headers): void {
-    this.#context.bus.publish(messages.ANNOUNCEMENTS, seal(this.#keys, 'announcement', announcement), headers);
+    this.#context.bus.publish(ANNOUNCEMENTS, seal(this.#keys, 'announcement', announcement), headers);
   }
 
   #reconnected(): void {
-    this.#connectedAt = performance.now();
-    this.#sawEmptyStore = this.#settled = false;
-    this.#context.bus.publish(messages.ROLL_CALLS, { reports: false });
+    this.#leadership.reconnected();
+    this.#context.bus.publish(ROLL_CALLS, { reports: false });
     if (this.#timer) void this.#tick();
     setTimeout(() => this.#schedule(), LISTEN_MS + 10).unref();
   }
 
-  #heard({ remembered, challenge }: Heartbeat): void {
+  #heard(heartbeat: Heartbeat): void {
+    const { remembered, challenge } = heartbeat;
+    this.#leadership.hear(heartbeat);
     if (remembered) this.#ledger.learn(remembered);
     const { entry } = this.#ledger;
-    if (typeof challenge !== 'string' || !entry || !this.#settled) return;
+    if (typeof challenge !== 'string' || !entry || this.#leadership.state !== 'leading') return;
     this.#announce({ step: 'attest', challenge: challenge.slice(0, 64), entry: entry.sealed });
   }
 
   async #tick(): Promise<void> {
-    const { bus, log } = this.#context;
     this.#presence.beat();
-    await this.#lease.tick().catch((error: unknown) => this.#report(error));
-    if (this.#stopping.signal.aborted) return;
-    if (this.#lease.held && !this.#stopServingActivations) {
-      log.info('took the lease');
-      this.#stopServingActivations = bus.serve(messages.ACTIVATE, (request) =>
-        this.#enqueue(() => this.#activate(request)),
-      );
-    } else if (!this.#lease.held && this.#stopServingActivations) {
-      log.warn('lost the lease');
-      void this.#stopServingActivations();
-      this.#stopServingActivations = undefined;
-      this.#settled = false;
-    }
+    const seize = !this.#leadership.hasLease && this.#files.needLease();
+    await this.#leadership.claim(seize).catch((error: unknown) => this.#report(error));
     this.#schedule();
   }
 
-  /** Whatever reads or writes the ledger runs in turn. */
-  #enqueue<Result>(work: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(work);
-    this.#queue = result.catch(() => undefined);
-    return result;
-  }
-
   #schedule(): void {
-    if (this.#queued || !this.#timer || this.#stopping.signal.aborted) return;
-    this.#queued = true;
-    this.#enqueue(() => {
-      this.#queued = false;
-      return this.#reconcile();
-    }).catch((error: unknown) => this.#report(error));
+    if (this.#timer && !this.#stopping.signal.aborted) this.#turns.scheduleRoutine();
   }
 
   #report(error: unknown): void {
@@ -225,131 +209,23 @@ export class Publisher {
   }
 
   async #reconcile(): Promise<void> {
-    if (!(await this.#takeCharge())) return;
-    const wish = this.#wish;
-    if (wish && this.#isLive(wish.snapshot)) this.#wish = undefined;
-    else if (wish && performance.now() >= wish.notBefore) await this.#publish(wish);
-    await this.#publishApiTier();
-    if (!this.#settled) this.#context.bus.publish(messages.ROLL_CALLS, { reports: false });
-    this.#settled = true;
+    try {
+      if (!(await this.#reconciler.takeCharge())) return;
+      await this.#activator.files();
+      await this.#activator.cluster();
+    } catch (error) {
+      return this.#report(error);
+    }
     this.#lastError = undefined;
-  }
-
-  /** Reads the entry. A leader also makes it its own and repairs the stores, and then resolves to true. */
-  async #takeCharge(): Promise<boolean> {
-    const connectedAt = this.#connectedAt;
-    const isEmpty = await this.#ledger.read();
-    const { entry } = this.#ledger;
-    if (isEmpty && connectedAt === this.#connectedAt) this.#sawEmptyStore = !entry;
-    if (this.#isLive(this.#files)) this.#filesWereLive = true;
-    // A standby keeps the live snapshot too, in case it takes over from a lost store.
-    const live = await this.#live();
-    // Requests wait while the store is empty, so the last writer refills it without first listening.
-    const takesOver = entry?.watcher.instance !== this.#context.instance;
-    const hasListened = this.#context.embedded || !takesOver || performance.now() - this.#connectedAt >= LISTEN_MS;
-    if (!this.#lease.held || !hasListened) return false;
-    if (!entry) return true;
-
-    if (takesOver) this.#decideOnFiles(entry);
-    if (live && (!this.#ledger.inStore || this.#isMissed(entry))) {
-      this.#repairedAt = performance.now();
-      await this.#ledger.store(live, true);
-    }
-    if (takesOver || entry.committing || !this.#ledger.inStore) {
-      // This also fences off the last writer, and ends any hold that it left.
-      const written = await this.#ledger.write({ ...entry, committing: undefined }, this.#filesDealtWith(entry));
-      this.#announce({ step: 'abort', entry: written.sealed });
-    }
-    return true;
-  }
-
-  async #live(): Promise<PackedSnapshot | undefined> {
-    const { entry } = this.#ledger;
-    return entry && this.#ledger.snapshot(entry.version, this.#files).catch(() => undefined);
-  }
-
-  #isLive(files: PackedSnapshot | undefined): boolean {
-    const { entry } = this.#ledger;
-    return entry !== undefined && liveFiles(entry) === files?.version;
-  }
-
-  #isMissed({ version }: KnownEntry): boolean {
-    const cannotLoad = (each: Heartbeat): boolean =>
-      hasTrait(each, 'compiles') && !!each.problem && each.version !== version;
-    return performance.now() - this.#repairedAt > REPAIR_INTERVAL_MS && this.#roster.alive().some(cannotLoad);
-  }
-
-  #filesDealtWith({ watcher }: KnownEntry): string | undefined {
-    if (!this.#wish) return this.#files?.version;
-    return watcher.id === this.#context.id ? watcher.files : undefined;
-  }
-
-  #decideOnFiles(entry: KnownEntry): void {
-    const files = this.#files;
-    this.#wish = undefined;
-    if (!files || this.#isLive(files)) return;
-    if (shouldPublishOnTakeover(entry, this.#context.id, files.version, this.#filesWereLive))
-      this.#wish = wishFor(files);
-    else
-      this.#context.log.warn(
-        { version: files.version },
-        'the files hold a superseded version, which stays out of force',
-      );
-  }
-
-  async #publish(wish: Wish): Promise<void> {
-    const { snapshot, retryMs } = wish;
-    const refusal = await this.#swapFiles(snapshot, 'files', snapshot.version);
-    const retry = { snapshot, notBefore: performance.now() + retryMs, retryMs: Math.min(2 * retryMs, LAST_RETRY_MS) };
-    if (this.#wish === wish) this.#wish = refusal && { ...retry, refusal };
-    this.#presence.beat();
-    if (refusal) this.#onRefusal(snapshot, await this.#live());
-    await this.#prune();
-  }
-
-  async #publishApiTier(): Promise<void> {
-    const live = this.#files?.configuration.api && (await this.#live());
-    if (!live) return;
-    await this.#overlay.update(live, async (next) => {
-      const refusal = await this.#swapAndKeep(next, 'cluster', this.#ledger.entry?.watcher.files);
-      await this.#prune();
-      return refusal;
-    });
-  }
-
-  async #swapFiles(snapshot: PackedSnapshot, cause: Activation['cause'], files?: string): Promise<Refusal | undefined> {
-    const live = snapshot.configuration.api && (await this.#live());
-    return this.#swapAndKeep(this.#overlay.over(snapshot, live), cause, files);
-  }
-
-  async #swapAndKeep(
-    snapshot: PackedSnapshot,
-    cause: Activation['cause'],
-    files?: string,
-  ): Promise<Refusal | undefined> {
-    const refusal = await this.#swap(snapshot, cause, files);
-    await this.#ledger.snapshot(snapshot.version, snapshot);
-    return refusal;
-  }
-
-  async #prune(): Promise<void> {
-    await this.#ledger.prune().catch((error: unknown) => this.#report(error));
+    if (this.#leadership.state !== 'taking-over') return;
+    this.#leadership.state = 'leading';
+    // Members that wait for their challenge to be answered send it again.
+    this.#context.bus.publish(ROLL_CALLS, { reports: false });
   }
 
   async #activate(sealed: Sealed<ActivationRequest>): Promise<ActivationReply> {
-    const request = unseal(this.#keys, 'activation', sealed);
-    const entry = (await this.#takeCharge()) ? this.#ledger.entry : undefined;
-    if (!entry || entry.serial !== request.serial) return { retry: true };
-    const [files, wish] = [this.#files, this.#wish];
-    const version = resolveVersion(
-      request.version,
-      [...entry.history, ...(files ? [files] : [])].map((each) => each.version),
-    );
-    const snapshot = await this.#ledger.snapshot(version, files);
-    const refusal = await this.#swapFiles(snapshot, 'activate', files?.version);
-    // The operator has chosen against files that still waited, but not against any that arrived since.
-    if (!refusal && this.#wish === wish) this.#wish = undefined;
-    await this.#prune();
-    return refusal ? { refusal } : { version: this.#ledger.entry?.version ?? version };
+    const { version, serial } = unseal(this.#keys, 'activation', sealed);
+    const isInCharge = await this.#reconciler.takeCharge();
+    return isInCharge && this.#ledger.entry?.serial === serial ? this.#activator.activate(version) : { retry: true };
   }
 }

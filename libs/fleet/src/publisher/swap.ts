@@ -5,6 +5,7 @@ import type { Vote } from '../messages.ts';
 import { baseVersionOf, type PackedSnapshot } from '../snapshot.ts';
 import { openBallot, type Ballot, type Electorate } from './ballot.ts';
 import { activate, type Ledger } from './ledger.ts';
+import { setAsideBy } from './takeover.ts';
 
 /** Resolves once `snapshot` is live, or to the refusal that stopped it. `files` is noted in the entry that commits. */
 export type Swap = (
@@ -54,9 +55,11 @@ export function createSwap({ id, log, registry }: ServiceContext, ledger: Ledger
     cause: Activation['cause'],
     files: string | undefined,
   ): Promise<KnownEntry> {
+    const base = baseVersionOf(snapshot);
     const activation = {
       version: snapshot.version,
-      base: baseVersionOf(snapshot),
+      base,
+      setAside: setAsideBy(cause, ledger.entry, base ?? snapshot.version, files),
       time: new Date().toISOString(),
       cause,
       watcher: id,

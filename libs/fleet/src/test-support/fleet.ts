@@ -101,6 +101,7 @@ export function simulateFleet() {
       const publisher = new Publisher(context, options, () => {});
       stops.push(() => publisher.stop());
       publisher.offer(snapshotOf(files));
+      await publisher.restore();
       await publisher.start();
       await pass(10_000);
       const edit = (name: string, modules?: Snapshot['modules']) =>

@@ -1,0 +1,86 @@
+import type { Refusal } from '../entry.ts';
+import type { ActivationReply } from '../messages.ts';
+import type { PackedSnapshot } from '../snapshot.ts';
+import type { Ledger } from './ledger.ts';
+import type { ApiOverlay } from './overlay.ts';
+import type { OwnFiles } from './own-files.ts';
+import type { Swap } from './swap.ts';
+
+/** The ways in which a leader changes the live version: one for each cause of an `Activation`. Each needs a turn. */
+export interface Activator {
+  /** Swaps to the watcher's own files, if they are due. */
+  files(): Promise<void>;
+  /** Swaps if the live version lacks the cluster's present policies. */
+  cluster(): Promise<void>;
+  /** Swaps to the stored version, or the files, that an operator's `text` stands for. */
+  activate(text: string): Promise<ActivationReply>;
+}
+
+export interface ActivatorParts {
+  readonly ledger: Ledger;
+  readonly files: OwnFiles;
+  readonly overlay: ApiOverlay;
+  readonly swap: Swap;
+  /** A swap to the files has ended. */
+  onFilesTried(snapshot: PackedSnapshot, refusal: Refusal | undefined): Promise<void>;
+  onError(error: unknown): void;
+}
+
+export function createActivator({ ledger, files, overlay, swap, onFilesTried, onError }: ActivatorParts): Activator {
+  const prune = (): Promise<void> => ledger.prune().catch(onError);
+
+  const swapAndKeep: Swap = async (snapshot, ...rest) => {
+    const refusal = await swap(snapshot, ...rest);
+    await ledger.snapshot(snapshot.version, snapshot);
+    return refusal;
+  };
+
+  const swapUnderTier: Swap = async (snapshot, ...rest) => {
+    const live = snapshot.configuration.api && (await ledger.live(files.snapshot));
+    return swapAndKeep(overlay.over(snapshot, live), ...rest);
+  };
+
+  return {
+    async files() {
+      const snapshot = files.due;
+      if (!snapshot) return;
+      const refusal = await swapUnderTier(snapshot, 'files', snapshot.version);
+      files.settle(snapshot, refusal);
+      await onFilesTried(snapshot, refusal);
+      await prune();
+    },
+
+    async cluster() {
+      const live = overlay.isKnown && (await ledger.live(files.snapshot));
+      if (!live) return;
+      await overlay.update(live, async (next) => {
+        const refusal = await swapAndKeep(next, 'cluster', ledger.entry?.watcher.files);
+        await prune();
+        return refusal;
+      });
+    },
+
+    async activate(text) {
+      const own = files.snapshot;
+      const candidates = [...(ledger.entry?.history ?? []), ...(own ? [own] : [])].map((each) => each.version);
+      const version = resolveVersion(text, candidates);
+      const refusal = await swapUnderTier(await ledger.snapshot(version, own), 'activate', own?.version);
+      if (!refusal) files.settle(own);
+      await prune();
+      return refusal ? { refusal } : { version: ledger.entry?.version ?? version };
+    },
+  };
+}
+
+/** The one version of `candidates` that an operator's `text` stands for. */
+export function resolveVersion(text: string, candidates: readonly string[]): string {
+  const digits = text
+    .trim()
+    .toLowerCase()
+    .replace(/^sha256:/, '');
+  if (!/^[0-9a-f]{4,64}$/.test(digits)) throw new Error('give a version, or at least its first four digits');
+  const [version, ...others] = new Set(candidates.filter((each) => each.startsWith(`sha256:${digits}`)));
+  if (!version) throw new Error(`no stored version begins with ${digits}; usher status lists them`);
+  if (others.length) throw new Error(`several versions begin with ${digits}; give more digits`);
+  return version;
+}
