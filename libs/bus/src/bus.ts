@@ -68,6 +68,8 @@ export interface Bus {
   serve<Request, Reply>(call: Call<Request, Reply>, handler: Handler<Request, Reply>): () => Promise<void>;
   readonly values: KeyValueStore;
   readonly objects: ObjectStore;
+  /** What an operator should know of the stores. Only a bus that looks after them has it. */
+  readonly notice?: (() => string | undefined) | undefined;
   close(): Promise<void>;
 }
 

@@ -16,7 +16,7 @@ export interface NatsOptions {
   readonly caFile?: string | undefined;
   readonly certFile?: string | undefined;
   readonly keyFile?: string | undefined;
-  /** Copies of the stores in a NATS cluster, used when a watcher creates them. The default is 1. */
+  /** Copies of the stores in a NATS cluster; a watcher adds any that are missing. The default is 1. */
   readonly replicas?: number | undefined;
   readonly log?: BusLog | undefined;
   /** For commands: connect now or reject with the cause. Services leave it out, and try for ever. */

@@ -25,7 +25,7 @@ export function busFlags(command: Command): void {
     .option('--nats-ca-file <file>', "the CA of the NATS servers' certificates")
     .option('--nats-cert-file <file>', 'a client certificate for NATS')
     .option('--nats-key-file <file>', "that certificate's key")
-    .option('--nats-replicas <count>', 'copies of the stores in a NATS cluster, when they are created', parseCount);
+    .option('--nats-replicas <count>', 'the least copies of the stores in a NATS cluster', parseCount);
 }
 
 /** A command connects as `operator`, at once or not at all. A service passes its own role and tries for ever. */

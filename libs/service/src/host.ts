@@ -68,6 +68,7 @@ export async function openHost(
       registry: new Registry(),
       health: createHealth(),
     };
+    if (bus.notice) context.health.notice('nats-store', bus.notice);
     const service = await definition.create(context, options as never);
     service.routes?.(listener.server);
     services.push(service);

@@ -9,6 +9,7 @@ import { createStores } from './stores.ts';
 export async function createNatsBus(options: NatsOptions): Promise<Bus> {
   const link = new Link(options);
   const request = createCaller(link, options.role);
+  const stores = createStores(link, options);
   await link.open();
 
   return {
@@ -37,7 +38,7 @@ export async function createNatsBus(options: NatsOptions): Promise<Bus> {
 
     request,
     serve: ({ subject }, handler) => serveCall(link, subject, handler),
-    ...createStores(link, options.replicas),
+    ...stores,
     close: () => link.close(),
   };
 }

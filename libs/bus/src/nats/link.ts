@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, type Msg, type NatsConnection, type Subscription } from '@nats-io/transport-node';
+import type { Msg, NatsConnection, Subscription } from '@nats-io/transport-node';
 import type { Unsubscribe } from '../bus.ts';
 import type { NatsOptions } from '../connect.ts';
 import { messageOf } from '@usher/basics';
 import { connectionOptions, serverNames } from './options.ts';
+import { connect } from './transport.ts';
 
 /** Plus up to as much again at random, so that a fleet does not return all at once. */
 const RECONNECT_MS = 250;

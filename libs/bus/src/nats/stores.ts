@@ -1,44 +1,25 @@
-import { jetstream, JetStreamApiCodes, JetStreamApiError, type JetStreamManager } from '@nats-io/jetstream';
-import { Kvm, type KV } from '@nats-io/kv';
-import { Objm, type ObjectStore as Bucket } from '@nats-io/obj';
+import { JetStreamApiCodes } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
-import type { KeyValueStore, ObjectStore } from '../bus.ts';
+import type { Bus } from '../bus.ts';
+import type { NatsOptions } from '../connect.ts';
 import { BusUnavailable, WriteConflict } from '../errors.ts';
+import {
+  bind,
+  BUCKET,
+  CHUNK_PREFIX,
+  hasCode,
+  META_PREFIX,
+  nameOf,
+  OBJECT_STREAM,
+  objectNames,
+  subjectsOf,
+  type Stores,
+} from './buckets.ts';
 import type { Link } from './link.ts';
-
-const BUCKET = 'usher';
-const OBJECT_STREAM = `OBJ_${BUCKET}`;
-const META_PREFIX = `$O.${BUCKET}.M.`;
-const CHUNK_PREFIX = `$O.${BUCKET}.C.`;
-const TIMEOUT_MS = 5000;
+import { keepUp } from './upkeep.ts';
 
 /** A chunk is read back in base64, which must fit the server's default limit of 1 MiB. */
 const CHUNK_BYTES = 512 * 1024;
-
-interface Stores {
-  readonly connection: NatsConnection;
-  readonly manager: JetStreamManager;
-  readonly values: KV;
-  readonly objects: Bucket;
-  /** Creates both buckets if they are missing. Only writers call it, so readers need no right to. */
-  create(): Promise<unknown>;
-}
-
-const hasCode = (error: unknown, code: number): boolean => error instanceof JetStreamApiError && error.code === code;
-
-async function bind(connection: NatsConnection, replicas: number): Promise<Stores> {
-  const client = jetstream(connection, { timeout: TIMEOUT_MS, checkAPI: false } as object);
-  // A direct get may be answered by a replica that lags, and the swap needs reads that see every write.
-  const valueOptions = { allow_direct: false, history: 1, replicas };
-  return {
-    connection,
-    manager: await client.jetstreamManager(false),
-    values: await new Kvm(client).open(BUCKET, { ...valueOptions }),
-    objects: await new Objm(client).open(BUCKET, false),
-    create: () =>
-      Promise.all([new Kvm(client).create(BUCKET, { ...valueOptions }), new Objm(client).create(BUCKET, { replicas })]),
-  };
-}
 
 /**
  * The client library reads an object through a consumer. The right to create one lets its holder have stored
@@ -58,22 +39,18 @@ async function readObject({ manager, objects }: Stores, name: string): Promise<U
   return Buffer.concat(chunks);
 }
 
-async function subjectsOf({ manager }: Stores, prefix: string): Promise<string[]> {
-  const { state } = await manager.streams.info(OBJECT_STREAM, { subjects_filter: `${prefix}>` });
-  return Object.keys(state.subjects ?? {});
-}
-
-const nameOf = (subject: string): string => Buffer.from(subject.slice(META_PREFIX.length), 'base64url').toString();
-
 /** The library's own delete leaves a marker for each object, and those would pile up for ever. */
 async function deleteObject(stores: Stores, name: string): Promise<void> {
   const info = await stores.objects.info(name);
-  const meta = (await subjectsOf(stores, META_PREFIX)).find((subject) => nameOf(subject) === name);
+  const meta = [...(await subjectsOf(stores, META_PREFIX)).keys()].find((subject) => nameOf(subject) === name);
   if (!info || !meta) return;
   for (const filter of [meta, CHUNK_PREFIX + info.nuid]) await stores.manager.streams.purge(OBJECT_STREAM, { filter });
 }
 
-export function createStores(link: Link, replicas = 1): { values: KeyValueStore; objects: ObjectStore } {
+export function createStores(
+  link: Link,
+  { role, replicas = 1, log }: NatsOptions,
+): Pick<Bus, 'values' | 'objects' | 'notice'> {
   const bound = new WeakMap<NatsConnection, Promise<Stores>>();
   const created = new WeakSet<Stores>();
 
@@ -106,6 +83,7 @@ export function createStores(link: Link, replicas = 1): { values: KeyValueStore;
   }
 
   return {
+    notice: role === 'watcher' ? keepUp(link, (work) => read(BUCKET, work), replicas, log) : undefined,
     values: {
       get: (key) =>
         read(key, async ({ values }) => {
@@ -122,7 +100,7 @@ export function createStores(link: Link, replicas = 1): { values: KeyValueStore;
           await objects.putBlob({ name, options: { max_chunk_size } }, bytes);
         }),
       delete: (name) => read(name, (stores) => deleteObject(stores, name)),
-      list: async () => (await read(BUCKET, (stores) => subjectsOf(stores, META_PREFIX)))?.map(nameOf) ?? [],
+      list: async () => (await read(BUCKET, objectNames)) ?? [],
     },
   };
 }
