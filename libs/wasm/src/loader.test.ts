@@ -20,17 +20,17 @@ const messages = ({ problems }) => problems.map(({ field, message }) => `${field
 
 describe('URIs', () => {
   const digest = `sha256:${'a'.repeat(64)}`;
-  const registry = (registry: string, repository: string, version: string) => ({
-    reference: { registry, repository, version },
+  const registry = (registry: string, repository: string, version: object) => ({
+    reference: { registry, repository, ...version },
   });
 
   test.each([
     ['file:///opt/a%20b.wasm', { path: '/opt/a b.wasm' }],
     ['file://a.wasm', { path: '/etc/usher/a.wasm' }],
     ['file://../100%.wasm', { path: '/etc/100%.wasm' }],
-    ['registry://example.com/a/b:v1.0', registry('example.com', 'a/b', 'v1.0')],
-    ['example.com:5000/a', registry('example.com:5000', 'a', 'latest')],
-    [`registry://[::1]:5000/a:v1@${digest}`, registry('[::1]:5000', 'a', digest)],
+    ['registry://example.com/a/b:v1.0', registry('example.com', 'a/b', { tag: 'v1.0' })],
+    ['example.com:5000/a', registry('example.com:5000', 'a', { tag: undefined })],
+    [`registry://[::1]:5000/a:v1@${digest}`, registry('[::1]:5000', 'a', { digest })],
   ])('%s', (uri, source) => expect(parseSource(uri, '/etc/usher/policy.yaml')).toMatchObject(source));
 
   test.each([
@@ -143,7 +143,9 @@ describe('a registry', () => {
 
   test('is asked once, and after a failure only when a retry is due', async () => {
     let down = true;
-    const { module, seen } = await serve((_request, response) => down && response.writeHead(503).end());
+    const { module, seen } = await serve(
+      (_request, response) => down && response.writeHead(503, { 'retry-after': 3600 }).end(),
+    );
     const loaded = await loadConfiguration({
       manifests: scratch({ 'a.yaml': documents(wasmPolicy('a', { module })) }),
     });
@@ -161,6 +163,40 @@ describe('a registry', () => {
     seen.length = 0;
     expect((await loader.resolve(loaded)).modules.size).toBe(1);
     expect([seen.length, await loader.changed()]).toEqual([0, false]);
+  });
+
+  test('that answers 429 is asked again once its Retry-After has passed', async () => {
+    const times = [];
+    const { module } = await serve(
+      (_request, response) =>
+        times.push(performance.now()) === 1 && response.writeHead(429, { 'retry-after': 1 }).end(),
+    );
+    expect(messages(await resolveOne(undefined, { module }))).toEqual([]);
+    expect(times[1] - times[0]).toBeGreaterThan(990);
+  });
+
+  test.each([
+    ['one header', (bearer: string) => `Basic realm="a, Bearer realm=\\"b\\"", ${bearer}`],
+    ['two headers', (bearer: string) => ['Basic realm="r"', bearer]],
+  ])('may list a Bearer challenge after a Basic one, in %s', async (_form, challenges) => {
+    const { host, module } = await serve(({ url, headers }, response) => {
+      if (url.startsWith('/token?service=s&')) return response.end('{"token":"t"}');
+      const challenge = { 'www-authenticate': challenges(`Bearer service=s,realm="http://${host}/token"`) };
+      return headers.authorization !== 'Bearer t' && response.writeHead(401, challenge).end();
+    });
+    expect(messages(await resolveOne(undefined, { module }, dockerConfig('{}')))).toEqual([]);
+  });
+
+  test('may keep the module behind an image index', async () => {
+    const layers = [{ mediaType: 'application/wasm', digest: digestOf(probe) }];
+    const [other, wanted] = [{ layers: [] }, { layers }].map((manifest) => Buffer.from(JSON.stringify(manifest)));
+    const index = JSON.stringify({ manifests: [other, wanted].map((each) => ({ digest: digestOf(each) })) });
+    const manifests = { v1: index, [digestOf(other)]: other, [digestOf(wanted)]: wanted };
+    const { module } = await serve(
+      ({ url }, response) => url.includes('/manifests/') && response.end(manifests[url.split('/').at(-1)]),
+    );
+    const { configuration } = await resolveOne(undefined, { module });
+    expect(configuration?.wasmPolicies[0].moduleDigest).toBe(digestOf(probe));
   });
 
   test('gets credentials when it asks, and the host that it redirects to gets none', async () => {

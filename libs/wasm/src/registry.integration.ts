@@ -1,4 +1,4 @@
-import { freePort, makeCertificates, program, scratch, start, whileRunning } from '@usher/testing';
+import { makeCertificates, pushModule, scratch, startRegistry } from '@usher/testing';
 import { sign, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
@@ -10,42 +10,11 @@ import { resolveOne } from './test-support/policies.ts';
 
 const REPOSITORY = 'policies/probe';
 
-async function startRegistry(auth?: object) {
-  const host = `127.0.0.1:${await freePort()}`;
-  const config = { version: '0.1', storage: { filesystem: { rootdirectory: scratch() } }, http: { addr: host }, auth };
-  const running = start(program('docker-registry'), [
-    'serve',
-    join(scratch({ config: JSON.stringify(config) }), 'config'),
-  ]);
-  onTestFinished(async () => void (await running.stop()));
-  await whileRunning(running, () => fetch(`http://${host}/v2/`));
-  return host;
-}
-
-/** Pushes as `kwctl push` does, under the tag v1. Gives the manifest's digest. */
-async function push(host: string, module: Uint8Array, headers: Record<string, string> = {}) {
-  const base = `http://${host}/v2/${REPOSITORY}`;
-  const upload = async (mediaType: string, body: Uint8Array) => {
-    const started = await fetch(`${base}/blobs/uploads/`, { method: 'POST', headers });
-    const finished = await fetch(`${started.headers.get('location')}&digest=${digestOf(body)}`, {
-      method: 'PUT',
-      headers,
-      body,
-    });
-    expect(finished.status).toBe(201);
-    return { mediaType, digest: digestOf(body), size: body.length };
-  };
-  const mediaType = 'application/vnd.oci.image.manifest.v1+json';
-  const config = await upload('application/vnd.wasm.config.v1+json', Buffer.from('{}'));
-  const layers = [await upload('application/vnd.wasm.content.layer.v1+wasm', module)];
-  const body = JSON.stringify({ schemaVersion: 2, mediaType, config, layers });
-  const stored = await fetch(`${base}/manifests/v1`, {
-    method: 'PUT',
-    headers: { ...headers, 'content-type': mediaType },
-    body,
-  });
-  expect(stored.status).toBe(201);
-  return stored.headers.get('docker-content-digest');
+/** A registry that holds the probe under the tag v1. */
+async function withProbe(auth?: object, headers?: Record<string, string>) {
+  const [registry, probe] = await Promise.all([startRegistry(auth, headers), buildProbe()]);
+  onTestFinished(registry.stop);
+  return { host: registry.host, probe, digest: (await pushModule(registry, REPOSITORY, probe)).digest };
 }
 
 async function pull(module: string, auths: object = {}) {
@@ -55,8 +24,7 @@ async function pull(module: string, auths: object = {}) {
 }
 
 test('a module is pulled by tag and by digest, and a wrong digest is refused', async () => {
-  const [host, probe] = await Promise.all([startRegistry(), buildProbe()]);
-  const digest = await push(host, probe);
+  const { host, probe, digest } = await withProbe();
   const name = `registry://${host}/${REPOSITORY}`;
   const wrong = `sha256:${'0'.repeat(64)}`;
 
@@ -91,11 +59,10 @@ test("a registry with token authentication takes Docker's credentials", async ()
   onTestFinished(() => tokens.close().closeAllConnections());
 
   const realm = `http://127.0.0.1:${tokens.address().port}/token`;
-  const host = await startRegistry({
-    token: { realm, service: 'registry', issuer: 'test', rootcertbundle: tls.files.ca },
-  });
-  const probe = await buildProbe();
-  await push(host, probe, { authorization: `Bearer ${token('registry', `repository:${REPOSITORY}:pull,push`)}` });
+  const { host, probe } = await withProbe(
+    { token: { realm, service: 'registry', issuer: 'test', rootcertbundle: tls.files.ca } },
+    { authorization: `Bearer ${token('registry', `repository:${REPOSITORY}:pull,push`)}` },
+  );
 
   const module = `registry://${host}/${REPOSITORY}:v1`;
   expect(await pull(module, { [host]: { auth: btoa('ci:right') } })).toBe(digestOf(probe));

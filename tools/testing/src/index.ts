@@ -9,3 +9,15 @@ export { freePort, program, run, start, stopAll, whileRunning, type Finished, ty
 export { sharedApiServer } from './shared-apiserver.ts';
 export { parseLogs, runUsher, startUsher, sumOfSamples, usherPath, type Usher, type UsherOptions } from './usher.ts';
 export { until } from './waiting.ts';
+export {
+  cosign,
+  describeContent,
+  makeCosignKey,
+  pushImage,
+  pushModule,
+  startMockRegistry,
+  startRegistry,
+} from './registry.ts';
+export type { CosignKey, Image, MockRegistry, Registry, SignatureFormat } from './registry.ts';
+export { signImage, type SignOptions } from './signing.ts';
+export { makeSigningKey, makeSigstore, type SigningKey, type Sigstore } from './sigstore.ts';

@@ -1,18 +1,22 @@
 import { readFile, stat } from 'node:fs/promises';
 import { MAX_MODULE_BYTES, MIB } from '../limits.ts';
-import { dockerConfigFile } from './credentials.ts';
-import { get, readBody } from './http.ts';
-import { pull } from './registry.ts';
 import type { Source } from './source.ts';
 
 /** For all the requests of one module. The largest one needs 1 MiB a second. */
 const FETCH_TIMEOUT_MS = 120_000;
 
-export async function fetchModule(source: Source, credentialsFile = dockerConfigFile()): Promise<Uint8Array> {
+export async function fetchModule(source: Source, credentialsFile?: string): Promise<Uint8Array> {
   if (source.type === 'file') return readModuleFile(source.path);
-  const signal = AbortSignal.timeout(FETCH_TIMEOUT_MS);
-  if (source.type === 'registry') return pull(source.reference, credentialsFile, signal);
-  return readBody(await get(source.url, {}, signal), MAX_MODULE_BYTES, 'the module');
+  const oci = await import('@usher/oci');
+  const deadline = oci.deadlineIn(FETCH_TIMEOUT_MS);
+  if (source.type === 'https') {
+    return oci.readBody(await oci.request(source.url, { deadline }), MAX_MODULE_BYTES, 'the module');
+  }
+  const { reference } = source;
+  const client = new oci.RegistryClient({ credentialsFiles: credentialsFile ? [credentialsFile] : [] });
+  const repository = new oci.Repository(client, reference, { rules: oci.ANY_HOST, deadline });
+  const manifest = await repository.manifest(reference.digest ?? reference.tag ?? 'latest');
+  return oci.readWasmModule(repository, manifest, MAX_MODULE_BYTES);
 }
 
 async function readModuleFile(path: string): Promise<Uint8Array> {

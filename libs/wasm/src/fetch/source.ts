@@ -1,18 +1,8 @@
+import { namesRegistry, parseImageName, type ImageName } from '@usher/api';
 import { dirname, resolve } from 'node:path';
 
-export interface Reference {
-  /** Host and port, as written. */
-  registry: string;
-  repository: string;
-  /** A tag, or `sha256:<hex>`. */
-  version: string;
-}
-
 export type Source =
-  { type: 'file'; path: string } | { type: 'https'; url: URL } | { type: 'registry'; reference: Reference };
-
-const REFERENCE =
-  /^(?<registry>(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?)\/(?<repository>[a-z\d][a-z\d._-]*(?:\/[a-z\d][a-z\d._-]*)*)(?::(?<tag>\w[\w.-]{0,127}))?(?:@(?<digest>sha256:[\da-f]{64}))?$/;
+  { type: 'file'; path: string } | { type: 'https'; url: URL } | { type: 'registry'; reference: ImageName };
 
 /** Messages never repeat the URI, which may hold a password or a signed query. */
 export function parseSource(uri: string, manifestFile: string): Source {
@@ -35,10 +25,11 @@ export function parseSource(uri: string, manifestFile: string): Source {
   throw new Error('must begin with file://, https:// or registry://');
 }
 
-function parseReference(text: string): Reference {
-  const { registry, repository, tag, digest } = REFERENCE.exec(text)?.groups ?? {};
-  if (!registry || !repository) {
+function parseReference(text: string): ImageName {
+  // A host without a dot, such as a Service's name, would be taken for a user of Docker Hub.
+  const name = parseImageName(text.replace(/^[^/]+(?=\/)/, (host) => (namesRegistry(host) ? host : `${host}:443`)));
+  if (!name || !text.includes('/')) {
     throw new Error('must be registry://HOST/REPOSITORY, followed by :TAG or @sha256:DIGEST');
   }
-  return { registry, repository, version: digest ?? tag ?? 'latest' };
+  return name;
 }

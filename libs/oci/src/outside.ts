@@ -1,0 +1,154 @@
+import { parseImageName } from '@usher/api';
+import type { AskOutside, ImageName, OutsideQuestion, OutsideReply, Verification } from '@usher/api';
+import { abortable } from '@usher/basics';
+import { AnswerCache, type Kept } from './cache.ts';
+import { Refusal } from './errors.ts';
+import { hostRules, type HostRules } from './hosts.ts';
+import { deadlineIn } from './http.ts';
+import { readImage } from './registry/artifacts.ts';
+import { checkAllowed, RegistryClient, type ClientOptions } from './registry/client.ts';
+import { Repository } from './registry/repository.ts';
+
+export interface OutsideOptions extends ClientOptions {
+  /** Hosts, with `*` as a wildcard. */
+  allowedRegistries?: readonly string[] | undefined;
+  allowedOrigins?: readonly string[] | undefined;
+  allowedDnsNames?: readonly string[] | undefined;
+  /** Gives the text of Sigstore's `trusted_root.json`. */
+  trustedRoot?: (() => Promise<string>) | undefined;
+  /** Called for each verification that is really made, and not for an answer from the cache. */
+  onVerification?(result: 'verified' | 'unverified' | 'error'): void;
+}
+
+export interface Outside {
+  /** For one configuration, whose policies name `registries`. All of them share the cache and the limits. */
+  askerFor(registries: readonly string[]): AskOutside;
+}
+
+/** How long a signature that has been deleted may still count. What a digest holds never changes. */
+const KEEP_MS = 10 * 60_000;
+/** Enough for the Pods of one ReplicaSet, and short enough for an image that is signed a moment later. */
+const KEEP_UNVERIFIED_MS = 2000;
+
+/** Shared work outlives an asker who gives up, so that a slow registry's answer is there for the next attempt. */
+const JOB_MS = 30_000;
+/** So that one registry that hangs cannot use up the sockets and the memory of all. */
+const MAX_JOBS_PER_HOST = 256;
+
+export function createOutside(options: OutsideOptions = {}): Outside {
+  const client = new RegistryClient(options);
+  const cache = new AnswerCache();
+  const jobs = new Map<string, number>();
+
+  async function counted<T>(host: string, work: () => Promise<T>): Promise<T> {
+    const running = jobs.get(host) ?? 0;
+    if (running >= MAX_JOBS_PER_HOST) throw new Error(`${running} look-ups are already waiting for ${host}`);
+    jobs.set(host, running + 1);
+    try {
+      return await work();
+    } finally {
+      const left = (jobs.get(host) ?? 1) - 1;
+      if (left > 0) jobs.set(host, left);
+      else jobs.delete(host);
+    }
+  }
+
+  /** The rules are checked before the cache, which other configurations have filled too. */
+  function job<T>(
+    name: ImageName,
+    rules: HostRules,
+    question: unknown[],
+    work: (repository: Repository) => Promise<Kept<T>>,
+  ): Promise<Kept<T>> {
+    checkAllowed({ rules }, name.registry, name.registry, 'the registry is');
+    return cache.get([name.registry, name.repository, ...question], () =>
+      counted(name.registry, () => work(new Repository(client, name, { rules, deadline: deadlineIn(JOB_MS) }))),
+    );
+  }
+
+  /** A tag's digest is never kept: a tag that has just moved must not be pinned to, or judged by, its old image. */
+  async function digestOf(name: ImageName, rules: HostRules): Promise<string> {
+    if (name.digest) return name.digest;
+    const { tag = 'latest' } = name;
+    const resolve = async (from: Repository): Promise<Kept<string>> => ({ answer: await from.resolve(tag), keepMs: 0 });
+    const { answer: digest } = await job(name, rules, ['tag', tag], resolve);
+    return (await job(name, rules, ['manifest', digest], (from) => keep(from.manifest(digest)))).answer.digest;
+  }
+
+  async function verified(
+    name: ImageName,
+    digest: string,
+    { signer, predicateType }: OutsideQuestion<'signature'>,
+    rules: HostRules,
+  ): Promise<Kept<Verification>> {
+    const root = await options.trustedRoot?.();
+    const claim = { digest, signer, predicateType };
+    return job(signer.repository ? nameOf(signer.repository) : name, rules, [claim, root ?? null], async (from) => {
+      const { verify } = await import('./signatures/verify.ts');
+      const answer = await verify(from, claim, root).catch((error: unknown) => {
+        options.onVerification?.('error');
+        throw error;
+      });
+      options.onVerification?.(answer.verified ? 'verified' : 'unverified');
+      return { answer, keepMs: answer.verified ? KEEP_MS : KEEP_UNVERIFIED_MS };
+    });
+  }
+
+  async function answer(question: OutsideQuestion, rules: HostRules, signal: AbortSignal): Promise<OutsideReply> {
+    if (question.topic === 'http' || question.topic === 'dns') {
+      const { callHttp, lookUpHost } = await import('./web.ts');
+      const { allowedOrigins = [], allowedDnsNames = [] } = options;
+      return counted<OutsideReply>(hostOf(question), async () =>
+        question.topic === 'http'
+          ? { answer: await callHttp(question, allowedOrigins, signal) }
+          : { answer: await lookUpHost(question.host, allowedDnsNames) },
+      );
+    }
+    const name = nameOf(question.image);
+    const digest = await digestOf(name, rules);
+    const reply = await byDigest(name, digest, question, rules);
+    return name.digest ? reply : { answer: reply.answer };
+  }
+
+  async function byDigest(
+    name: ImageName,
+    digest: string,
+    question: OutsideQuestion<'digest' | 'manifest' | 'image' | 'signature'>,
+    rules: HostRules,
+  ): Promise<Extract<OutsideReply, { answer: unknown }>> {
+    if (question.topic === 'signature') return verified(name, digest, question, rules);
+    const { answer: top, keepMs } = await job(name, rules, ['manifest', digest], (from) => keep(from.manifest(digest)));
+    if (question.topic === 'image') return job(name, rules, ['image', digest], (from) => keep(readImage(from, top)));
+    return { answer: question.topic === 'digest' ? digest : top.document, keepMs };
+  }
+
+  return {
+    askerFor(registries) {
+      const rules = hostRules(options.allowedRegistries ?? [], registries);
+      const ask = async (question: OutsideQuestion, timeoutMs: number): Promise<OutsideReply> => {
+        const signal = AbortSignal.timeout(Math.max(0, Math.floor(timeoutMs)));
+        try {
+          return await abortable(answer(question, rules, signal), signal);
+        } catch (error) {
+          if (error instanceof Refusal) return { refused: error.message };
+          throw signal.aborted ? new Error(`${hostOf(question)} did not answer within ${timeoutMs} ms`) : error;
+        }
+      };
+      return ask as AskOutside;
+    },
+  };
+}
+
+const keep = async <T>(answer: Promise<T>): Promise<Kept<T>> => ({ answer: await answer, keepMs: KEEP_MS });
+
+function nameOf(image: string): ImageName {
+  const name = parseImageName(image);
+  if (!name || !URL.canParse(`https://${name.registry}`)) throw new Refusal('that is not a valid name of an image');
+  return name;
+}
+
+function hostOf(question: OutsideQuestion): string {
+  if (question.topic === 'dns') return 'the resolver';
+  if (question.topic === 'http') return URL.canParse(question.url) ? new URL(question.url).host : '';
+  return nameOf(question.image).registry;
+}
