@@ -1,0 +1,2 @@
+export { LEVELS, repositoryFiles, type Level } from './repository.ts';
+export { writeRepository } from './write.ts';
