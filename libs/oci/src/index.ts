@@ -4,3 +4,4 @@ export { createOutside, type Outside, type OutsideOptions } from './outside.ts';
 export { readWasmModule } from './registry/artifacts.ts';
 export { RegistryClient } from './registry/client.ts';
 export { Repository } from './registry/repository.ts';
+export { checkSettings, readText, trustedRootOf, type OutsideSettings, type RegistrySettings } from './settings.ts';

@@ -148,9 +148,9 @@ describe('the guard', () => {
       const location = `http://${other.host}${url}`;
       return kind === 'blob' && url.includes('/blobs/') && response.writeHead(307, { location }).end();
     };
-    const credentialsFiles = [configFile({ auths: { [registry.host]: { auth: btoa('ci:secret') } } })];
-    const check = (byPolicy: string[], allowedRegistries: string[] = []) =>
-      asker([registry.host, ...byPolicy], { credentialsFiles, allowedRegistries })(
+    const registryCredentialsFile = [configFile({ auths: { [registry.host]: { auth: btoa('ci:secret') } } })];
+    const check = (byPolicy: string[], allowRegistry: string[] = []) =>
+      asker([registry.host, ...byPolicy], { registryCredentialsFile, allowRegistry })(
         { topic: 'signature', image: image.name, signer },
         PATIENT,
       );
@@ -178,8 +178,8 @@ describe('credentials', () => {
     const { registry, image } = await setUp();
     registry.intercept = ({ headers }, response) =>
       headers.authorization !== `Basic ${btoa('ci:right')}` && response.writeHead(401).end();
-    const credentialsFiles = [configFile({}), configFile(config(registry.host))];
-    const ask = asker([registry.host], { credentialsFiles });
+    const registryCredentialsFile = [configFile({}), configFile(config(registry.host))];
+    const ask = asker([registry.host], { registryCredentialsFile });
     return ask({ topic: 'digest', image: image.name }, PATIENT).then(
       () => 'admitted',
       ({ message }) => message,
@@ -217,11 +217,8 @@ test('HTTP goes only to allowed origins, within limits', async () => {
     return url === '/stuck' ? undefined : { method, body, token: headers['x-token'] };
   });
   onTestFinished(server.stop);
-  const call = (path: string, more = {}, allowedOrigins = [server.url], ms = PATIENT) =>
-    asker([], { allowedOrigins })(
-      { topic: 'http', method: 'GET', url: server.url + path, caBundle: tls.ca, ...more },
-      ms,
-    );
+  const call = (path: string, more = {}, allowHttp = [server.url], ms = PATIENT) =>
+    asker([], { allowHttp })({ topic: 'http', method: 'GET', url: server.url + path, caBundle: tls.ca, ...more }, ms);
 
   expect(await call('/', { method: 'POST', body: '[1]', headers: { 'x-token': 't' } })).toEqual({
     answer: { status: 200, body: { method: 'POST', body: '[1]', token: 't' } },
@@ -240,7 +237,7 @@ test('HTTP goes only to allowed origins, within limits', async () => {
 test('only allowed names are looked up', async () => {
   const question = { topic: 'dns', host: 'localhost' } as const;
   expect(await asker([])(question, PATIENT)).toEqual({ refused: 'no --allow-dns allows localhost' });
-  expect(await asker([], { allowedDnsNames: ['localhost'] })(question, PATIENT)).toEqual({
+  expect(await asker([], { allowDns: ['localhost'] })(question, PATIENT)).toEqual({
     answer: expect.arrayContaining(['127.0.0.1']),
   });
 });

@@ -6,16 +6,11 @@ import { Refusal } from './errors.ts';
 import { hostRules, type HostRules } from './hosts.ts';
 import { deadlineIn } from './http.ts';
 import { readImage } from './registry/artifacts.ts';
-import { checkAllowed, RegistryClient, type ClientOptions } from './registry/client.ts';
+import { checkAllowed, RegistryClient } from './registry/client.ts';
 import { Repository } from './registry/repository.ts';
+import { trustedRootOf, type OutsideSettings } from './settings.ts';
 
-export interface OutsideOptions extends ClientOptions {
-  /** Hosts, with `*` as a wildcard. */
-  allowedRegistries?: readonly string[] | undefined;
-  allowedOrigins?: readonly string[] | undefined;
-  allowedDnsNames?: readonly string[] | undefined;
-  /** Gives the text of Sigstore's `trusted_root.json`. */
-  trustedRoot?: (() => Promise<string>) | undefined;
+export interface OutsideOptions extends OutsideSettings {
   /** Called for each verification that is really made, and not for an answer from the cache. */
   onVerification?(result: 'verified' | 'unverified' | 'error'): void;
 }
@@ -34,6 +29,8 @@ const KEEP_UNVERIFIED_MS = 2000;
 const JOB_MS = 30_000;
 /** So that one registry that hangs cannot use up the sockets and the memory of all. */
 const MAX_JOBS_PER_HOST = 256;
+
+const IMAGE_TOPICS = new Set(['digest', 'manifest', 'image', 'signature']);
 
 export function createOutside(options: OutsideOptions = {}): Outside {
   const client = new RegistryClient(options);
@@ -81,7 +78,7 @@ export function createOutside(options: OutsideOptions = {}): Outside {
     { signer, predicateType }: OutsideQuestion<'signature'>,
     rules: HostRules,
   ): Promise<Kept<Verification>> {
-    const root = await options.trustedRoot?.();
+    const root = await trustedRootOf(options);
     const claim = { digest, signer, predicateType };
     return job(signer.repository ? nameOf(signer.repository) : name, rules, [claim, root ?? null], async (from) => {
       const { verify } = await import('./signatures/verify.ts');
@@ -97,13 +94,15 @@ export function createOutside(options: OutsideOptions = {}): Outside {
   async function answer(question: OutsideQuestion, rules: HostRules, signal: AbortSignal): Promise<OutsideReply> {
     if (question.topic === 'http' || question.topic === 'dns') {
       const { callHttp, lookUpHost } = await import('./web.ts');
-      const { allowedOrigins = [], allowedDnsNames = [] } = options;
+      const { allowHttp = [], allowDns = [] } = options;
       return counted<OutsideReply>(hostOf(question), async () =>
         question.topic === 'http'
-          ? { answer: await callHttp(question, allowedOrigins, signal) }
-          : { answer: await lookUpHost(question.host, allowedDnsNames) },
+          ? { answer: await callHttp(question, allowHttp, signal) }
+          : { answer: await lookUpHost(question.host, allowDns) },
       );
     }
+    // A member of a later release may know more topics.
+    if (!IMAGE_TOPICS.has(question.topic)) throw new Error(`this dispatcher cannot look up ${question.topic}`);
     const name = nameOf(question.image);
     const digest = await digestOf(name, rules);
     const reply = await byDigest(name, digest, question, rules);
@@ -124,7 +123,7 @@ export function createOutside(options: OutsideOptions = {}): Outside {
 
   return {
     askerFor(registries) {
-      const rules = hostRules(options.allowedRegistries ?? [], registries);
+      const rules = hostRules(options.allowRegistry ?? [], registries);
       const ask = async (question: OutsideQuestion, timeoutMs: number): Promise<OutsideReply> => {
         const signal = AbortSignal.timeout(Math.max(0, Math.floor(timeoutMs)));
         try {

@@ -3,15 +3,9 @@ import { LRUCache } from 'lru-cache';
 import { ConnectionError, Refusal } from '../errors.ts';
 import { hostMatcher, isLoopback, type HostRules } from '../hosts.ts';
 import { discard, request, retryAfterMs, type Deadline, type Outgoing } from '../http.ts';
+import type { RegistrySettings } from '../settings.ts';
 import { credentialsFor, dockerConfigFile } from './credentials.ts';
 import { bearerChallenge, bearerToken } from './token.ts';
-
-export interface ClientOptions {
-  /** Docker configurations or pull secrets. The default is Docker's own. */
-  credentialsFiles?: readonly string[] | undefined;
-  /** Hosts that may speak plain HTTP, as those on loopback always may. */
-  insecureRegistries?: readonly string[] | undefined;
-}
 
 /** One job's access to registries. */
 export interface Access {
@@ -51,9 +45,9 @@ export class RegistryClient {
   readonly #plain = new LRUCache<string, true>({ max: 100, ttl: 60_000 });
   readonly #paused = new LRUCache<string, true>({ max: 100, ttl: MAX_PAUSE_MS });
 
-  constructor({ credentialsFiles, insecureRegistries = [] }: ClientOptions = {}) {
-    this.#files = credentialsFiles?.length ? credentialsFiles : [dockerConfigFile()];
-    this.#insecure = hostMatcher(insecureRegistries);
+  constructor({ registryCredentialsFile: files, insecureRegistry = [] }: RegistrySettings = {}) {
+    this.#files = files?.length ? files : [dockerConfigFile()];
+    this.#insecure = hostMatcher(insecureRegistry);
   }
 
   /** `path` is below the repository's. Credentials are read and sent only once the registry has asked for them. */

@@ -7,7 +7,7 @@ export const configFile = (config: object): string => join(scratch({ config: JSO
 
 /** Never reads the user's own Docker configuration. */
 export function asker(registries: string[], options: OutsideOptions = {}): AskOutside {
-  return createOutside({ credentialsFiles: [configFile({})], ...options }).askerFor(registries);
+  return createOutside({ registryCredentialsFile: [configFile({})], ...options }).askerFor(registries);
 }
 
 /** `verified`, or why not. */

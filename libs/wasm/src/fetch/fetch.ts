@@ -13,7 +13,7 @@ export async function fetchModule(source: Source, credentialsFile?: string): Pro
     return oci.readBody(await oci.request(source.url, { deadline }), MAX_MODULE_BYTES, 'the module');
   }
   const { reference } = source;
-  const client = new oci.RegistryClient({ credentialsFiles: credentialsFile ? [credentialsFile] : [] });
+  const client = new oci.RegistryClient({ registryCredentialsFile: credentialsFile ? [credentialsFile] : [] });
   const repository = new oci.Repository(client, reference, { rules: oci.ANY_HOST, deadline });
   const manifest = await repository.manifest(reference.digest ?? reference.tag ?? 'latest');
   return oci.readWasmModule(repository, manifest, MAX_MODULE_BYTES);
