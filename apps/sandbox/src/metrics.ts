@@ -20,7 +20,7 @@ export function sandboxMetrics(
   gauge('usher_sandbox_queued_calls', 'Calls that wait for a thread.', () => runner.queued);
   const calls = new Counter({
     name: 'usher_sandbox_calls_total',
-    help: 'Calls of Wasm policies, by result: answered, fault, overloaded, timeout, stopped or error.',
+    help: 'Calls of Wasm policies, by result: answered, fault, overloaded, timeout, canceled, stopped or error.',
     labelNames: ['result'],
     registers,
   });

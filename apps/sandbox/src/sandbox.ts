@@ -55,9 +55,9 @@ async function create(context: ServiceContext, options: SandboxOptions): Promise
     },
   });
 
-  const answer = ({ version, ...call }: SandboxRequest, { headers }: Incoming): Promise<WasmAnswer> =>
+  const answer = ({ version, ...call }: SandboxRequest, { headers, signal }: Incoming): Promise<WasmAnswer> =>
     traced('run guest', { parent: headers, kind: 'server', attributes: { 'usher.policy': call.policy } }, () =>
-      count(member.use(version, (policies) => policies.call(call))),
+      count(member.use(version, (policies) => policies.call(call, { signal }))),
     );
 
   member.serve(SANDBOX_CALL, answer);

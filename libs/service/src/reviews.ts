@@ -3,6 +3,7 @@ import type { FastifyInstance } from 'fastify';
 import { Option, type Command } from 'commander';
 import { MAX_BODY_BYTES, readBody, type BodyFailure } from './body.ts';
 import { parseCount, parseDuration } from './flags.ts';
+import { createRoom, whenClosed, type Room } from './room.ts';
 import type { ServiceContext } from './service.ts';
 import { createTimings, type Observe } from './timings.ts';
 
@@ -33,6 +34,7 @@ export type ReviewHandler = (exchange: Exchange) => Reply | Promise<Reply>;
 interface Route {
   readonly path: string;
   readonly handler: ReviewHandler;
+  readonly room: Room;
   /** By result, or by status for a refusal. */
   readonly series: Record<string, Observe>;
 }
@@ -54,6 +56,12 @@ export function reviewFlags(command: Command): void {
 
 /** Eighteen bodies of the largest size. The count of requests alone would admit 7 GiB. */
 const MAX_BYTES_IN_FLIGHT = 128 * 1024 * 1024;
+
+/**
+ * Every request to kube-apiserver waits for this route, reads too, so slow admission must not crowd it out.
+ * Its reviews are small.
+ */
+const AUTHORIZE = { path: '/authorize', maxBytes: 32 * 1024 * 1024 };
 
 const REASONS = {
   400: 'BadRequest',
@@ -79,15 +87,8 @@ const BODY_REFUSALS: Record<BodyFailure, Reply> = {
   'no-room': refusal(429, 'too many reviews are in progress'),
 };
 
-function hangUpSignal(response: ServerResponse): AbortSignal {
-  if (response.destroyed) return AbortSignal.abort();
-  const controller = new AbortController();
-  response.on('close', () => response.writableEnded || controller.abort());
-  return controller.signal;
-}
-
 /**
- * Serves reviews under one set of limits. Fastify only routes them: its own parsing would round
+ * Serves reviews within their limits. Fastify only routes them: its own parsing would round
  * large integers, and its reply would cost more than the policies do.
  */
 export function addReviewRoutes(
@@ -102,10 +103,9 @@ export function addReviewRoutes(
     buckets: [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10],
     counter: { name: 'usher_requests_total', help: 'Reviews answered, by route, HTTP status and result.' },
   });
-  let requestsInFlight = 0;
-  let bytesInFlight = 0;
+  const shared = createRoom(options.maxRequestsInFlight, MAX_BYTES_IN_FLIGHT);
 
-  function serve({ path, handler, series }: Route, request: IncomingMessage, response: ServerResponse): void {
+  function serve({ path, handler, room, series }: Route, request: IncomingMessage, response: ServerResponse): void {
     const arrival = performance.now();
     const send = (reply: Reply): void => {
       write(response, reply, server.listener.draining || reply.status === 408 || reply.status === 413);
@@ -114,41 +114,40 @@ export function addReviewRoutes(
       observe((performance.now() - arrival) / 1000);
     };
     if (!server.listener.trusts(request.socket)) return send(UNAUTHORIZED);
-    if (requestsInFlight >= options.maxRequestsInFlight) return send(BODY_REFUSALS['no-room']);
+    const place = room();
+    if (!place) return send(BODY_REFUSALS['no-room']);
 
-    let held = 0;
-    requestsInFlight++;
-    response.on('close', () => {
-      requestsInFlight--;
-      bytesInFlight -= held;
+    let hasHungUp = false;
+    let hangUp: AbortController | undefined;
+    const signal = (): AbortSignal => (hasHungUp ? AbortSignal.abort() : (hangUp ??= new AbortController()).signal);
+    whenClosed(request, response, () => {
+      place.leave();
+      hasHungUp = !response.writableEnded;
+      if (hasHungUp) hangUp?.abort();
     });
-    const reserve = (bytes: number): boolean => {
-      if (response.destroyed || bytesInFlight + bytes > MAX_BYTES_IN_FLIGHT) return false;
-      held += bytes;
-      bytesInFlight += bytes;
-      return true;
-    };
     const fail = (error: unknown): void => {
-      if (response.destroyed) return;
+      if (hasHungUp) return;
       log.error({ route: path, stack: error instanceof Error ? error.stack : String(error) }, 'a review failed');
       send(INTERNAL_ERROR);
     };
     const answer = (body: string): void => {
-      let signal: AbortSignal | undefined;
       const { url = path, headers } = request;
       try {
-        const reply = handler({ body, url, headers, arrival, signal: () => (signal ??= hangUpSignal(response)) });
+        const reply = handler({ body, url, headers, arrival, signal });
         if (reply instanceof Promise) reply.then(send, fail);
         else send(reply);
       } catch (error) {
         fail(error);
       }
     };
-    readBody(request, { timeoutMs: options.bodyTimeout, reserve }, answer, (failure) => send(BODY_REFUSALS[failure]));
+    readBody(request, { timeoutMs: options.bodyTimeout, reserve: place.reserve }, answer, (failure) =>
+      send(BODY_REFUSALS[failure]),
+    );
   }
 
   for (const [path, handler] of Object.entries(handlers)) {
-    const route: Route = { path, handler, series: {} };
+    const room = path === AUTHORIZE.path ? createRoom(options.maxRequestsInFlight, AUTHORIZE.maxBytes) : shared;
+    const route: Route = { path, handler, room, series: {} };
     server.route({
       method: 'POST',
       url: path,

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { MIB } from './limits.ts';
+import { FairQueue, type Queued } from './queue.ts';
 import { Thread, type Done, type Work } from './thread.ts';
 
 export interface PoolOptions {
@@ -13,7 +13,7 @@ export interface PoolOptions {
 
 /** No guest answered, which is not the guest's fault. */
 export class SandboxUnavailableError extends Error {
-  readonly reason: 'overloaded' | 'timeout' | 'stopped';
+  readonly reason: 'overloaded' | 'timeout' | 'canceled' | 'stopped';
 
   constructor(reason: SandboxUnavailableError['reason'], message: string) {
     super(message);
@@ -21,11 +21,11 @@ export class SandboxUnavailableError extends Error {
   }
 }
 
-interface Job {
-  policy: string;
-  work: Work;
-  size: number;
-  expiry: NodeJS.Timeout;
+interface Job extends Queued {
+  readonly work: Work;
+  /** It gives up its thread only once, so that a guest that is merely slow does finish. */
+  hasYielded?: true;
+  /** Only the first call of either counts. */
   resolve(done: Done): void;
   reject(error: Error): void;
 }
@@ -35,35 +35,36 @@ export const DEFAULT_MAX_QUEUED = 1024;
 /** A thread that waits for the cluster, or loops, leaves its core to others, so even two cores get four. */
 export const defaultMaxWorkers = (): number => Math.min(Math.max(availableParallelism(), 4), 16);
 
-/** Counted in characters of request text. */
-const MAX_QUEUED_SIZE = 128 * MIB;
-
 /** A thread costs megabytes, so another starts only when the queue has not been empty for this long. */
 const GROW_AFTER_MS = 10;
 
 /** A call this long is looping or waiting, so its thread no longer counts as one that serves the queue. */
 const STUCK_AFTER_MS = 50;
 
+/** A call this long marks its policy as slow, and gives up its thread if a quick policy can get no other. */
+const SLOW_AFTER_MS = 250;
+
 /** After this long without a queue, one spare thread ends. */
 const SHRINK_AFTER_MS = 60_000;
+
+const isSlow = ({ busyMs }: Thread): boolean => busyMs >= SLOW_AFTER_MS;
 
 /** Worker threads and the bounded queue before them. It has no thread until it is given work. */
 export class Pool {
   readonly #workerUrl: URL;
   readonly #maxWorkers: number;
-  readonly #maxQueued: number;
   readonly #threads = new Set<Thread>();
-  readonly #queue = new Set<Job>();
-  readonly #queuedByPolicy = new Tally();
-  readonly #runningByPolicy = new Tally();
-  #queuedSize = 0;
+  readonly #queue: FairQueue<Job>;
+  readonly #running = new Map<Job, Thread>();
+  /** Policies whose last call was slow and then had to be ended. */
+  readonly #overran = new Set<string>();
   #growing: NodeJS.Timeout | undefined;
   #shrinking: NodeJS.Timeout | undefined;
 
   constructor({ workerUrl, maxWorkers = defaultMaxWorkers(), maxQueued = DEFAULT_MAX_QUEUED }: PoolOptions) {
     this.#workerUrl = workerUrl ?? new URL('guest.worker.js', import.meta.url);
     this.#maxWorkers = maxWorkers;
-    this.#maxQueued = maxQueued;
+    this.#queue = new FairQueue(maxQueued);
   }
 
   get workers(): number {
@@ -71,23 +72,31 @@ export class Pool {
   }
 
   get queued(): number {
-    return this.#queue.size;
+    return this.#queue.length;
   }
 
   /** Rejects with a SandboxUnavailableError. A guest's failure is an answer. */
-  run(policy: string, work: Work, timeoutMs: number): Promise<Done> {
-    return new Promise((resolve, reject) => {
-      const size = work.task.type === 'validate' ? work.task.request.length : 0;
-      if (this.#isFull(policy, size)) throw new SandboxUnavailableError('overloaded', "the sandbox's queue is full");
-      const expire = (): void => {
-        this.#dequeue(job);
-        reject(new SandboxUnavailableError('timeout', `no answer within ${Math.round(timeoutMs)} ms`));
-      };
-      const job: Job = { policy, work, size, resolve, reject, expiry: setTimeout(expire, timeoutMs) };
-      this.#queue.add(job);
-      this.#queuedByPolicy.add(policy, 1);
-      this.#queuedSize += size;
+  run(policy: string, work: Work, timeoutMs: number, signal?: AbortSignal): Promise<Done> {
+    const expiresAt = performance.now() + timeoutMs;
+    const size = work.task.type === 'validate' ? work.task.request.length : 0;
+    let job: Job;
+    const expiry = setTimeout(
+      () => this.#abandon(job, 'timeout', `no answer within ${Math.round(timeoutMs)} ms`),
+      timeoutMs,
+    );
+    // A caller with the same timeout gives up a moment sooner, and that still counts as a timeout.
+    const cancel = (): void => {
+      if (expiresAt - performance.now() > STUCK_AFTER_MS) this.#abandon(job, 'canceled', 'the call was canceled');
+    };
+    return new Promise<Done>((resolve, reject) => {
+      job = { policy, work, size, resolve, reject };
+      if (signal?.aborted) return cancel();
+      signal?.addEventListener('abort', cancel);
+      this.#enqueue(job, 'last');
       this.#dispatch();
+    }).finally(() => {
+      clearTimeout(expiry);
+      signal?.removeEventListener('abort', cancel);
     });
   }
 
@@ -99,36 +108,44 @@ export class Pool {
   stop(): void {
     this.#refuseQueued('the sandbox has stopped');
     for (const thread of [...this.#threads]) thread.stop('the sandbox has stopped');
+    this.#overran.clear();
     clearTimeout(this.#shrinking);
   }
 
-  #isFull(policy: string, size: number): boolean {
-    return (
-      this.#queue.size >= this.#maxQueued ||
-      this.#queuedByPolicy.get(policy) >= this.#maxQueued / 2 ||
-      this.#queuedSize + size > MAX_QUEUED_SIZE
-    );
+  #enqueue(job: Job, place: 'first' | 'last'): void {
+    for (const { reject } of this.#queue.add(job, place)) {
+      reject(new SandboxUnavailableError('overloaded', "the sandbox's queue is full"));
+    }
   }
 
-  #dequeue(job: Job): void {
-    if (!this.#queue.delete(job)) return;
-    this.#queuedByPolicy.add(job.policy, -1);
-    this.#queuedSize -= job.size;
+  /** A new thread costs more than most calls, so a guest that nobody waits for gets a moment to finish. */
+  #abandon(job: Job, reason: 'timeout' | 'canceled', message: string): void {
+    job.reject(new SandboxUnavailableError(reason, message));
+    this.#queue.remove(job);
+    job.hasYielded = true;
+    if (!this.#running.has(job)) return;
+    setTimeout(() => this.#running.get(job)?.stop(message), STUCK_AFTER_MS).unref();
   }
 
   #refuseQueued(cause: string): void {
-    for (const job of this.#queue) {
-      this.#dequeue(job);
-      clearTimeout(job.expiry);
+    for (const job of this.#queue.all()) {
+      this.#queue.remove(job);
       job.reject(new SandboxUnavailableError('stopped', cause));
     }
   }
 
-  /** The oldest job of a policy that is below its share, so that one looping policy leaves room for the others. */
+  /** The policy with the fewest threads goes next. One policy, and all slow ones together, leave a thread to others. */
   #next(): Job | undefined {
+    if (this.#queue.length === 0) return undefined;
     const share = Math.max(this.#maxWorkers - 1, 1);
-    for (const job of this.#queue) if (this.#runningByPolicy.get(job.policy) < share) return job;
-    return undefined;
+    const running = [...this.#running].map(([{ policy }, thread]) => ({ policy, slow: isSlow(thread) }));
+    const isSlowPolicy = (policy: string): boolean =>
+      this.#overran.has(policy) || running.some((each) => each.slow && each.policy === policy);
+    const slowHaveTheirShare = running.filter(({ policy }) => isSlowPolicy(policy)).length >= share;
+    return this.#queue.next((policy) => {
+      const threads = running.filter((each) => each.policy === policy).length;
+      return threads >= share || (slowHaveTheirShare && isSlowPolicy(policy)) ? Infinity : threads;
+    });
   }
 
   #dispatch(): void {
@@ -146,14 +163,29 @@ export class Pool {
   }
 
   #start(job: Job, thread: Thread): void {
-    this.#dequeue(job);
-    this.#runningByPolicy.add(job.policy, 1);
+    const since = performance.now();
+    this.#queue.take(job);
+    this.#running.set(job, thread);
     thread.run(job.work, (done) => {
-      this.#runningByPolicy.add(job.policy, -1);
-      clearTimeout(job.expiry);
-      job.resolve(done);
+      if (this.#threads.has(thread)) this.#overran.delete(job.policy);
+      else if (performance.now() - since >= SLOW_AFTER_MS) this.#overran.add(job.policy);
+      if (this.#running.delete(job)) job.resolve(done);
       this.#dispatch();
     });
+  }
+
+  /** A call changes nothing outside its guest, so it can begin again. The youngest loses the least. */
+  #preempt(): void {
+    const candidates = [...this.#running].filter(
+      ([{ hasYielded, work }]) => !hasYielded && work.task.type === 'validate',
+    );
+    const youngest = candidates.at(-1);
+    if (!youngest || ![...this.#threads].every(isSlow)) return this.#dispatch();
+    const [job, thread] = youngest;
+    job.hasYielded = true;
+    this.#running.delete(job);
+    this.#enqueue(job, 'first');
+    thread.stop('another policy needs the thread');
   }
 
   #grow(): void {
@@ -162,7 +194,8 @@ export class Pool {
     if (!this.#next()) return;
     this.#postponeShrinking();
     const threads = [...this.#threads];
-    if (threads.length >= this.#maxWorkers || threads.some(({ ready }) => !ready)) return;
+    if (threads.some(({ ready }) => !ready)) return;
+    if (threads.length >= this.#maxWorkers) return this.#preempt();
     // More working threads than cores would only take turns, so this looks again later.
     if (threads.filter(({ busyMs }) => busyMs < STUCK_AFTER_MS).length >= availableParallelism())
       return this.#dispatch();
@@ -181,20 +214,5 @@ export class Pool {
       [...this.#threads].findLast(({ idle }) => idle)?.stop('the thread was idle');
       this.#postponeShrinking();
     }, SHRINK_AFTER_MS).unref();
-  }
-}
-
-/** Counts by name, and keeps no name whose count is zero. */
-class Tally {
-  readonly #counts = new Map<string, number>();
-
-  get(name: string): number {
-    return this.#counts.get(name) ?? 0;
-  }
-
-  add(name: string, change: number): void {
-    const count = this.get(name) + change;
-    if (count === 0) this.#counts.delete(name);
-    else this.#counts.set(name, count);
   }
 }

@@ -20,7 +20,7 @@ export interface RunnerOptions extends PoolOptions {
 /** The Wasm policies of one configuration. */
 export interface LoadedPolicies {
   /** A guest's failure is an answer. Rejects with a SandboxUnavailableError when no guest answered. */
-  readonly call: (call: WasmCall) => Promise<WasmAnswer>;
+  readonly call: (call: WasmCall, options?: { signal?: AbortSignal | undefined }) => Promise<WasmAnswer>;
   /** Calls in flight still finish. */
   readonly dispose: () => void;
 }
@@ -83,10 +83,11 @@ export function createWasmRunner(options: RunnerOptions = {}): WasmRunner {
   async function run(
     prepared: Prepared,
     { policy, request, timeoutMs, confidential = false }: WasmCall,
+    signal: AbortSignal | undefined,
   ): Promise<WasmAnswer> {
     const { settings, contextAware } = prepared;
     const work: Work = { ...prepared, task: { type: 'validate', request, settings, contextAware, confidential } };
-    const { answer, logs } = await pool.run(policy, work, timeoutMs);
+    const { answer, logs } = await pool.run(policy, work, timeoutMs, signal);
     for (const entry of logs) options.log?.(policy, entry);
     return answer as WasmAnswer;
   }
@@ -114,12 +115,12 @@ export function createWasmRunner(options: RunnerOptions = {}): WasmRunner {
     }
 
     return {
-      async call(call) {
+      async call(call, { signal } = {}) {
         const prepared = disposed ? undefined : byId.get(call.policy);
         if (!prepared) throw new Error(`the Wasm policy ${call.policy} is not loaded`);
         calls++;
         try {
-          return await run(prepared, call);
+          return await run(prepared, call, signal);
         } finally {
           calls--;
           releaseIfUnused();

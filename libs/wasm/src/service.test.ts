@@ -19,9 +19,9 @@ import { wasmPolicy } from './test-support/policies.ts';
 let probe: Uint8Array;
 beforeAll(async () => void (probe = await buildProbe()));
 
-async function serve(files: Record<string, string | Uint8Array>) {
+async function serve(files: Record<string, string | Uint8Array>, ...flags: string[]) {
   const folder = scratch(files);
-  const usher = await startUsher(['serve', '--manifests', folder]);
+  const usher = await startUsher(['serve', '--manifests', folder, ...flags]);
   onTestFinished(async () => void (await usher.stop()));
   const ask = async (name: string, options: unknown = null) =>
     (await usher.review('/admit', podRequest({}, { name, options }))).body.response;
@@ -54,6 +54,41 @@ test('a guest that misbehaves denies with a cause, even under failurePolicy Igno
   expect(await usher.metric('usher_wasm_policy_duration_seconds_count', { policy: 'probe', result: 'allowed' })).toBe(
     3,
   );
+});
+
+test('looping policies take neither every thread nor the whole queue, and a hang-up frees theirs', async () => {
+  const only = (name: string, spec: object) => wasmPolicy(name, { objectSelector: { matchLabels: { name } }, ...spec });
+  const loopers = ['a', 'b', 'c'];
+  const policies = [
+    ...loopers.map((name) => only(name, { timeoutEvalSeconds: 30, timeoutSeconds: 30 })),
+    only('healthy', { failurePolicy: 'Ignore' }),
+  ];
+  const files = { 'a.yaml': documents(...policies), 'policy.wasm': probe };
+  const { usher } = await serve(files, '--wasm-workers', '2', '--wasm-queue', '4');
+  const requestFor = (policy: string, name: string) => podRequest({ metadata: { labels: { name: policy } } }, { name });
+  const hangUp = new AbortController();
+  const loop = (policy: string) => {
+    const review = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request: requestFor(policy, 'loop') };
+    const options = { method: 'POST', body: JSON.stringify(review), signal: hangUp.signal };
+    void fetch(`${usher.url}/validate`, options).catch(() => undefined);
+  };
+  const calls = (result: string) => usher.metric('usher_sandbox_calls_total', { result });
+  const verdictOf = async (policy: string) =>
+    (await usher.review('/validate', requestFor(policy, 'error'))).body.response.status?.message;
+
+  [...loopers, ...loopers, ...loopers].forEach(loop);
+  await until(async () => (await calls('overloaded')) && (await usher.metric('usher_sandbox_workers')) === 2);
+  await until(async () => {
+    loopers.forEach(loop);
+    return (await usher.metric('usher_sandbox_queued_calls')) === 4;
+  });
+  for (let turn = 0; turn < 3; turn++) expect(await verdictOf('healthy')).toContain('my own cause');
+
+  hangUp.abort();
+  await until(async () => (await usher.metric('usher_sandbox_queued_calls')) === 0, 10_000);
+  for (const policy of loopers) expect(await verdictOf(policy)).toContain('my own cause');
+  expect(await calls('canceled')).toBeGreaterThan(1);
+  expect(await calls('timeout')).toBeUndefined();
 });
 
 test('an int64 passes from the review through a guest to the patch', async () => {
