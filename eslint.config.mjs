@@ -7,6 +7,8 @@ import noImportCircle from './tools/build/no-import-circle.mjs';
 
 const TESTS = ['**/*.test.ts', '**/*.integration.ts', '**/test-support/**'];
 
+// A process for each of Nx's plugins costs seconds, and the graph itself a tenth of one.
+process.env.NX_ISOLATE_PLUGINS ??= 'false';
 // The boundary rule reads Nx's cached graph, and would be skipped in silence without one.
 const projects = Object.values((await createProjectGraphAsync()).nodes).map(({ data }) => data);
 const filesOf = (chosen) => projects.filter(({ tags = [] }) => chosen(tags)).map(({ root }) => `${root}/**/*.ts`);
