@@ -1,10 +1,11 @@
 import type * as OpenTelemetry from '@opentelemetry/api';
+import { chooseExporter, choosePropagator } from './tracing-choices.ts';
 
 export type TraceHeaders = Readonly<Record<string, string>>;
 export type SpanAttributes = Readonly<Record<string, string | number | boolean | undefined>>;
 
 export interface SpanOptions {
-  /** Headers that may carry the caller's W3C context. Without them, the parent is the span that is running. */
+  /** Headers that may carry the caller's trace context. Without them, the parent is the span that is running. */
   parent?: Readonly<Record<string, string | string[] | undefined>> | undefined;
   attributes?: SpanAttributes | undefined;
   kind?: 'server' | 'client';
@@ -25,23 +26,21 @@ export async function startTracing(
   const hasEndpoint = env['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT'] || env['OTEL_EXPORTER_OTLP_ENDPOINT'];
   const isOff = env['OTEL_SDK_DISABLED']?.toLowerCase() === 'true' || env['OTEL_TRACES_EXPORTER'] === 'none';
   if (!hasEndpoint || isOff) return async () => undefined;
-  if ((env['OTEL_EXPORTER_OTLP_TRACES_PROTOCOL'] ?? env['OTEL_EXPORTER_OTLP_PROTOCOL']) === 'grpc') {
-    warn("traces are sent as OTLP over HTTP, not gRPC: name the collector's HTTP port, usually 4318");
-  }
 
-  const [loaded, sdk, resources, { OTLPTraceExporter }] = await Promise.all([
+  const [loaded, sdk, resources, exporter, propagator] = await Promise.all([
     import('@opentelemetry/api'),
     import('@opentelemetry/sdk-trace-node'),
     import('@opentelemetry/resources'),
-    import('@opentelemetry/exporter-trace-otlp-http'),
+    chooseExporter(warn),
+    choosePropagator(warn),
   ]);
   const provider = new sdk.NodeTracerProvider({
     resource: resources
       .resourceFromAttributes({ 'service.name': service, 'service.instance.id': instance })
       .merge(resources.detectResources({ detectors: [resources.envDetector] })),
-    spanProcessors: [new sdk.BatchSpanProcessor(new OTLPTraceExporter())],
+    spanProcessors: [new sdk.BatchSpanProcessor(exporter)],
   });
-  provider.register();
+  provider.register({ propagator });
   api = loaded;
   return () => provider.shutdown().catch(() => warn('the last traces could not be sent'));
 }
