@@ -74,7 +74,7 @@ test('looping policies take neither every thread nor the whole queue, and a hang
   };
   const calls = (result: string) => usher.metric('usher_sandbox_calls_total', { result });
   const verdictOf = async (policy: string) =>
-    (await usher.review('/validate', requestFor(policy, 'error'))).body.response.status?.message;
+    (await usher.review('/validate', requestFor(policy, 'error'))).body.response.status?.message ?? 'allowed';
 
   [...loopers, ...loopers, ...loopers].forEach(loop);
   await until(async () => (await calls('overloaded')) && (await usher.metric('usher_sandbox_workers')) === 2);

@@ -12,6 +12,7 @@ import { check, diff } from './sections/authoring.ts';
 import { authorization } from './sections/authorization.ts';
 import { cel } from './sections/cel.ts';
 import { costly } from './sections/costly.ts';
+import { crowded } from './sections/crowded.ts';
 import { policies } from './sections/policies.ts';
 import { rules } from './sections/rules.ts';
 import { policyCount, reload, size } from './sections/scale.ts';
@@ -23,7 +24,7 @@ import { workers } from './sections/workers.ts';
 
 const SECTIONS = [
   ...[rules, apiserver, workers, policies, webhook, wasm, authorization, cel],
-  ...[policyCount, reload, size, soak, costly, swap, diff, check],
+  ...[policyCount, reload, size, soak, costly, crowded, swap, diff, check],
 ];
 
 const FULL: Effort = { rounds: 3, seconds: 2, warmUpSeconds: 2, share: 1 };
