@@ -14,7 +14,7 @@ export {
   type Topic,
   type Unsubscribe,
 } from './bus.ts';
-export { connectNats, type NatsOptions } from './connect.ts';
+export { connectNats } from './connect.ts';
 export {
   BusCanceled,
   BusError,
@@ -25,3 +25,4 @@ export {
   WriteConflict,
 } from './errors.ts';
 export { createMemoryBus } from './memory.ts';
+export type { NatsOptions } from './nats/options.ts';

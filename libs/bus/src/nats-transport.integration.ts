@@ -3,7 +3,8 @@ import { createConnection, createServer, type AddressInfo, type Server, type Soc
 import { createServer as createTlsServer } from 'node:tls';
 import { makeCertificates, startNats, until } from '@usher/testing';
 import { test, type TestContext } from 'vitest';
-import { connectNats, type NatsOptions } from './connect.ts';
+import { connectNats } from './connect.ts';
+import type { NatsOptions } from './nats/options.ts';
 
 const tryToConnect = (url: string, options: Partial<NatsOptions> = {}) =>
   connectNats({ url, role: 'operator', failFast: true, ...options }).then(

@@ -5,7 +5,8 @@ import { connect } from '@nats-io/transport-node';
 import { freePort, makeCertificates, scratch, startNats, until } from '@usher/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { defineCall } from './bus.ts';
-import { connectNats, type NatsOptions } from './connect.ts';
+import { connectNats } from './connect.ts';
+import type { NatsOptions } from './nats/options.ts';
 import { BusUnavailable } from './errors.ts';
 import { busContract } from './test-support/contract.ts';
 

@@ -1,8 +1,8 @@
 import type { Bus } from '../bus.ts';
-import type { NatsOptions } from '../connect.ts';
 import { messageOf } from '@usher/basics';
 import { createCaller, serveCall } from './calls.ts';
 import { Link } from './link.ts';
+import type { NatsOptions } from './options.ts';
 import { createAssembler, decode, headersOf, send, split } from './parts.ts';
 import { createStores } from './stores.ts';
 

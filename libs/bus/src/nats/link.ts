@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Msg, NatsConnection, Subscription } from '@nats-io/transport-node';
 import type { Unsubscribe } from '../bus.ts';
-import type { NatsOptions } from '../connect.ts';
 import { messageOf } from '@usher/basics';
-import { connectionOptions, serverNames } from './options.ts';
+import { connectionOptions, serverNames, type NatsOptions } from './options.ts';
 import { connect } from './transport.ts';
 
 /** Plus up to as much again at random, so that a fleet does not return all at once. */

@@ -1,7 +1,6 @@
 import { JetStreamApiCodes } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
 import type { Bus } from '../bus.ts';
-import type { NatsOptions } from '../connect.ts';
 import { BusUnavailable, WriteConflict } from '../errors.ts';
 import {
   bind,
@@ -16,6 +15,7 @@ import {
   type Stores,
 } from './buckets.ts';
 import type { Link } from './link.ts';
+import type { NatsOptions } from './options.ts';
 import { keepUp } from './upkeep.ts';
 
 /** A chunk is read back in base64, which must fit the server's default limit of 1 MiB. */
