@@ -6,9 +6,16 @@ import { ALIASES } from './tools/build/aliases.mjs';
 /** Short files that install or compile for a minute. Vitest would start them last, and end with one worker busy. */
 const LONG = /\/(package|go)\.integration\.ts$/;
 
-class LongFirst extends BaseSequencer {
+/** Files that run a dozen processes against the protocol's real deadlines, and so should not meet. */
+const FLEETS = /\/(fleet-[\w-]+|rolling-restart)\.integration\.ts$/;
+
+class Sequencer extends BaseSequencer {
   async sort(files) {
-    return (await super.sort(files)).sort((a, b) => LONG.test(b.moduleId) - LONG.test(a.moduleId));
+    const sorted = (await super.sort(files)).sort((a, b) => LONG.test(b.moduleId) - LONG.test(a.moduleId));
+    const fleets = sorted.filter(({ moduleId }) => FLEETS.test(moduleId));
+    const order = sorted.filter((file) => !fleets.includes(file));
+    fleets.forEach((file, index) => order.splice(Math.floor((index * files.length) / fleets.length), 0, file));
+    return order;
   }
 }
 
@@ -32,7 +39,7 @@ export default defineConfig({
     globalSetup: ['tools/build/test-setup.mjs', 'tools/testing/src/apiserver-keeper.ts'],
     // Most tests wait for other processes, so even two cores have room for three.
     maxWorkers: Math.max(3, availableParallelism() - 1),
-    sequence: { sequencer: LongFirst },
+    sequence: { sequencer: Sequencer },
     // The timeouts only end a hang: no test asserts on speed.
     projects: [project('unit', 'test', 60_000), project('integration', 'integration', 240_000)],
   },
