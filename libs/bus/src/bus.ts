@@ -39,10 +39,23 @@ export interface StoredValue {
 }
 
 export interface KeyValueStore {
-  /** Sees every write that ended before the read began. */
+  /** Sees every write that ended before the read began, unless its node is cut off: see `Attendance`. */
   get(key: string): Promise<StoredValue | undefined>;
   /** Writes only over `revision` (0 for no value) and gives the new one. Otherwise rejects with `WriteConflict`. */
   put(key: string, value: string, revision: number): Promise<number>;
+}
+
+/**
+ * For a store on several nodes. One that is cut off from the others answers reads for a while as if it still led, and
+ * messages between two clients can be lost while both reach the store. An acknowledged write is proof against both.
+ * On a single server, these do nothing.
+ */
+export interface Attendance {
+  /** A read that follows it sees every earlier write. False if the client's permissions forbid it. */
+  mark(name: string): Promise<boolean>;
+  list(): Promise<string[]>;
+  /** Removes the marks that were last made before that revision of the key-value store. */
+  clear(revision: number): Promise<void>;
 }
 
 export interface ObjectStore {
@@ -68,6 +81,7 @@ export interface Bus {
   serve<Request, Reply>(call: Call<Request, Reply>, handler: Handler<Request, Reply>): () => Promise<void>;
   readonly values: KeyValueStore;
   readonly objects: ObjectStore;
+  readonly attendance?: Attendance | undefined;
   /** What an operator should know of the stores. Only a bus that looks after them has it. */
   readonly notice?: (() => string | undefined) | undefined;
   close(): Promise<void>;

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   documents,
@@ -307,4 +308,17 @@ test('an Usher that starts without the cluster allows nothing, and the cluster c
   await api.restart([RBAC, WITHOUT_BUILT_IN_POLICIES]);
   await untilVerdict('own-namespace', 7, 'at most 1');
   expect(await verdict('own-namespace', 0)).toBe('allowed');
+});
+
+test('with a state, serve starts without the cluster from the policies that it last had', async () => {
+  const state = scratch();
+  const serve = ['serve', ...sources, '--kubeconfig', api.kubeconfigFor('usher'), '--state-dir', state];
+  const first = await startUsher(serve);
+  await until(() => readFileSync(join(state, 'snapshot.jsonl'), 'utf8').includes('own-namespace'));
+  await Promise.all([first.stop(), api.process().stop()]);
+  editStatic('static 5');
+  const second = await startUsher(serve);
+  expect(await answerOf(second, 100)).toContain('static 5');
+  expect(await answerOf(second, 7)).toContain('at most 1');
+  expect(await answerOf(second, 0)).toBe('allowed');
 });

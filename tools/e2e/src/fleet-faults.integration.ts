@@ -1,106 +1,122 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { scratch, startNats, until, type Usher } from '@usher/testing';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { manifestFolder, observe, startHook, startLoad, startMember, untilEdition } from './test-support/fleet.ts';
-import { startNatsProxy, type NatsProxy, type Span } from './test-support/nats-proxy.ts';
-import { findBreaches } from './test-support/swap-checker.ts';
+import { burstsTo } from './test-support/bursts.ts';
+import {
+  EVALUATORS,
+  LIMITS,
+  MEMBER_FAULTS,
+  MEMBERS,
+  NATS_FAULTS,
+  startFaultFleet,
+} from './test-support/fault-fleet.ts';
+import { findBreaches, PROBES, type Observation, type Probe } from './test-support/swap-checker.ts';
 
 const SEED = Number(process.env['FUZZ_SEED'] ?? 4);
-const SECONDS = Number(process.env['FUZZ_SECONDS'] ?? 40);
+/** Rounds go on until this many reviews are answered. With none asked for, there is one round. */
+const REVIEWS = Number(process.env['FUZZ_REVIEWS'] ?? 0);
+/** A run that has not reached them by then fails. */
+const SECONDS = Number(process.env['FUZZ_SECONDS'] ?? (REVIEWS ? 3600 : 400));
 
-const EVALUATORS = ['evaluator-a', 'evaluator-b', 'evaluator-c'];
-const MEMBERS = [...EVALUATORS, 'dispatcher-a', 'dispatcher-b', 'watcher-a', 'watcher-b'];
-const FAULTS = ['kill', 'restart', 'pause', 'reset', 'silence'] as const;
-
-/** A round has each fault once, on five different members, and ends with one of NATS. Some outlast a lease. */
+/** A round has each fault of a member once, on five different members, and then one of NATS. Some outlast a lease. */
 const ROUND = fc.record({
-  victims: fc.shuffledSubarray(MEMBERS, { minLength: FAULTS.length, maxLength: FAULTS.length }),
-  lengths: fc.array(fc.constantFrom(200, 1500, 6000), { minLength: FAULTS.length, maxLength: FAULTS.length }),
-  loseStore: fc.boolean(),
+  victims: fc.shuffledSubarray(MEMBERS, { minLength: MEMBER_FAULTS.length, maxLength: MEMBER_FAULTS.length }),
+  lengths: fc.array(fc.constantFrom(200, 1500, 6000), {
+    minLength: MEMBER_FAULTS.length,
+    maxLength: MEMBER_FAULTS.length,
+  }),
 });
 
+type Fleet = Awaited<ReturnType<typeof startFaultFleet>>;
+
+function startLoad({ running, histories }: Fleet) {
+  const observations: Observation[] = [];
+  let isOn = true;
+  async function lane(id: string, probes: readonly Probe[], pauseMs: number) {
+    const send = burstsTo(id, probes);
+    while (isOn) {
+      const answers = await send(running[id]!);
+      observations.push(...answers);
+      await sleep(answers[0]!.status === 200 ? pauseMs : 200);
+    }
+  }
+  async function watchForStarvation(id: string) {
+    while (isOn) {
+      const from = performance.now();
+      await running[id]!.call('/livez').catch(() => undefined);
+      await sleep(200);
+      if (performance.now() - from > LIMITS.prompt / 2) histories[id]!.starved.push({ from, to: performance.now() });
+    }
+  }
+  // These two probes never wait for a hook, so their lane keeps sampling the instant of a swap.
+  const quick = Array.from({ length: REVIEWS ? 32 : 2 }, (_, index): Probe => (index % 8 ? 'good' : 'forbidden'));
+  const lanes = EVALUATORS.flatMap((id) => [
+    lane(id, quick, 10),
+    lane(id, ['hook-good', 'hook-forbidden'], 150),
+    lane(id, ['wasm-forbidden'], 150),
+    watchForStarvation(id),
+  ]);
+  const stop = async () => {
+    isOn = false;
+    await Promise.all(lanes);
+  };
+  return { observations, stop, [Symbol.asyncDispose]: async () => void (isOn = false) };
+}
+
 test(
-  `kills, pauses, restarts and cuts break no guarantee (seed ${SEED})`,
-  { timeout: (SECONDS + 200) * 1000 },
+  `faults of members and of a NATS cluster break no guarantee (seed ${SEED})`,
+  { timeout: SECONDS * 1000 },
   async () => {
-    let nats = await startNats();
-    await using hook = await startHook();
-    const files = manifestFolder(1, { ...hook, timeoutSeconds: 1 });
-    const cables: Record<string, NatsProxy> = {};
-    const [running, evaluators]: Record<string, Usher>[] = [{}, {}];
-    const flags = new Map(
-      MEMBERS.map((id) => [id, id.startsWith('watcher') ? ['--manifests', files.path] : ['--state-dir', scratch()]]),
-    );
-
-    async function start(id: string) {
-      running![id] = await startMember(id, cables[id]!.url, flags.get(id), { ready: false });
-      if (EVALUATORS.includes(id)) evaluators![id] = running![id];
-    }
-    for (const id of MEMBERS) onTestFinished((cables[id] = await startNatsProxy(nats.port)).close);
-    // Without a link that lags, a swap with no hold would be over too soon for a request to notice.
-    cables['evaluator-c']!.delayMs = 60;
-    await Promise.all(MEMBERS.map(start));
-    await untilEdition(1, Object.values(evaluators!));
-
-    async function inflict(fault: (typeof FAULTS)[number], id: string, ms: number) {
-      const [member, cable] = [running![id]!, cables[id]!];
-      if (fault === 'pause') member.child.kill('SIGSTOP');
-      else if (fault === 'reset' || fault === 'silence') cable.cut(fault);
-      else await member.stop(fault === 'kill' ? 'SIGKILL' : 'SIGTERM');
-      await sleep(ms);
-      if (fault === 'pause') member.child.kill('SIGCONT');
-      else if (fault === 'reset' || fault === 'silence') cable.mend();
-      else await start(id);
-    }
-
-    await using load = startLoad(evaluators!, ['good', 'forbidden', 'hook-forbidden']);
-    let number = 1;
-    const editor = setInterval(() => files.write(++number), 400);
+    await using fleet = await startFaultFleet();
+    const editor = setInterval(fleet.edit, 1000);
     onTestFinished(() => clearInterval(editor));
-    const untilFleetMoves = () => {
-      const wanted = number;
-      const hasMoved = async (usher: Usher) => (await observe('', usher)).hookEdition! > wanted;
-      return Promise.all(Object.values(evaluators!).map((usher) => until(() => hasMoved(usher), 60_000)));
-    };
+    await fleet.untilMoved();
+    await using load = startLoad(fleet);
 
-    /** Evaluators wait 3 s for a watcher to refill a lost store. Past that they are as good as cut off, until their next read. */
-    function excuseLateRefill() {
-      const patienceEnds = performance.now() + 3000;
-      const watchers = [cables['watcher-a']!, cables['watcher-b']!];
-      const inspect = (text: string) => {
-        if (!text.includes('$KV.usher.live ')) return true;
-        if (performance.now() > patienceEnds) storeless.push({ from: patienceEnds, to: performance.now() + 1500 });
-        for (const cable of watchers) cable.inspect = undefined;
-        return true;
-      };
-      for (const cable of watchers) cable.inspect = inspect;
+    const answered = new Map<Probe, number>();
+    const versions = new Set<string | undefined>();
+    const total = () => [...answered.values()].reduce((sum, count) => sum + count, 0);
+    let newest: Observation[] = [];
+
+    /** Checks and forgets what was answered before `time`. What excuses a later answer may not be known yet. */
+    function check(time: number) {
+      const count = load.observations.findLastIndex(({ answeredAt }) => answeredAt < time) + 1;
+      const batch = load.observations.splice(0, count);
+      const breaches = findBreaches([...newest, ...batch], fleet.histories, LIMITS);
+      const kinds = [...new Set(breaches.map((each) => each.split(':')[0]!))].map((kind) => {
+        const all = breaches.filter((each) => each.startsWith(kind));
+        return { count: all.length, first: all[0], last: all.at(-1) };
+      });
+      expect(kinds, kinds.length ? JSON.stringify(fleet.histories) : '').toEqual([]);
+      for (const each of batch.filter(({ status }) => status === 200)) {
+        answered.set(each.probe, (answered.get(each.probe) ?? 0) + 1);
+        versions.add(each.version);
+        if (each.celEdition! > (newest[0]?.celEdition ?? 0)) newest = [each];
+      }
     }
 
-    const storeless: Span[] = [];
-    const deadline = performance.now() + SECONDS * 1000;
-    for (const { victims, lengths, loseStore } of fc.sample(fc.noBias(ROUND), { seed: SEED, numRuns: 1000 })) {
-      for (let move = 0; move < 4; move++) await untilFleetMoves();
+    for (const [round, { victims, lengths }] of fc.sample(fc.noBias(ROUND), { seed: SEED, numRuns: 1000 }).entries()) {
+      const fault = NATS_FAULTS[round % NATS_FAULTS.length]!;
+      await fleet.addStrays(1500);
+      for (let move = 0; move < 2; move++) await fleet.untilMoved();
       await Promise.all(
-        FAULTS.map((fault, index) => sleep(index * 1300).then(() => inflict(fault, victims[index]!, lengths[index]!))),
+        MEMBER_FAULTS.map(async (each, index) => {
+          await sleep(index * 1000);
+          await fleet.afflictMember(each, victims[index]!, lengths[index]!);
+        }),
       );
-      await nats.stop();
-      if (loseStore) excuseLateRefill();
-      nats = await startNats({ port: nats.port, ...(!loseStore && { storeDir: nats.storeDir }) });
-      if (performance.now() > deadline) break;
+      await fleet.untilMoved();
+      await fleet.afflictNats(fault);
+      check(performance.now() - 2 * LIMITS.prompt);
+      console.info(`round ${round + 1}, ${fault}: ${total()} reviews, ${versions.size} versions`);
+      if (total() >= REVIEWS) break;
     }
-    clearInterval(editor);
-    await untilEdition(number, Object.values(evaluators!));
+    await load.stop();
+    check(Infinity);
 
-    const observations = await load.stop();
-    const linked = Object.fromEntries(EVALUATORS.map((id) => [id, cables[id]!.linked]));
-    expect(findBreaches(observations, linked, storeless).slice(0, 3)).toEqual([]);
     // A run in which nothing was answered, or nothing changed, would prove nothing.
-    const throughHook = observations.filter(({ hookEdition }) => hookEdition !== undefined);
-    expect(throughHook.length).toBeGreaterThan(200);
-    expect(new Set(throughHook.map(({ version }) => version)).size).toBeGreaterThan(3);
-    console.info(
-      `${observations.length} requests, ${new Set(throughHook.map(({ version }) => version)).size} versions`,
-    );
+    for (const probe of Object.keys(PROBES) as Probe[]) expect(answered.get(probe), probe).toBeGreaterThan(20);
+    expect(versions.size).toBeGreaterThan(3);
+    console.info(`${total()} reviews, ${versions.size} versions`, Object.fromEntries(answered));
   },
 );

@@ -71,6 +71,7 @@ test('every role can do all its work, a 7 MB review included, without one violat
 
 const GUARDED: [what: string, verb: 'publish' | 'subscribe', subject: string, allowed: string[]][] = [
   ['write the live entry', 'publish', '$KV.usher.live', ['watcher']],
+  ['mark its presence', 'publish', '$KV.usher.present.x', ['watcher', 'evaluator']],
   ['store a snapshot', 'publish', '$O.usher.C.x', ['watcher']],
   ['announce a swap', 'publish', 'usher.config.version', ['watcher']],
   ['delete a store', 'publish', '$JS.API.STREAM.DELETE.KV_usher', []],

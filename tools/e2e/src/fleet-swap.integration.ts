@@ -22,7 +22,7 @@ describe('a fleet of three evaluators and no dispatcher', () => {
       startMember('evaluator-a', url),
       startMember('evaluator-b', url),
       startMember('evaluator-c', slow.url),
-      startMember('aggregator', url, ['--member-expiry', '10s']),
+      startMember('aggregator', url),
       startMember('watcher', url, ['--manifests', files.path]),
     ]);
     [evaluators, aggregator] = [{ a, b, c }, seer];
@@ -91,6 +91,8 @@ describe('a fleet of three evaluators and no dispatcher', () => {
   });
 
   test('the summed counters outlast a member that leaves and one that is killed', async () => {
+    await aggregator.stop('SIGTERM');
+    aggregator = await startMember('aggregator', url, ['--member-expiry', '10s']);
     const name = 'usher_swap_hold_duration_seconds_count';
     const total = (await Promise.all(all().map((each) => each.metric(name)))).reduce((sum, each) => sum! + each!);
     await until(async () => (await aggregator.metric(name)) === total);

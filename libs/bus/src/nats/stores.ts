@@ -2,6 +2,7 @@ import { JetStreamApiCodes } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
 import type { Bus } from '../bus.ts';
 import { BusUnavailable, WriteConflict } from '../errors.ts';
+import { createAttendance } from './attendance.ts';
 import {
   bind,
   BUCKET,
@@ -50,7 +51,7 @@ async function deleteObject(stores: Stores, name: string): Promise<void> {
 export function createStores(
   link: Link,
   { role, replicas = 1, log }: NatsOptions,
-): Pick<Bus, 'values' | 'objects' | 'notice'> {
+): Pick<Bus, 'values' | 'objects' | 'attendance' | 'notice'> {
   const bound = new WeakMap<NatsConnection, Promise<Stores>>();
   const created = new WeakSet<Stores>();
 
@@ -84,6 +85,7 @@ export function createStores(
 
   return {
     notice: role === 'watcher' ? keepUp(link, (work) => read(BUCKET, work), replicas, log) : undefined,
+    attendance: createAttendance(() => storesFor(BUCKET)),
     values: {
       get: (key) =>
         read(key, async ({ values }) => {

@@ -3,9 +3,11 @@ import { messageOf } from '@usher/basics';
 import type { ServiceContext } from '@usher/service';
 import { isNewer, openEntry, readEntry, type Entry, type KnownEntry } from '../entry.ts';
 import type { Announcement, Condition } from '../messages.ts';
-import type { Keys, Sealed } from '../signing.ts';
+import type { Keys } from '../signing.ts';
 import { LEASE_MS } from '../timing.ts';
 import { Contact } from './contact.ts';
+
+const MAY_NOT_MARK = 'may not publish to $KV.usher.present.*, so a cut-off NATS node could keep it on an old version';
 
 /** What one service knows of the live entry, from reads and announcements. The entry only ever moves forward. */
 export class Follower {
@@ -15,7 +17,7 @@ export class Follower {
   readonly #context: ServiceContext;
   readonly #keys: Keys;
   readonly #onChange: () => void;
-  readonly #prove: (() => Promise<void>) | undefined;
+  readonly #holdsLease: boolean;
   /** A signature shows who wrote an entry, not when. With no earlier one to compare, only a watcher can tell. */
   #challenge: string | undefined;
   #storeIsBehind = false;
@@ -23,13 +25,12 @@ export class Follower {
   #unverified: Entry | undefined;
   #reading: Promise<void> | undefined;
 
-  /** `prove` runs before each read, and rejects unless the store that is about to answer is up to date. */
-  constructor(context: ServiceContext, keys: Keys, onChange: () => void, prove?: () => Promise<void>) {
+  constructor(context: ServiceContext, keys: Keys, onChange: () => void, holdsLease = false) {
     this.contact = new Contact(context);
     this.#context = context;
     this.#keys = keys;
     this.#onChange = onChange;
-    this.#prove = prove;
+    this.#holdsLease = holdsLease;
     this.#challenge = keys.trusted.length ? randomUUID() : undefined;
   }
 
@@ -59,7 +60,8 @@ export class Follower {
   /** Takes the entry of a verified announcement, which spares a read. */
   hear(announcement: Announcement): void {
     if (announcement.step === 'attest' && announcement.challenge === this.#challenge) this.#challenge = undefined;
-    if (announcement.step !== 'prepare' && announcement.entry && !this.#challenge) this.#learn(announcement.entry);
+    if (announcement.step !== 'prepare' && announcement.entry && !this.#challenge)
+      this.#advanceTo(openEntry(this.#keys, announcement.entry));
   }
 
   /** Call it once a tick, before `renew`. */
@@ -97,7 +99,7 @@ export class Follower {
     const [read, before] = [this.contact.begin(), this.entry];
     try {
       // The store is read even without a proof: that it is empty, or further on, is worth knowing.
-      const unproven = await this.#prove?.().catch(messageOf);
+      const unproven = this.#holdsLease && (await this.#mark().catch(messageOf));
       const { entry, problem, unverified } = await readEntry(this.#context.bus, this.#keys, before);
       this.#unverified = unverified;
       this.#storeIsBehind = !entry || (before !== undefined && isNewer(before, entry));
@@ -105,9 +107,9 @@ export class Follower {
       if (!entry || this.#storeIsBehind)
         throw new Error(problem ?? 'the store holds an older entry than one already seen');
       if (this.#challenge) throw new Error('no watcher has confirmed that the stored entry is not a replay');
-      if (isNewer(entry, this.entry)) this.entry = entry;
+      if (!unproven) this.contact.confirm(read);
+      this.#advanceTo(entry);
       if (unproven) throw new Error(`the store acknowledges no write, so its node may be cut off: ${unproven}`);
-      this.contact.confirm(read);
       return entry;
     } catch (error) {
       this.contact.fail(read, messageOf(error));
@@ -115,11 +117,19 @@ export class Follower {
     }
   }
 
-  #learn(sealed: Sealed<Entry>): void {
-    const entry = openEntry(this.#keys, sealed);
+  /** Proves that the store still has a majority, and tells a watcher that cannot hear this member of its lease. */
+  async #mark(): Promise<void> {
+    const { bus, instance, health } = this.#context;
+    const isPermitted = (await bus.attendance?.mark(instance)) ?? true;
+    // Permissions that were written for the first release must not stop an upgrade.
+    health.set('nats-permissions', isPermitted ? undefined : MAY_NOT_MARK);
+  }
+
+  #advanceTo(entry: KnownEntry): void {
     if (!isNewer(entry, this.entry)) return;
     this.entry = entry;
     this.#storeIsBehind = false;
     this.contact.failure = undefined;
+    this.contact.warnIfStale();
   }
 }

@@ -84,7 +84,7 @@ class FleetMember<Compiled> {
     this.#keys = keysOf(context, { verifyKeyFile: options.verifyKeyFile });
     // The services of one process are given one directory, and it is the watcher's.
     this.#stateDir = openStateDir(context, this.#keys, context.embedded ? undefined : options.stateDir, withModules);
-    this.#follower = new Follower(context, this.#keys, () => this.#update());
+    this.#follower = new Follower(context, this.#keys, () => this.#update(), this.#holdsRequests);
     this.#metrics = createMemberMetrics(context, this.#follower, this.#holdsRequests);
     this.#versions = createVersions(context, compiler, withModules);
     this.#active = new ActiveVersion(this.#follower, this.#versions, {

@@ -32,12 +32,14 @@ export interface Ballot {
 export function openBallot({ bus, log, roster, signal, completeAt, announce }: Electorate): Ballot {
   const swap = randomUUID();
   const voted = { prepare: new Set<string>(), hold: new Set<string>() };
+  const holding = new Set<string>();
   const wakeup = createWakeup();
   let refusal: Vote | undefined;
 
   const close = bus.subscribe(VOTES, (vote) => {
     if (vote.swap !== swap) return;
     voted[vote.step].add(keyOf(vote));
+    if (vote.step === 'hold') holding.add(vote.instance);
     if (vote.refusal !== undefined) refusal ??= { ...vote, refusal: String(vote.refusal).slice(0, MAX_REASON_LENGTH) };
     wakeup.wake();
   });
@@ -51,8 +53,16 @@ export function openBallot({ bus, log, roster, signal, completeAt, announce }: E
     const deadline = performance.now() + limitMs;
     const isAwaited = (member: Heartbeat): boolean =>
       hasTrait(member, voters) && !voted[announcement.step].has(keyOf(member));
+    // Whoever has a lease has left a mark in the store, even if its heartbeats do not get here.
+    const attendance = announcement.step === 'hold' ? bus.attendance : undefined;
+    let marked: string[] | undefined = attendance ? undefined : [];
     const repeat = (): void => {
       announce(announcement, headers);
+      // Without a list, the hold lasts until every lease has run out.
+      attendance
+        ?.list()
+        .then((names) => (marked = names))
+        .then(wakeup.wake, () => undefined);
       wakeup.wake();
     };
     const timer = setInterval(repeat, REPEAT_MS);
@@ -60,7 +70,8 @@ export function openBallot({ bus, log, roster, signal, completeAt, announce }: E
       for (repeat(); !refusal && performance.now() < deadline; await wakeup.next()) {
         if (announcement.step === 'prepare') signal.throwIfAborted();
         if (!bus.connected) throw new BusUnavailable(ANNOUNCEMENTS.subject);
-        if (performance.now() >= completeAt() && !roster.alive().some(isAwaited)) break;
+        const knowsEveryone = performance.now() >= completeAt() && marked?.every((name) => holding.has(name));
+        if (knowsEveryone && !roster.alive().some(isAwaited)) break;
       }
       const absent = roster.all().flatMap(({ heartbeat }) => (isAwaited(heartbeat) ? [heartbeat.id] : []));
       if (!refusal && absent.length && announcement.step === 'prepare') {

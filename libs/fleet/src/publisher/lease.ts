@@ -1,5 +1,5 @@
 import type { Bus } from '@usher/bus';
-import { GIVE_UP_TICKS } from '../timing.ts';
+import { GIVE_UP_TICKS, SILENCE_MS } from '../timing.ts';
 
 const LEASE_KEY = 'lease';
 const VACANT = '';
@@ -15,19 +15,36 @@ export interface Lease {
   release(): Promise<void>;
 }
 
-export function createLease({ values }: Bus, holder: string): Lease {
+export function createLease({ values, attendance }: Bus, holder: string): Lease {
   let held = false;
   let revision = 0;
   let unrenewedTicks = 0;
   let running: Promise<void> | undefined;
 
+  /** Its last writes, oldest first. Their revisions date the evaluators' marks. */
+  let writes: { revision: number; at: number }[] = [];
+
+  /** Clears the marks whose leases have run out, so that no hold waits for an evaluator that has gone. */
+  function clearOldMarks(): void {
+    const now = performance.now();
+    writes.push({ revision, at: now });
+    const expired = writes.findLast(({ at }) => now - at >= SILENCE_MS);
+    if (!expired) return;
+    writes = writes.filter(({ at }) => at > expired.at);
+    // A mark that stays only makes a hold longer.
+    attendance?.clear(expired.revision).catch(() => undefined);
+  }
+
   async function claim(seize: boolean): Promise<boolean> {
     const stored = (await values.get(LEASE_KEY)) ?? { value: VACANT, revision: 0 };
+    // The store may have been lost, and count from the start again.
+    if (stored.value !== holder) writes = [];
     unrenewedTicks = stored.revision === revision ? unrenewedTicks + 1 : 0;
     revision = stored.revision;
     const isFree = stored.value === VACANT || stored.value === holder || unrenewedTicks >= GIVE_UP_TICKS;
     if (!isFree && !seize) return false;
     revision = await values.put(LEASE_KEY, holder, revision);
+    clearOldMarks();
     return true;
   }
 

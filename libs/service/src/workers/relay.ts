@@ -1,7 +1,7 @@
 import { BusCanceled, type Bus, type Headers, type StoredValue, type Unsubscribe } from '@usher/bus';
 import type { Channel } from './channel.ts';
 
-/** What the primary does on the bus for a worker. An evaluator serves no call and writes to no store. */
+/** What the primary does on the bus for a worker. An evaluator serves no call and writes only its mark. */
 export interface RelayCalls {
   publish(subject: string, message: unknown, headers: Headers | undefined): void;
   subscribe(subject: string): void;
@@ -15,6 +15,7 @@ export interface RelayCalls {
   cancel(id: number): void;
   getValue(key: string): Promise<StoredValue | undefined>;
   getObject(name: string): Promise<Uint8Array | undefined>;
+  mark(name: string): Promise<boolean>;
   reportConnection(): void;
 }
 
@@ -46,6 +47,7 @@ export function relayFor(bus: Bus, worker: () => Channel<RelayEvents>): RelayCal
     cancel: (id) => requests.get(id)?.abort(),
     getValue: (key) => bus.values.get(key),
     getObject: (name) => bus.objects.get(name),
+    mark: async (name) => bus.attendance?.mark(name) ?? true,
     close() {
       subscriptions.forEach((unsubscribe) => unsubscribe());
       requests.forEach((controller) => controller.abort());
@@ -98,6 +100,7 @@ export function relayedBus(primary: () => Channel<RelayCalls>): { bus: Bus; even
       delete: notRelayed,
       list: notRelayed,
     },
+    attendance: { mark: (name) => primary().call('mark', name), list: notRelayed, clear: notRelayed },
     // The answer shows that everything published before it has reached the primary.
     close: () => primary().call('reportConnection'),
   };

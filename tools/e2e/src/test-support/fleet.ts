@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FleetStatus } from '@usher/fleet';
@@ -69,25 +70,31 @@ export function startMember(id: string, natsUrl: string, args: string[] = [], op
   return testing.startUsher([role, '--id', id, '--nats-url', natsUrl, '--shutdown-grace', '0', ...args], options);
 }
 
+/** The Wasm example denies a container that adds BPF. */
+const ADDS_BPF = { containers: [{ name: 'app', image: 'app', securityContext: { capabilities: { add: ['BPF'] } } }] };
+
+export function requestFor(probe: Probe) {
+  const metadata = { name: probe, namespace: 'default', labels: { probe } };
+  return podRequest({ metadata, ...(probe === 'wasm-forbidden' && { spec: ADDS_BPF }) });
+}
+
+export function editionsIn(text = '') {
+  const [cel, hook] = [/cel-edition-(\d+)/.exec(text), /hook-edition-(\d+)/.exec(text)];
+  return { celEdition: cel ? Number(cel[1]) : undefined, hookEdition: hook ? Number(hook[1]) : undefined };
+}
+
 export async function observe(evaluator: string, usher: Usher, probe: Probe = 'good'): Promise<Observation> {
-  const request = podRequest({ metadata: { name: probe, namespace: 'default' } });
   const sentAt = performance.now();
-  const answer = await usher.review('/admit', request).catch(() => undefined);
-  const answeredAt = performance.now();
-  const warned = (source: string) => {
-    const number = new RegExp(`${source}-edition-(\\d+)`).exec(answer?.text ?? '')?.[1];
-    return number === undefined ? undefined : Number(number);
-  };
+  const answer = await usher.review('/admit', requestFor(probe)).catch(() => undefined);
   return {
     evaluator,
     probe,
     sentAt,
-    answeredAt,
+    answeredAt: performance.now(),
     status: answer?.status ?? 0,
     allowed: answer?.body?.response?.allowed,
     version: answer?.headers['usher-config-version'] as string | undefined,
-    celEdition: warned('cel'),
-    hookEdition: warned('hook'),
+    ...editionsIn(answer?.text),
   };
 }
 
@@ -124,4 +131,14 @@ export function startLoad(evaluators: Record<string, Usher>, slowProbes: readonl
     return observations;
   };
   return { observations, stop, [Symbol.asyncDispose]: async () => void (running = false) };
+}
+
+/** The flags of a fleet that signs with a new key. */
+export function newKeys() {
+  const { privateKey, publicKey } = generateKeyPairSync('ed25519', {
+    privateKeyEncoding: { type: 'pkcs8', format: 'pem' },
+    publicKeyEncoding: { type: 'spki', format: 'pem' },
+  });
+  const folder = scratch({ key: privateKey, pub: publicKey });
+  return { sign: ['--signing-key-file', join(folder, 'key')], verify: ['--verify-key-file', join(folder, 'pub')] };
 }

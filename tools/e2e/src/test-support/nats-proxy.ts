@@ -1,17 +1,9 @@
 import { once } from 'node:events';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 
-/** A time span, by `performance.now()`. An open one ends at Infinity. */
-export interface Span {
-  from: number;
-  to: number;
-}
-
 /** One client's cable to a NATS server on loopback. */
 export interface NatsProxy {
   readonly url: string;
-  /** When the client was connected, counted from its first heartbeat on each connection. */
-  readonly linked: Span[];
   /** Delays what the server sends. */
   delayMs: number;
   /** Sees what the client sends. Returning false swallows it, and all that follows on that connection. */
@@ -30,25 +22,19 @@ export async function startNatsProxy(natsPort: number): Promise<NatsProxy> {
   const server = createServer({ noDelay: true }, (client) => {
     if (state === 'reset') return void client.destroy();
     const upstream = connect({ host: '127.0.0.1', port: natsPort, noDelay: true });
-    let span: Span | undefined;
     let swallowing = false;
     for (const socket of [client, upstream]) {
       sockets.add(socket);
       socket.on('error', () => {});
       socket.on('close', () => {
         sockets.delete(socket);
-        if (span) span.to = Math.min(span.to, performance.now());
         client.destroy();
         upstream.end();
       });
     }
     client.on('data', (bytes) => {
-      const text = bytes.toString('latin1');
-      swallowing ||= proxy.inspect?.(text) === false;
-      if (state !== 'whole' || swallowing) return;
-      if (!span && text.includes('PUB usher.fleet.heartbeat'))
-        proxy.linked.push((span = { from: performance.now(), to: Infinity }));
-      upstream.write(bytes);
+      swallowing ||= proxy.inspect?.(bytes.toString('latin1')) === false;
+      if (state === 'whole' && !swallowing) upstream.write(bytes);
     });
     upstream.on('data', (bytes) => {
       if (state !== 'whole') return;
@@ -60,11 +46,9 @@ export async function startNatsProxy(natsPort: number): Promise<NatsProxy> {
 
   const proxy: NatsProxy = {
     url: `nats://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    linked: [],
     delayMs: 0,
     cut(how) {
       state = how;
-      for (const span of proxy.linked) span.to = Math.min(span.to, performance.now());
       if (how === 'reset') dropAll();
     },
     mend() {

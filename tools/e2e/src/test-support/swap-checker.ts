@@ -1,7 +1,19 @@
-import type { Span } from './nats-proxy.ts';
+/** A time span, by `performance.now()`. An open one ends at Infinity. */
+export interface Span {
+  from: number;
+  to: number;
+}
 
-/** `forbidden` is denied by a CEL policy and `hook-forbidden` by the webhook, in every edition. */
-export type Probe = 'good' | 'forbidden' | 'hook-forbidden';
+/** What each request should get in every edition, and the service whose `failurePolicy` would give the opposite. */
+export const PROBES = {
+  good: { allowed: true, needs: undefined },
+  forbidden: { allowed: false, needs: undefined },
+  'hook-good': { allowed: true, needs: 'dispatcher' },
+  'hook-forbidden': { allowed: false, needs: 'dispatcher' },
+  'wasm-forbidden': { allowed: false, needs: 'sandbox' },
+} as const;
+
+export type Probe = keyof typeof PROBES;
 
 /** One request and what came of it. Times are the test's own, so they need no shared clock. */
 export interface Observation {
@@ -18,12 +30,77 @@ export interface Observation {
   readonly hookEdition?: number;
 }
 
-const covers = (spans: readonly Span[], { sentAt, answeredAt }: Observation) =>
-  spans.some(({ from, to }) => from <= sentAt && answeredAt <= to);
+/** What befell one evaluator. Nothing else excuses it. */
+export interface History {
+  /** It was dead, paused or not yet ready, and owed no answer. */
+  readonly down: Span[];
+  /** It said that it could not confirm the live version. */
+  readonly stale: Span[];
+  /** It said that it could not load the live version. */
+  readonly behind: Span[];
+  /** A fault lay between it and the store. */
+  readonly cutOff: Span[];
+  /** A fault lay between it and a member of that role which had the version. */
+  readonly dispatcher: Span[];
+  readonly sandbox: Span[];
+  /** It, or the test, was slow to answer even `/livez`: the machine was busy. */
+  readonly starved: Span[];
+}
 
-function wrongVerdicts(answers: readonly Observation[]): string[] {
-  const isWrong = ({ allowed, probe }: Observation) => allowed !== false && probe !== 'good';
-  return answers.filter(isWrong).map((each) => `wrong allow: ${JSON.stringify(each)}`);
+export const emptyHistory = (): History => ({
+  down: [],
+  stale: [],
+  behind: [],
+  cutOff: [],
+  dispatcher: [],
+  sandbox: [],
+  starved: [],
+});
+
+/** How long an answer may take, in milliseconds. */
+export interface Limits {
+  readonly prompt: number;
+  /** More, for an evaluator that has lost the store but not yet given up on it. */
+  readonly giveUp: number;
+  /** More, for a hook whose service is out of reach. */
+  readonly hookTimeout: number;
+}
+
+const NO_LIMITS: Limits = { prompt: Infinity, giveUp: 0, hookTimeout: 0 };
+
+const overlaps = (spans: readonly Span[], { sentAt, answeredAt }: Observation) =>
+  spans.some(({ from, to }) => from <= answeredAt && sentAt <= to);
+
+const breach = (kind: string, observation: Observation) => `${kind}: ${JSON.stringify(observation)}`;
+
+function mayLackHook(observation: Observation, history: History): boolean {
+  const { needs } = PROBES[observation.probe];
+  return needs !== undefined && [history[needs], history.down].some((spans) => overlaps(spans, observation));
+}
+
+/** Guarantees 1, 5 and 8. */
+function wrongAnswer(observation: Observation, history: History): string | undefined {
+  const { status, allowed, probe, hookEdition } = observation;
+  if (status !== 200) {
+    const isExcused = overlaps(history.down, observation) || (status === 503 && overlaps(history.behind, observation));
+    return isExcused ? undefined : breach('no verdict', observation);
+  }
+  if (allowed === PROBES[probe].allowed) return undefined;
+  if (hookEdition === undefined && mayLackHook(observation, history)) return undefined;
+  return breach(allowed === false ? 'wrong denial' : 'wrong allow', observation);
+}
+
+/** Guarantee 5. */
+function slowAnswer(observation: Observation, history: History, limits: Limits): string | undefined {
+  const { sentAt, answeredAt } = observation;
+  if (answeredAt - sentAt <= limits.prompt) return undefined;
+  if ([history.down, history.behind, history.starved].some((spans) => overlaps(spans, observation))) return undefined;
+  const staysStale = history.stale.some(({ from, to }) => from <= sentAt && answeredAt <= to);
+  const limit =
+    limits.prompt +
+    (overlaps(history.cutOff, observation) && !staysStale ? limits.giveUp : 0) +
+    (mayLackHook(observation, history) ? limits.hookTimeout : 0);
+  return answeredAt - sentAt > limit ? breach('slow answer', observation) : undefined;
 }
 
 /** Guarantee 3: the header, the CEL policy and the webhook all belong to one edition. */
@@ -34,12 +111,12 @@ function mixedVersions(answers: readonly Observation[]): string[] {
     if (!editions.has(version)) editions.set(version, celEdition);
     const isWhole =
       version && celEdition !== undefined && hookEdition === celEdition && editions.get(version) === celEdition;
-    return isWhole ? [] : [`mixed versions: ${JSON.stringify(each)}`];
+    return isWhole ? [] : [breach('mixed versions', each)];
   });
 }
 
-/** Guarantee 4: no request sent after an answer from one edition is answered from an earlier one. */
-function stepsBack(answers: readonly Observation[]): string[] {
+/** Guarantee 4: once any evaluator has answered from one edition, none that calls itself current goes back. */
+function stepsBack(answers: readonly Observation[], isStale: (answer: Observation) => boolean): string[] {
   const byEnd = answers.toSorted((a, b) => a.answeredAt - b.answeredAt);
   let newest: Observation | undefined;
   let ended = 0;
@@ -49,23 +126,25 @@ function stepsBack(answers: readonly Observation[]): string[] {
       for (; byEnd[ended] && byEnd[ended]!.answeredAt < each.sentAt; ended++) {
         if (byEnd[ended]!.celEdition! > (newest?.celEdition ?? -1)) newest = byEnd[ended];
       }
-      const isBehind = newest && each.celEdition! < newest.celEdition!;
-      return isBehind ? [`step back: ${JSON.stringify(each)} after ${JSON.stringify(newest)}`] : [];
+      const isBehind = newest && each.celEdition! < newest.celEdition! && !isStale(each);
+      return isBehind ? [`${breach('step back', each)} after ${JSON.stringify(newest)}`] : [];
     });
 }
 
-/**
- * Every breach in a run. `linked` has when each evaluator was connected; one without an entry always was.
- * `storeless` has when there was no live entry for any of them to read.
- */
+/** Every breach in a run. An evaluator without a history has no excuse. */
 export function findBreaches(
   observations: readonly Observation[],
-  linked: Record<string, readonly Span[]> = {},
-  storeless: readonly Span[] = [],
+  histories: Record<string, History> = {},
+  limits = NO_LIMITS,
 ): string[] {
+  const uneventful = emptyHistory();
+  const historyOf = ({ evaluator }: Observation) => histories[evaluator] ?? uneventful;
   const answers = observations.filter(({ status }) => status === 200);
-  const connected = answers
-    .filter((each) => !linked[each.evaluator] || covers(linked[each.evaluator]!, each))
-    .filter(({ sentAt, answeredAt }) => !storeless.some(({ from, to }) => from <= answeredAt && sentAt <= to));
-  return [...wrongVerdicts(answers), ...mixedVersions(answers), ...stepsBack(connected)];
+  return [
+    ...observations.flatMap(
+      (each) => wrongAnswer(each, historyOf(each)) ?? slowAnswer(each, historyOf(each), limits) ?? [],
+    ),
+    ...mixedVersions(answers),
+    ...stepsBack(answers, (each) => overlaps(historyOf(each).stale, each)),
+  ];
 }
