@@ -14,6 +14,8 @@ export interface SignerIdentity {
 
 /** Whose signature counts: a `key`, a `certificate`, or a certificate that `roots` or the trusted root has issued. */
 export interface Signer {
+  /** What the policy calls it, for messages and test suites. */
+  name?: string;
   /** PEM, as are the other keys and certificates. */
   key?: string;
   hash?: 'sha224' | 'sha256' | 'sha384' | 'sha512';

@@ -1,3 +1,4 @@
+import { abortable } from '@usher/basics';
 import { canonicalJson, stringifyJson, type Json } from '@usher/json';
 import { LRUCache } from 'lru-cache';
 import { createHash } from 'node:crypto';
@@ -21,7 +22,8 @@ export class AnswerCache {
     sizeCalculation: ({ answer }) => stringifyJson(answer).length,
   });
 
-  get<T>(question: unknown, work: () => Promise<Kept<T>>): Promise<Kept<T>> {
+  /** Once `signal` aborts, work that is still running may be stuck, so those who ask later begin their own. */
+  get<T>(question: unknown, signal: AbortSignal, work: () => Promise<Kept<T>>): Promise<Kept<T>> {
     // Hashed, since a question may hold a whole trusted root.
     const key = createHash('sha256')
       .update(canonicalJson(question as Json))
@@ -29,16 +31,15 @@ export class AnswerCache {
     const kept = this.#kept.get(key) as Kept<T> | undefined;
     if (kept) return Promise.resolve({ answer: kept.answer, keepMs: Math.floor(this.#kept.getRemainingTTL(key)) });
 
-    let running = this.#running.get(key) as Promise<Kept<T>> | undefined;
-    if (!running) {
-      running = work()
-        .then((result) => {
-          if (result.keepMs > 0) this.#kept.set(key, result, { ttl: result.keepMs });
-          return result;
-        })
-        .finally(() => this.#running.delete(key));
-      this.#running.set(key, running);
-    }
-    return running;
+    const running = (this.#running.get(key) as Promise<Kept<T>> | undefined) ?? this.#keep(key, work());
+    this.#running.set(key, running);
+    const leave = (): void => void (this.#running.get(key) === running && this.#running.delete(key));
+    return abortable(running, signal).finally(leave);
+  }
+
+  async #keep<T>(key: string, work: Promise<Kept<T>>): Promise<Kept<T>> {
+    const result = await work;
+    if (result.keepMs > 0) this.#kept.set(key, result, { ttl: result.keepMs });
+    return result;
   }
 }

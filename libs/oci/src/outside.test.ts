@@ -1,5 +1,5 @@
 import { makeCertificates, makeSigningKey, pushImage, scratch, signImage } from '@usher/testing';
-import { startMockRegistry, startTlsServer } from '@usher/testing';
+import { startMockRegistry, startTlsServer, until } from '@usher/testing';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -60,8 +60,11 @@ describe('a registry', () => {
     registry.intercept = ({ url }) => url.includes('/stuck/');
     const stuck = check(`${registry.host}/stuck:v1`);
     stuck.catch(() => undefined);
+    await until(() => registry.seen.length > 0);
     expect(await check()).toMatchObject({ answer: { verified: true } });
     await expect(check(`${registry.host}/stuck:v1`, signer, 50)).rejects.toThrow('did not answer within 50 ms');
+    registry.intercept = undefined;
+    expect(await check(`${registry.host}/stuck:v1`)).toEqual({ refused: expect.stringContaining('404') });
   });
 
   test.each([

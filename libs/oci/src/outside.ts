@@ -9,6 +9,7 @@ import { readImage } from './registry/artifacts.ts';
 import { checkAllowed, RegistryClient } from './registry/client.ts';
 import { Repository } from './registry/repository.ts';
 import { trustedRootOf, type OutsideSettings } from './settings.ts';
+import type { verify } from './signatures/verify.ts';
 
 export interface OutsideOptions extends OutsideSettings {
   /** Called for each verification that is really made, and not for an answer from the cache. */
@@ -18,6 +19,12 @@ export interface OutsideOptions extends OutsideSettings {
 export interface Outside {
   /** For one configuration, whose policies name `registries`. All of them share the cache and the limits. */
   askerFor(registries: readonly string[]): AskOutside;
+}
+
+interface Asker {
+  rules: HostRules;
+  /** Aborts when it gives up. */
+  signal: AbortSignal;
 }
 
 /** How long a signature that has been deleted may still count. What a digest holds never changes. */
@@ -53,36 +60,37 @@ export function createOutside(options: OutsideOptions = {}): Outside {
   /** The rules are checked before the cache, which other configurations have filled too. */
   function job<T>(
     name: ImageName,
-    rules: HostRules,
+    asker: Asker,
     question: unknown[],
     work: (repository: Repository) => Promise<Kept<T>>,
   ): Promise<Kept<T>> {
+    const { rules, signal } = asker;
     checkAllowed({ rules }, name.registry, name.registry, 'the registry is');
-    return cache.get([name.registry, name.repository, ...question], () =>
+    return cache.get([name.registry, name.repository, ...question], signal, () =>
       counted(name.registry, () => work(new Repository(client, name, { rules, deadline: deadlineIn(JOB_MS) }))),
     );
   }
 
   /** A tag's digest is never kept: a tag that has just moved must not be pinned to, or judged by, its old image. */
-  async function digestOf(name: ImageName, rules: HostRules): Promise<string> {
+  async function digestOf(name: ImageName, asker: Asker): Promise<string> {
     if (name.digest) return name.digest;
     const { tag = 'latest' } = name;
     const resolve = async (from: Repository): Promise<Kept<string>> => ({ answer: await from.resolve(tag), keepMs: 0 });
-    const { answer: digest } = await job(name, rules, ['tag', tag], resolve);
-    return (await job(name, rules, ['manifest', digest], (from) => keep(from.manifest(digest)))).answer.digest;
+    const { answer: digest } = await job(name, asker, ['tag', tag], resolve);
+    return (await job(name, asker, ['manifest', digest], (from) => keep(from.manifest(digest)))).answer.digest;
   }
 
   async function verified(
     name: ImageName,
     digest: string,
     { signer, predicateType }: OutsideQuestion<'signature'>,
-    rules: HostRules,
+    asker: Asker,
   ): Promise<Kept<Verification>> {
     const root = await trustedRootOf(options);
-    const claim = { digest, signer, predicateType };
-    return job(signer.repository ? nameOf(signer.repository) : name, rules, [claim, root ?? null], async (from) => {
-      const { verify } = await import('./signatures/verify.ts');
-      const answer = await verify(from, claim, root).catch((error: unknown) => {
+    // Policies that trust the same under other names share their results.
+    const claim = { digest, signer: { ...signer, name: undefined }, predicateType };
+    return job(signer.repository ? nameOf(signer.repository) : name, asker, [claim, root ?? null], async (from) => {
+      const answer = await verifySignature(from, claim, root).catch((error: unknown) => {
         options.onVerification?.('error');
         throw error;
       });
@@ -91,21 +99,21 @@ export function createOutside(options: OutsideOptions = {}): Outside {
     });
   }
 
-  async function answer(question: OutsideQuestion, rules: HostRules, signal: AbortSignal): Promise<OutsideReply> {
+  async function answer(question: OutsideQuestion, asker: Asker): Promise<OutsideReply> {
     if (question.topic === 'http' || question.topic === 'dns') {
       const { callHttp, lookUpHost } = await import('./web.ts');
       const { allowHttp = [], allowDns = [] } = options;
       return counted<OutsideReply>(hostOf(question), async () =>
         question.topic === 'http'
-          ? { answer: await callHttp(question, allowHttp, signal) }
+          ? { answer: await callHttp(question, allowHttp, asker.signal) }
           : { answer: await lookUpHost(question.host, allowDns) },
       );
     }
     // A member of a later release may know more topics.
     if (!IMAGE_TOPICS.has(question.topic)) throw new Error(`this dispatcher cannot look up ${question.topic}`);
     const name = nameOf(question.image);
-    const digest = await digestOf(name, rules);
-    const reply = await byDigest(name, digest, question, rules);
+    const digest = await digestOf(name, asker);
+    const reply = await byDigest(name, digest, question, asker);
     return name.digest ? reply : { answer: reply.answer };
   }
 
@@ -113,11 +121,11 @@ export function createOutside(options: OutsideOptions = {}): Outside {
     name: ImageName,
     digest: string,
     question: OutsideQuestion<'digest' | 'manifest' | 'image' | 'signature'>,
-    rules: HostRules,
+    asker: Asker,
   ): Promise<Extract<OutsideReply, { answer: unknown }>> {
-    if (question.topic === 'signature') return verified(name, digest, question, rules);
-    const { answer: top, keepMs } = await job(name, rules, ['manifest', digest], (from) => keep(from.manifest(digest)));
-    if (question.topic === 'image') return job(name, rules, ['image', digest], (from) => keep(readImage(from, top)));
+    if (question.topic === 'signature') return verified(name, digest, question, asker);
+    const { answer: top, keepMs } = await job(name, asker, ['manifest', digest], (from) => keep(from.manifest(digest)));
+    if (question.topic === 'image') return job(name, asker, ['image', digest], (from) => keep(readImage(from, top)));
     return { answer: question.topic === 'digest' ? digest : top.document, keepMs };
   }
 
@@ -127,7 +135,7 @@ export function createOutside(options: OutsideOptions = {}): Outside {
       const ask = async (question: OutsideQuestion, timeoutMs: number): Promise<OutsideReply> => {
         const signal = AbortSignal.timeout(Math.max(0, Math.floor(timeoutMs)));
         try {
-          return await abortable(answer(question, rules, signal), signal);
+          return await abortable(answer(question, { rules, signal }), signal);
         } catch (error) {
           if (error instanceof Refusal) return { refused: error.message };
           throw signal.aborted ? new Error(`${hostOf(question)} did not answer within ${timeoutMs} ms`) : error;
@@ -137,6 +145,10 @@ export function createOutside(options: OutsideOptions = {}): Outside {
     },
   };
 }
+
+/** Sigstore's libraries are loaded with the first signature. */
+export const verifySignature: typeof verify = async (...args) =>
+  (await import('./signatures/verify.ts')).verify(...args);
 
 const keep = async <T>(answer: Promise<T>): Promise<Kept<T>> => ({ answer: await answer, keepMs: KEEP_MS });
 
