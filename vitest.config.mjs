@@ -14,7 +14,7 @@ class Sequencer extends BaseSequencer {
     const sorted = (await super.sort(files)).sort((a, b) => LONG.test(b.moduleId) - LONG.test(a.moduleId));
     const fleets = sorted.filter(({ moduleId }) => FLEETS.test(moduleId));
     const order = sorted.filter((file) => !fleets.includes(file));
-    fleets.forEach((file, index) => order.splice(Math.floor((index * files.length) / fleets.length), 0, file));
+    fleets.forEach((file, index) => order.splice(Math.floor(((index + 0.5) * files.length) / fleets.length), 0, file));
     return order;
   }
 }
