@@ -33,6 +33,7 @@ export class Copy {
   #store: Store | undefined;
   #bytes = 0;
   #overCap = false;
+  #watching = false;
   #failingSince: number | undefined;
 
   constructor(
@@ -44,7 +45,6 @@ export class Copy {
       list: (pages) => this.#list(pages).then(changed),
       change: (event) => (this.#change(event), changed()),
       failed: (error) => (this.#failed(error), changed()),
-      recovered: () => (this.#failingSince = undefined),
     };
     this.#following = follow(client, resourceOf(served), follower, { pageSize: 500 });
   }
@@ -101,6 +101,8 @@ export class Copy {
       this.#checkCap(bytes);
     }
     this.#keep(store, bytes);
+    this.#watching = true;
+    this.#failingSince = undefined;
   }
 
   /** Sharing with the last list keeps a second one from doubling the memory. */
@@ -122,7 +124,10 @@ export class Copy {
   #failed(error: Error): void {
     this.#failingSince ??= performance.now();
     this.#overCap = error instanceof OverCap;
-    if (this.#overCap || hasStatus(error, 403, 404)) this.#keep(undefined, 0);
+    // Where a role grants list but not watch, the lists keep the copy within seconds, and the status says what is amiss.
+    const isRefused = hasStatus(error, 403, 404) && !this.#watching;
+    if (this.#overCap || isRefused) this.#keep(undefined, 0);
+    this.#watching = false;
   }
 
   #checkCap(bytes: number): void {

@@ -18,7 +18,12 @@ async function open(options = {}, user = 'admin') {
   const client = await openCluster({ kubeconfig: api.kubeconfigFor(user) });
   const inventory = watchedInventory(client, options);
   onTestFinished(() => inventory.stop().then(client.close));
-  return inventory;
+  const holds = [];
+  return {
+    ...inventory,
+    hold: (reads) => holds[holds.push(inventory.hold(reads)) - 1],
+    problems: () => holds.flatMap((hold) => hold.problems()),
+  };
 }
 
 test('a kind is an error until it is served and listed, and then follows the server', async () => {
@@ -73,6 +78,22 @@ test('past the cap, or when forbidden, a look-up is an error and a problem', asy
   const late = await open({ maxBytes: 2000 });
   await late.hold([THINGS]).settled;
   expect(() => late.collection(THINGS)).toThrow('over its cap');
+});
+
+test('a role that may list but not watch is a problem, and is served by lists until that too is refused', async () => {
+  const rbac = 'rbac.authorization.k8s.io';
+  const head = { apiVersion: `${rbac}/v1`, metadata: { name: group } };
+  const role = { ...head, kind: 'ClusterRole', rules: [{ apiGroups: [group], resources: ['*'], verbs: ['list'] }] };
+  const roleRef = { apiGroup: rbac, kind: 'ClusterRole', name: group };
+  await api.apply(role, { ...head, kind: 'ClusterRoleBinding', roleRef, subjects: [{ kind: 'User', name: 'bob' }] });
+  const inventory = await open({}, 'bob');
+  inventory.hold([THINGS]);
+  await until(() => inventory.problems()[0].includes('cannot watch'));
+  await create('later');
+  await until(() => inventory.get(THINGS, 'later', namespace));
+  await api.apply({ ...role, rules: [] });
+  await until(() => inventory.problems()[0].includes('cannot list'));
+  expect(() => inventory.list(THINGS)).toThrow('forbidden');
 });
 
 test('Secrets are read only when allowed, by name, and never kept', async () => {

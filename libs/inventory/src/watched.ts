@@ -20,14 +20,14 @@ export interface WatchOptions extends DirectOptions {
 export interface Hold {
   /** Resolves once each kind has been listed, or has failed to be. */
   readonly settled: Promise<void>;
+  /** Why look-ups of these kinds fail, or soon will. */
+  problems(): string[];
   release(): void;
 }
 
 export interface WatchedInventory extends Inventory {
   /** Watches these kinds until the last hold on them is released. */
   hold(reads: readonly ClusterRead[]): Hold;
-  /** Why look-ups of held kinds fail, or soon will. */
-  problems(): string[];
   sizes(): { kind: ServedKind; objects: number; bytes: number }[];
   stop(): Promise<void>;
 }
@@ -144,9 +144,12 @@ export function watchedInventory(client: ApiClient, options: WatchOptions = {}):
         waiting.add(check);
         check();
       });
-      return { settled, release: () => void drop(entries.splice(0).filter((entry) => --entry.holds === 0)) };
+      return {
+        settled,
+        problems: () => [...new Set(entries.flatMap((entry) => problemOf(entry) ?? []))],
+        release: () => void drop(entries.splice(0).filter((entry) => --entry.holds === 0)),
+      };
     },
-    problems: () => [...new Set([...wanted.values()].flatMap((entry) => problemOf(entry) ?? []))],
     sizes: () => [...copies.values()].map(({ served, size, bytes }) => ({ kind: served, objects: size, bytes })),
     stop: () => drop(wanted.values()),
   };

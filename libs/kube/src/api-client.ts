@@ -1,5 +1,5 @@
 import { parseJson, stringifyJson, type JsonObject } from '@usher/json';
-import { ApiError, isNotFound, parseStatus } from './api-error.ts';
+import { ApiError, hasStatus, isNotFound, parseStatus } from './api-error.ts';
 import type { Connection } from './connection.ts';
 import { createHttpClient, readText, type HttpRequest, type HttpResponse } from './http-client.ts';
 import { inClusterConnection, readKubeconfig } from './kubeconfig.ts';
@@ -28,6 +28,8 @@ export interface ListOptions extends CallOptions {
   labelSelector?: string;
   fieldSelector?: string;
   pageSize?: number;
+  /** When a list has outlasted the server's history, goes on with newer pages instead of failing with 410. */
+  outliveHistory?: boolean;
   /** How long each watch lasts. */
   watchSeconds?: number;
 }
@@ -114,11 +116,17 @@ export function createApiClient(connection: Connection, http = createHttpClient(
   }
 
   async function* pages(resource: GroupVersionResource, options: ListOptions = {}): AsyncIterable<ObjectList> {
+    const limit = options.pageSize ?? PAGE_SIZE;
+    const read = (from?: string): Promise<RawList> =>
+      call(collectionPath(resource, options) + query(options, { limit, continue: from }), options);
+    const readNewer = (error: unknown): Promise<RawList> => {
+      const from =
+        options.outliveHistory && hasStatus(error, 410) && (error.status as Partial<RawList>).metadata?.continue;
+      return from ? read(from) : Promise.reject(error);
+    };
     let next: string | undefined;
     do {
-      const path =
-        collectionPath(resource, options) + query(options, { limit: options.pageSize ?? PAGE_SIZE, continue: next });
-      const { apiVersion, kind, metadata, items } = await call<RawList>(path, options);
+      const { apiVersion, kind, metadata, items } = await read(next).catch(readNewer);
       // Items of built-in kinds come without their type.
       const type = { apiVersion, kind: kind.replace(/List$/, '') };
       yield {

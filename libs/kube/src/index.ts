@@ -21,6 +21,7 @@ export {
   type HttpResponse,
 } from './http-client.ts';
 export { startInformer, type Informer, type InformerOptions } from './informer.ts';
+export { LEASES, standForLease, type Candidacy, type LeaseOptions } from './lease.ts';
 export { KubeconfigError } from './kubeconfig-fields.ts';
 export { inClusterConnection, parseKubeconfig, readKubeconfig, type Kubeconfig } from './kubeconfig.ts';
 export { DEFINITIONS, liveView, NAMESPACES, withoutManagedFields, type LiveView } from './live-view.ts';

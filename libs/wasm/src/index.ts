@@ -6,8 +6,7 @@ export {
   type WasmModules,
   type WasmVerdict,
 } from './policy.ts';
-export { objectsClusterReader } from './cluster/objects.ts';
-export { liveClusterReader, type ClusterReader } from './cluster/reader.ts';
+export { clusterReader, liveClusterReader, objectsClusterReader, type ClusterReader } from './cluster/reader.ts';
 export { createWasmLoader, type LoaderOptions, type ResolvedModules, type WasmLoader } from './loader.ts';
 export { DEFAULT_MAX_QUEUED, SandboxUnavailableError, type PoolOptions } from './pool.ts';
 export type { GuestLog } from './protocol.ts';

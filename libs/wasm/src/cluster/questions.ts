@@ -1,48 +1,65 @@
 // Kubewarden's `kubernetes` host calls, and the cluster data of its Rego modes.
 import { getOwn, isJsonObject, parseJson, setOwn, stringifyJson, type Json, type JsonObject } from '@usher/json';
-import type { KubeObject } from '@usher/api';
+import type { Collection, Inventory, KubeObject, ServedKind } from '@usher/api';
 import { LRUCache } from 'lru-cache';
-import { MAX_HOST_REPLY_BYTES } from '../limits.ts';
+import { MAX_HOST_REPLY_BYTES, MIB } from '../limits.ts';
 import type { ClusterQuestion } from '../protocol.ts';
-import type { ClusterReader, Kind, ServedKind } from './reader.ts';
+import type { ClusterReader, Kind } from './reader.ts';
+import { labelsOf, withFields } from './selection.ts';
 
 /** `granted` is the asking policy's contextAwareResources. Gives JSON text. */
 export type AnswerQuestion = (question: ClusterQuestion, granted: readonly Kind[]) => Promise<string>;
 
-type Read = () => Promise<unknown>;
+type RegoMode = 'opa' | 'gatekeeper';
 
-/** The time that Kubewarden's SDKs promise. */
+/** How long an answer of `can_i` is reused: the time that Kubewarden's SDKs promise. */
 const CACHE_MS = 5000;
 
 export function clusterAnswers(cluster: ClusterReader | undefined): AnswerQuestion {
-  const cache = new LRUCache<string, string, Read>({
+  const permissions = new LRUCache<string, string, () => Promise<Json>>({
     max: 1000,
     ttl: CACHE_MS,
-    maxSize: MAX_HOST_REPLY_BYTES * 2,
+    maxSize: 4 * MIB,
     sizeCalculation: (json, key) => json.length + key.length,
     ignoreFetchAbort: true,
-    fetchMethod: async (_key, _stale, { context: read }) => stringifyJson(await read()),
+    fetchMethod: async (_key, _stale, { context: ask }) => stringifyJson(await ask()),
   });
-  const cached = (key: string, read: Read): Promise<string> => cache.forceFetch(key, { context: read });
+  const documents = new LRUCache<string, { of: WeakRef<Collection>[]; json: string }>({
+    maxSize: MAX_HOST_REPLY_BYTES * 2,
+    sizeCalculation: ({ json }) => json.length,
+  });
 
-  const connected = (): ClusterReader => {
-    if (cluster) return cluster;
-    throw new Error('Usher has no cluster to read: give it --kubeconfig, --in-cluster or --cluster-objects');
-  };
+  /** The text is made again only after a change. */
+  async function regoData(inventory: Inventory, mode: RegoMode, granted: readonly Kind[]): Promise<string> {
+    const collections = await Promise.all(granted.map(async (kind) => found(kind, await inventory.collection(kind))));
+    const key = stringifyJson([mode, granted]);
+    const known = documents.get(key);
+    if (known?.of.every((each, index) => each.deref() === collections[index])) return known.json;
+    const json = reply(laidOut(mode, collections));
+    documents.set(key, { of: collections.map((each) => new WeakRef(each)), json });
+    return json;
+  }
 
   return async (question, granted) => {
-    if (question.type === 'inventory') {
-      return cached(stringifyJson([question.mode, granted]), () => inventory(connected(), question.mode, granted));
-    }
+    if (!cluster)
+      throw new Error('Usher has no cluster to read: give it --kubeconfig, --in-cluster or --cluster-objects');
+    if (question.type === 'inventory') return regoData(cluster.inventory, question.mode, granted);
     const { operation, payload } = question;
     const parameters = parseJson(payload);
     if (!isJsonObject(parameters)) throw new Error('the payload must be an object');
-    // Policies share the cache, so the grant is checked before it.
-    const kind = operation === 'can_i' ? undefined : grantedKind(parameters, granted);
-    const read: Read = () =>
-      kind ? readObjects(connected(), operation, kind, parameters) : canI(connected(), parameters);
-    return parameters['disable_cache'] === true ? stringifyJson(await read()) : cached(`${operation} ${payload}`, read);
+    const forceRefresh = parameters['disable_cache'] === true;
+    if (operation === 'can_i') {
+      return permissions.forceFetch(payload, { context: () => canI(cluster, parameters), forceRefresh });
+    }
+    const inventory = (forceRefresh && cluster.uncached) || cluster.inventory;
+    return reply(await readObjects(inventory, operation, grantedKind(parameters, granted), parameters));
   };
+}
+
+function reply(value: unknown): string {
+  const json = stringifyJson(value);
+  if (json.length <= MAX_HOST_REPLY_BYTES) return json;
+  throw new Error(`the objects are over the limit of ${MAX_HOST_REPLY_BYTES / MIB} MiB`);
 }
 
 function optionalText(parameters: JsonObject, key: string): string | undefined {
@@ -64,24 +81,23 @@ function grantedKind(parameters: JsonObject, granted: readonly Kind[]): Kind {
   return found;
 }
 
-async function served(cluster: ClusterReader, kind: Kind): Promise<ServedKind> {
-  const found = await cluster.kind(kind);
-  if (!found) throw new Error(`Cannot find resource ${kind.apiVersion}/${kind.kind}`);
-  return found;
+function found<T extends ServedKind>({ apiVersion, kind }: Kind, served: T | undefined): T {
+  if (!served) throw new Error(`Cannot find resource ${apiVersion}/${kind}`);
+  return served;
 }
 
 async function readObjects(
-  cluster: ClusterReader,
+  inventory: Inventory,
   operation: string,
   kind: Kind,
   parameters: JsonObject,
 ): Promise<unknown> {
-  const { namespaced, get, list } = await served(cluster, kind);
+  const { namespaced } = found(kind, await inventory.kind(kind));
   const type = `${kind.apiVersion}/${kind.kind}`;
   if (operation === 'get_resource') {
     const name = requiredText(parameters, 'name');
     const namespace = namespaced ? requiredText(parameters, 'namespace') : undefined;
-    const object = await get(name, namespace);
+    const object = await inventory.get(kind, name, namespace);
     if (object) return object;
     // The error is all that tells a policy of an absent object, so it has Kubewarden's exact words.
     const where = namespace ? `Some("${namespace}")` : 'None';
@@ -89,11 +105,11 @@ async function readObjects(
   }
   const inNamespace = operation === 'list_resources_by_namespace';
   if (inNamespace && !namespaced) throw new Error(`${type} is cluster-scoped, so no namespace holds it`);
-  const items = await list({
+  const listed = await inventory.list(kind, {
     namespace: inNamespace ? requiredText(parameters, 'namespace') : undefined,
-    labelSelector: optionalText(parameters, 'label_selector'),
-    fieldSelector: optionalText(parameters, 'field_selector'),
+    labels: labelsOf(optionalText(parameters, 'label_selector')),
   });
+  const items = withFields(listed, optionalText(parameters, 'field_selector'));
   return { apiVersion: kind.apiVersion, kind: `${kind.kind}List`, metadata: {}, items };
 }
 
@@ -111,14 +127,14 @@ function canI(cluster: ClusterReader, { subject_access_review: review }: JsonObj
 }
 
 /** `data.inventory` as Gatekeeper lays it out, or `data.kubernetes` as kube-mgmt does. */
-async function inventory(cluster: ClusterReader, mode: 'opa' | 'gatekeeper', kinds: readonly Kind[]): Promise<Json> {
+function laidOut(mode: RegoMode, collections: readonly Collection[]): Json {
   const root: JsonObject = mode === 'opa' ? {} : { cluster: {}, namespace: {} };
-  for (const { apiVersion, kind } of kinds) {
-    const { plural, namespaced, list } = await served(cluster, { apiVersion, kind });
-    for (const object of await list({})) {
-      const namespace = namespaced ? [object.metadata.namespace ?? 'default'] : [];
+  for (const { apiVersion, kind, resource, namespaced, objects } of collections) {
+    for (const [name, members] of objects) {
+      const namespace = namespaced ? [name] : [];
       const scope = namespaced ? 'namespace' : 'cluster';
-      place(root, mode === 'opa' ? [plural, ...namespace] : [scope, ...namespace, apiVersion, kind], object);
+      const path = mode === 'opa' ? [resource, ...namespace] : [scope, ...namespace, apiVersion, kind];
+      for (const object of members.values()) place(root, path, object);
     }
   }
   return root;

@@ -1,7 +1,7 @@
 import { parseJson } from '@usher/json';
 import { program, run, scratch } from '@usher/testing';
 import { expect, test } from 'vitest';
-import { objectsClusterReader } from '../cluster/objects.ts';
+import { objectsClusterReader } from '../cluster/reader.ts';
 import { annotate, buildRego } from '../test-support/build.ts';
 import { loadGuest, resolveOne } from '../test-support/policies.ts';
 import { BUILTINS } from './builtins.ts';
