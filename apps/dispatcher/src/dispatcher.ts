@@ -1,3 +1,4 @@
+import { webhookTargets } from '@usher/dialects/kubernetes';
 import { AUTHORIZER_CALL, fleetFlags, joinFleet, WEBHOOK_CALL, type FleetOptions, type Snapshot } from '@usher/fleet';
 import { createWebhookCaller, type WebhookCaller } from '@usher/kube';
 import { traced, type ServiceDefinition } from '@usher/service';
@@ -29,7 +30,10 @@ export const dispatcher: ServiceDefinition<FleetOptions> = {
 
 /** A kubeconfig that cannot be read refuses the version. Nothing is dialled until the first call. */
 async function open({ configuration }: Snapshot): Promise<Clients> {
-  return { webhooks: await createWebhookCaller(configuration), authorizers: await openAuthorizers(configuration) };
+  return {
+    webhooks: await createWebhookCaller(webhookTargets(configuration)),
+    authorizers: await openAuthorizers(configuration),
+  };
 }
 
 async function close({ webhooks, authorizers }: Clients): Promise<void> {

@@ -4,7 +4,7 @@ import {
   readReview,
   type AdmissionEngine,
   type IncomingReview,
-  type Outcome,
+  type Decision,
   type Phase,
 } from '@usher/admission';
 import { parseJson, stringifyJson } from '@usher/json';
@@ -16,9 +16,9 @@ import type { Recorder } from './recording.ts';
 export type AnswerAdmission = (exchange: Exchange, engine: AdmissionEngine, version: string) => Reply | Promise<Reply>;
 
 /** Names the request and who refused it. Messages are left out: a policy may quote a Secret in one. */
-function summary({ request }: IncomingReview, outcome: Outcome, version: string): Record<string, string | undefined> {
+function summary({ request }: IncomingReview, decision: Decision, version: string): Record<string, string | undefined> {
   const { uid, operation, resource, namespace, name } = request;
-  const hook = outcome.violations.find(({ actions }) => actions.includes('Deny'))?.hook?.name;
+  const hook = decision.hooks.find(({ action }) => action === 'deny')?.hook?.name;
   return {
     uid,
     version,
@@ -32,14 +32,14 @@ function summary({ request }: IncomingReview, outcome: Outcome, version: string)
 }
 
 export function admissionRoute(phase: Phase, log: Logger, recorder: Recorder | undefined): AnswerAdmission {
-  function conclude(review: IncomingReview, outcome: Outcome, version: string): Reply {
+  function conclude(review: IncomingReview, decision: Decision, version: string): Reply {
     const { apiVersion, kind, request } = review;
-    const result = outcome.allowed ? 'allowed' : 'denied';
-    const level = outcome.allowed ? 'debug' : 'info';
-    if (log.isLevelEnabled(level)) log[level](summary(review, outcome, version), result);
+    const result = decision.allowed ? 'allowed' : 'denied';
+    const level = decision.allowed ? 'debug' : 'info';
+    if (log.isLevelEnabled(level)) log[level](summary(review, decision, version), result);
     annotateSpan(() => ({ 'usher.request.uid': request.uid, 'usher.config.version': version, 'usher.result': result }));
     recorder?.record(request);
-    const response = buildResponse(request, outcome, phase, version);
+    const response = buildResponse(request, decision, phase, version);
     return { status: 200, body: stringifyJson({ apiVersion, kind, response }), version, result };
   }
 
@@ -52,8 +52,8 @@ export function admissionRoute(phase: Phase, log: Logger, recorder: Recorder | u
       if (error instanceof InvalidReviewError) return refusal(400, error.message, version);
       throw error;
     }
-    const outcome = engine.review(review.request, phase, new Patience(exchange));
-    if (outcome instanceof Promise) return outcome.then((late) => conclude(review, late, version));
-    return conclude(review, outcome, version);
+    const decision = engine.review(review.request, phase, new Patience(exchange));
+    if (decision instanceof Promise) return decision.then((late) => conclude(review, late, version));
+    return conclude(review, decision, version);
   };
 }

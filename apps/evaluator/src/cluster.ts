@@ -1,7 +1,8 @@
 import { objectsView, type ClusterView } from '@usher/api';
 import { liveView, openCluster, type ApiClient } from '@usher/kube';
-import { formatProblem, isError, readClusterObjects } from '@usher/manifests';
+import { formatProblem, isError } from '@usher/manifests';
 import { CommandError, type ClusterOptions } from '@usher/service';
+import { readClusterObjects } from '@usher/sources';
 import type { Logger } from 'pino';
 
 export interface ClusterAccess {

@@ -1,4 +1,6 @@
-import { compileAdmission, type AdmissionEngine, type AdmissionOptions } from '@usher/admission';
+import type { AdmissionEngine, AdmissionOptions } from '@usher/admission';
+import { compileAdmission } from '@usher/dialects';
+import { authorizationOf } from '@usher/dialects/usher';
 import type { Compiler } from '@usher/fleet';
 import type { ServiceContext } from '@usher/service';
 import { Option, type Command } from 'commander';
@@ -42,12 +44,13 @@ export async function createCompiler(
 
   return {
     async compile({ configuration, version }) {
-      const authorization = await compileAuthorization(configuration, version);
+      const authorization = await compileAuthorization(authorizationOf(configuration), version);
       const admission = await compileAdmission(configuration, {
         cluster: cluster.view,
         authorize: authorization.authorize,
         callWebhook: webhookPort(bus, version),
         callWasm: wasmPort(bus, version),
+        clock: Date.now,
         eager: true,
         observer,
         observeWebhook,

@@ -1,4 +1,5 @@
-import { SandboxUnavailableError, type WasmAnswer, type WasmRunner } from '@usher/wasm';
+import type { WasmAnswer } from '@usher/dialects/kubewarden';
+import { SandboxUnavailableError, type WasmRunner } from '@usher/wasm';
 import { Counter, Gauge, type Registry } from 'prom-client';
 
 /** Registers the sandbox's metrics. The result counts a call by how it ends. */

@@ -1,12 +1,29 @@
 import { messageOf } from '@usher/basics';
 import type { Incoming } from '@usher/bus';
+import { wasmPoliciesOf, type WasmAnswer } from '@usher/dialects/kubewarden';
 import { fleetFlags, joinFleet, SANDBOX_CALL, type FleetOptions, type SandboxRequest } from '@usher/fleet';
 import { openCluster } from '@usher/kube';
-import { formatProblem, isError, readClusterObjects } from '@usher/manifests';
-import { clusterFlags, clusterObjectsFlag, CommandError, parseCount, traced } from '@usher/service';
-import type { ClusterOptions, Service, ServiceContext, ServiceDefinition } from '@usher/service';
-import { createWasmRunner, DEFAULT_MAX_QUEUED, liveClusterReader, objectsClusterReader } from '@usher/wasm';
-import type { ClusterReader, LoadedPolicies, WasmAnswer } from '@usher/wasm';
+import { formatProblem, isError } from '@usher/manifests';
+import {
+  clusterFlags,
+  clusterObjectsFlag,
+  CommandError,
+  parseCount,
+  traced,
+  type ClusterOptions,
+  type Service,
+  type ServiceContext,
+  type ServiceDefinition,
+} from '@usher/service';
+import { readClusterObjects } from '@usher/sources';
+import {
+  createWasmRunner,
+  DEFAULT_MAX_QUEUED,
+  liveClusterReader,
+  objectsClusterReader,
+  type ClusterReader,
+  type LoadedPolicies,
+} from '@usher/wasm';
 import type { Command } from 'commander';
 import { sandboxMetrics } from './metrics.ts';
 
@@ -43,10 +60,10 @@ async function create(context: ServiceContext, options: SandboxOptions): Promise
   const count = sandboxMetrics(registry, runner);
 
   const member = joinFleet<LoadedPolicies>(context, options, ['serves-calls', 'needs-modules'], {
-    compile: ({ configuration, modules }) => runner.load(configuration.wasmPolicies, modules),
+    compile: ({ configuration, modules }) => runner.load(wasmPoliciesOf(configuration), modules),
     dispose: (policies) => policies.dispose(),
     activated(_policies, { configuration }) {
-      const readers = configuration.wasmPolicies.filter(({ spec }) => spec.contextAwareResources?.length);
+      const readers = wasmPoliciesOf(configuration).filter(({ spec }) => spec.contextAwareResources?.length);
       if (client || options.clusterObjects || readers.length === 0) return;
       log.warn(
         { policies: readers.map(({ metadata }) => metadata.name) },

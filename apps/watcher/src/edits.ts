@@ -45,7 +45,7 @@ export function isAtomic(before: Stamps, after: Stamps, written: ReadonlySet<str
 
 /** Every object by kind and name, with the number of list items in it: validations, rules, actions and so on. */
 function inventory(configuration: Configuration): Map<string, number> {
-  const objects = Object.values(configuration).flatMap((value) => (Array.isArray(value) ? value : []));
+  const objects = [...configuration.resources, ...(configuration.objects ?? [])];
   const named = objects.map((object): [string, number] => [
     `${object.kind}/${object.metadata.namespace}/${object.metadata.name}`,
     countItems(object),

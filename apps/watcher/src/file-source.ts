@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@usher/basics';
-import { readSources, type SourceFiles, type Sources } from '@usher/manifests';
+import { readSources, type SourceFiles, type Sources } from '@usher/sources';
 import type { Logger } from 'pino';
 import { createDirectoryEvents, type DirectoryEvents } from './directory-events.ts';
 import { isAtomic, QUIET_MS, REMOVAL_QUIET_MS, removesSomething, stampFiles, type Stamps } from './edits.ts';

@@ -1,5 +1,6 @@
 import type { Snapshot } from '@usher/fleet';
-import { isError, loadConfiguration, type Controller, type Problem, type SourceFiles } from '@usher/manifests';
+import { isError, type Controller, type Problem } from '@usher/manifests';
+import { loadConfiguration, type SourceFiles } from '@usher/sources';
 import { createWasmLoader } from '@usher/wasm';
 
 /** What the files contribute to a snapshot. */

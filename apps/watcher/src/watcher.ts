@@ -8,7 +8,7 @@ import {
   verifyKeyFlag,
   type PublisherOptions,
 } from '@usher/fleet';
-import { formatProblem, renderProblems, type Problem } from '@usher/manifests';
+import { formatProblem, type Problem } from '@usher/manifests';
 import {
   clusterFlags,
   CommandError,
@@ -18,6 +18,7 @@ import {
   type ServiceContext,
   type ServiceDefinition,
 } from '@usher/service';
+import { renderProblems } from '@usher/sources';
 import { Counter, Gauge } from 'prom-client';
 import { clusterWatchFlags, openClusterWatch, type ClusterWatchOptions } from './cluster/index.ts';
 import { FileSource } from './file-source.ts';
@@ -37,13 +38,14 @@ function summarise(errors: readonly Problem[]): string {
 
 function checkOptions(options: WatcherOptions): void {
   if (
+    !options.policies &&
     !options.manifests &&
     !options.admissionControlConfigFile &&
     !options.authorizationConfig &&
     !options.apiPolicies
   ) {
     throw new CommandError(
-      'nothing to load: give --manifests, --admission-control-config-file, --authorization-config or --api-policies',
+      'nothing to load: give --policies, --manifests, --admission-control-config-file, --authorization-config or --api-policies',
     );
   }
   if (options.verifyKeyFile && !options.signingKeyFile) {

@@ -1,6 +1,6 @@
 import type { HookDescription } from './hooks.ts';
-import type { Outcome } from './outcome.ts';
-import type { AdmissionOptions, HookActivity } from './ports.ts';
+import type { Decision, HookDecision } from './decision.ts';
+import type { AdmissionObserver, HookActivity } from './ports.ts';
 
 /** A CEL policy runs for about as long as it takes to read the clock a few times, so few runs are timed. */
 const SAMPLE_EVERY = 32;
@@ -13,41 +13,54 @@ export function addTime(activity: HookActivity, seconds: number): void {
   activity.seconds += seconds;
 }
 
-export function countDenials({ violations }: Outcome, { observer }: AdmissionOptions): void {
-  for (const hook of new Set(violations.map(({ hook, actions }) => actions.includes('Deny') && hook))) {
-    const activity = hook && observer?.activity?.(hook);
-    if (activity) activity.denied++;
+type Count = 'denied' | 'erred' | 'warned' | 'audited' | 'mutated' | 'excepted';
+
+const COUNTS = { deny: 'denied', warn: 'warned', audit: 'audited', mutate: 'mutated', none: undefined } as const;
+
+function countsOf({ evaluation, action }: HookDecision): (Count | undefined)[] {
+  return [COUNTS[action], evaluation === 'error' ? 'erred' : evaluation === 'excepted' ? 'excepted' : undefined];
+}
+
+/** A hook adds at most one to each count, however many failures it has. */
+export function countDecision({ hooks }: Decision, activityOf: (hook: HookDescription) => HookActivity): void {
+  let eventful: Map<HookDescription, Set<Count | undefined>> | undefined;
+  for (const decision of hooks) {
+    const { hook, evaluation, action } = decision;
+    if (!hook || evaluation === 'skipped') continue;
+    if (evaluation === 'passed' && action === 'none') activityOf(hook).evaluated++;
+    else (eventful ??= new Map()).set(hook, new Set([...(eventful.get(hook) ?? []), ...countsOf(decision)]));
+  }
+  if (!eventful) return;
+  for (const [hook, counts] of eventful) {
+    const activity = activityOf(hook);
+    activity.evaluated++;
+    for (const count of counts) if (count) activity[count] = (activity[count] ?? 0) + 1;
   }
 }
 
-/** The same options, but `activity` is asked once for each hook, and the calls of backends add their time to it. */
-export function withActivities(options: AdmissionOptions): AdmissionOptions {
-  const { observer, observeWebhook, observeWasm } = options;
-  if (!observer?.activity) return options;
+/** The same observer, but `activity` is asked once for each hook. */
+export function rememberingActivities(observer: AdmissionObserver | undefined): AdmissionObserver | undefined {
+  if (!observer?.activity) return observer;
   const activities = new Map<HookDescription, HookActivity>();
-  const activity = (hook: HookDescription): HookActivity => {
-    if (!activities.has(hook)) activities.set(hook, observer.activity?.(hook) as HookActivity);
-    return activities.get(hook) as HookActivity;
-  };
-  const timing =
-    <Sample extends { seconds: number }, More extends unknown[]>(
-      observeHook?: (hook: HookDescription, ...more: More) => (sample: Sample) => void,
-    ) =>
-    (hook: HookDescription, ...more: More): ((sample: Sample) => void) => {
-      const [counters, observe] = [activity(hook), observeHook?.(hook, ...more)];
-      return (sample) => {
-        addTime(counters, sample.seconds);
-        observe?.(sample);
-      };
-    };
   return {
-    ...options,
-    observer: {
-      policy: observer.policy?.bind(observer),
-      matchConditions: observer.matchConditions?.bind(observer),
-      activity,
+    policy: observer.policy?.bind(observer),
+    matchConditions: observer.matchConditions?.bind(observer),
+    activity(hook) {
+      let activity = activities.get(hook);
+      if (!activity) activities.set(hook, (activity = observer.activity?.(hook) as HookActivity));
+      return activity;
     },
-    observeWebhook: timing(observeWebhook),
-    observeWasm: timing(observeWasm),
+  };
+}
+
+/** An observer of a backend's calls that also adds each one's time to the hook's activity. */
+export function timing<Sample extends { seconds: number }>(
+  activity: HookActivity | undefined,
+  observe: ((sample: Sample) => void) | undefined,
+): ((sample: Sample) => void) | undefined {
+  if (!activity) return observe;
+  return (sample) => {
+    addTime(activity, sample.seconds);
+    observe?.(sample);
   };
 }

@@ -1,42 +1,42 @@
-import type { HookDescription, Plugin } from './hooks.ts';
+import type { MaybePromise } from '@usher/basics';
 import type { MayMatch } from './matching/hook-index.ts';
-import type { ReviewState } from './review-state.ts';
-import type { MaybePromise } from './stage.ts';
+import type { Review } from './review.ts';
+import type { Stage, Unit } from './stage.ts';
 
-/** A stage with its hooks chosen, or a check of the engine's own. */
-export type Link = (review: ReviewState) => MaybePromise<void>;
+/** Stages with their units chosen, or a check of the engine's own. */
+export type Link = (review: Review) => MaybePromise<void>;
 
-/** Gives the link for some of a stage's hooks, or nothing if none of them may match. */
-export type LinkMaker = (mayMatch: MayMatch) => Link | undefined;
-
-interface Runnable<H> {
-  readonly hooks: readonly H[];
-  run(review: ReviewState, candidates: readonly H[]): MaybePromise<void>;
+interface Part {
+  readonly stage: Stage;
+  readonly candidates: readonly Unit[];
 }
 
-export function linkMaker<H extends { readonly description: HookDescription }>(stage: Runnable<H>): LinkMaker {
-  return (mayMatch) => {
-    const candidates = stage.hooks.filter(({ description }) => mayMatch(description));
-    return candidates.length > 0 ? (review): MaybePromise<void> => stage.run(review, candidates) : undefined;
-  };
+function partsOf(stages: readonly Stage[], wanted: MayMatch): Part[] {
+  return stages
+    .map((stage) => ({ stage, candidates: stage.units.filter(({ description }) => wanted(description)) }))
+    .filter(({ candidates }) => candidates.length > 0);
+}
+
+function runPart(review: Review, { stage, candidates }: Part): MaybePromise<void> {
+  review.stage = stage;
+  return stage.run(review, candidates);
 }
 
 /** Lets a mutating stage know in the second pass whether the others have changed the object since its first. */
-export function watchingOthers(plugin: Plugin, makeLink: LinkMaker): LinkMaker {
-  return (mayMatch) => {
-    const link = makeLink(mayMatch);
-    if (!link) return undefined;
-    return (review) => {
-      const reinvocation = review.reinvocation(plugin);
-      if (review.round === 1) reinvocation.enter(review.object);
-      const waiting = link(review);
-      return waiting ? waiting.then(() => reinvocation.leave(review.object)) : reinvocation.leave(review.object);
-    };
+function watchingOthers(part: Part): Link {
+  return (review) => {
+    review.stage = part.stage;
+    const { reinvocation } = review;
+    if (review.round === 1) reinvocation.enter(review.object);
+    const waiting = runPart(review, part);
+    return waiting ? waiting.then(() => reinvocation.leave(review.object)) : reinvocation.leave(review.object);
   };
 }
 
 /** Runs the mutating stages, and once more if any changed the object. There is never a third pass. */
-export function withReinvocation(links: readonly Link[]): Link {
+export function mutatingLinks(stages: readonly Stage[], mayMatch: MayMatch): Link[] {
+  const links = partsOf(stages, mayMatch).map(watchingOthers);
+  if (links.length === 0) return [];
   // The validating stages that follow are counted and traced only in round 0.
   const again: Link[] = [...links, (review) => void (review.round = 0)];
   const secondPass: Link = (review) => {
@@ -45,12 +45,44 @@ export function withReinvocation(links: readonly Link[]): Link {
     return runLinks(review, again);
   };
   const bothPasses = [...links, secondPass];
-  return (review) => runLinks(review, bothPasses);
+  return [(review) => runLinks(review, bothPasses)];
 }
 
-/** A stage that refuses the request ends the chain. */
-export function runLinks(review: ReviewState, links: readonly Link[], start = 0): MaybePromise<void> {
+/** The validating stages of one place, which all run whatever the others find. */
+export function validatingLinks(stages: readonly Stage[], mayMatch: MayMatch): Link[] {
+  const parts = partsOf(stages, mayMatch);
+  if (parts.length === 0) return [];
+  const inProcess = stages.filter(({ place }) => place === 'policies');
+  const askers = partsOf(inProcess, (hook) => mayMatch(hook) && (hook.usesAuthorizer || hook.looksUp === true));
+  const isWorthRehearsing = askers.flatMap(({ candidates }) => candidates).length > 1;
+
+  function runFrom(review: Review, start: number, mayRehearse: boolean): MaybePromise<void> {
+    for (let index = start; index < parts.length; index++) {
+      const waiting = runPart(review, parts[index] as Part);
+      if (!waiting) continue;
+      if (mayRehearse) rehearse(review, askers);
+      return waiting.then(() => runFrom(review, index + 1, false));
+    }
+  }
+  return [(review) => runFrom(review, 0, isWorthRehearsing)];
+}
+
+/** Once one hook has to wait, the others are run as far as their first look-up, so that all wait together. */
+function rehearse(review: Review, parts: readonly Part[]): void {
+  const rehearsal = review.rehearsal();
+  for (const part of parts) {
+    try {
+      runPart(rehearsal, part)?.catch(() => {});
+    } catch {
+      // The real run meets the same fault.
+    }
+  }
+}
+
+/** A link that refuses the request ends the chain. */
+export function runLinks(review: Review, links: readonly Link[], start = 0): MaybePromise<void> {
   for (let index = start; index < links.length && !review.denied; index++) {
+    review.stage = undefined;
     const waiting = (links[index] as Link)(review);
     if (waiting) return waiting.then(() => runLinks(review, links, index + 1));
   }

@@ -1,99 +1,111 @@
-import type { AdmissionRequest } from '@usher/api';
-import type { Configuration } from '@usher/manifests';
-import { countDenials, withActivities } from './activity.ts';
-import { runLinks, withReinvocation, type Link, type LinkMaker } from './chain.ts';
-import { isAdmissionConfiguration, isReview, refuseReservedName, refuseWithoutApiTier } from './exempt.ts';
+import { noCluster, objectsView, type AdmissionRequest } from '@usher/api';
+import type { MaybePromise } from '@usher/basics';
+import type { Configuration, Resource } from '@usher/manifests';
+import { countDecision, rememberingActivities } from './activity.ts';
+import { runLinks, type Link } from './chain.ts';
+import type { ReviewContext } from './context.ts';
+import type { Decision } from './decision.ts';
+import type { Dialect, StageSetup } from './dialect.ts';
+import { isAdmissionConfiguration, isReview } from './exempt.ts';
+import { Compiler } from './expressions/compiler.ts';
 import type { HookDescription } from './hooks.ts';
 import { HookIndex, type MayMatch } from './matching/hook-index.ts';
-import type { Outcome } from './outcome.ts';
+import { compileHook } from './matching/hook.ts';
+import { inChainOrder, planForConfiguration, planOrdinary, type Phase, type Plan } from './plan.ts';
 import type { AdmissionOptions } from './ports.ts';
-import { ReviewState } from './review-state.ts';
-import type { MaybePromise, ReviewContext } from './stage.ts';
-import { compileStages, type Stages } from './stages.ts';
-
-/** `mutate` and `validate` are the halves of the chain; `admit` is both. */
-export type Phase = 'mutate' | 'validate' | 'admit';
+import { Review, type Surroundings } from './review.ts';
+import type { Stage } from './stage.ts';
+import { createPause } from './steps.ts';
+import { ACCESS_TOPIC, answering, DEFINITION_TOPIC, NAMESPACE_TOPIC } from './topics.ts';
 
 export interface AdmissionEngine {
   /** Every loaded hook, in the order of the chain. */
   readonly hooks: readonly HookDescription[];
   /** A promise only if something must wait. An exception is Usher's own fault: answer it with a 5xx. */
-  review(request: AdmissionRequest, phase: Phase, context?: ReviewContext): MaybePromise<Outcome>;
+  review(request: AdmissionRequest, phase: Phase, context?: ReviewContext): MaybePromise<Decision>;
 }
 
-type Plan = Readonly<Record<Phase, readonly Link[]>>;
+/** A dialect with its resources of one configuration. */
+export type Share<Options> = readonly [Dialect<Options>, readonly Resource[]];
 
 const NO_CONTEXT: ReviewContext = {};
 
-/** Rejects if a static hook does not compile. A stored one that does not is loaded with its `problem`. */
-export async function compileAdmission(
+/** Rejects if a hook from a file does not compile. A stored one that does not is loaded with its `problem`. */
+export async function compileEngine<Options>(
   configuration: Configuration,
-  given: AdmissionOptions = {},
+  shares: readonly Share<Options>[],
+  given: AdmissionOptions & Options,
 ): Promise<AdmissionEngine> {
-  const options = withActivities(given);
-  const stages = await compileStages(configuration, options);
-  const { hooks } = stages;
+  const options = { ...given, observer: rememberingActivities(given.observer) };
+  const stages = await compileStages(configuration, shares, options);
+  const hooks = stages.flatMap(({ hooks, units }) => hooks ?? [...new Set(units.map((unit) => unit.description))]);
+  const surroundings = surroundingsOf(configuration, options);
   const lacksApiTier = configuration.api?.state === 'unloaded' && options.unloadedApiTier !== 'Ignore';
   const plan = (mayMatch: MayMatch): Plan => planOrdinary(stages, mayMatch, lacksApiTier);
   const index = new HookIndex(hooks, plan);
   const configurationPlan = planForConfiguration(stages);
+  const activityOf = options.observer?.activity;
+  let wholePlan: Plan | undefined;
 
-  function linksFor(review: ReviewState, phase: Phase): readonly Link[] {
+  function linksFor(review: Review, phase: Phase): readonly Link[] {
     const { request } = review;
     if (review.traced) traceIdleHooks(review, hooks, phase);
     if (isReview(request.resource)) return [];
     if (isAdmissionConfiguration(request.resource)) return configurationPlan[phase];
     // A trace says why each hook does not match, so the index must not hide any.
-    return (review.traced ? plan(() => true) : index.planFor(request))[phase];
+    return (review.traced ? (wholePlan ??= plan(() => true)) : index.planFor(request))[phase];
   }
 
-  function conclude(review: ReviewState): Outcome {
-    const outcome = review.outcome();
-    if (!outcome.allowed) countDenials(outcome, options);
-    return outcome;
+  function conclude(review: Review): Decision {
+    const decision = review.decide();
+    if (activityOf) countDecision(decision, activityOf);
+    return decision;
   }
 
   return {
     hooks,
     review(request, phase, context = NO_CONTEXT) {
-      const review = new ReviewState(request, context, options);
+      const review = new Review(request, context, surroundings);
       const waiting = runLinks(review, linksFor(review, phase));
       return waiting ? waiting.then(() => conclude(review)) : conclude(review);
     },
   };
 }
 
-function linksOf(makers: readonly LinkMaker[], mayMatch: MayMatch): Link[] {
-  return makers.flatMap((makeLink) => makeLink(mayMatch) ?? []);
+async function compileStages<Options>(
+  configuration: Configuration,
+  shares: readonly Share<Options>[],
+  options: AdmissionOptions & Options,
+): Promise<Stage[]> {
+  const compiler = new Compiler();
+  const setup: StageSetup<Options> = {
+    configuration,
+    options,
+    compiler,
+    pause: createPause(),
+    hook: (definition) => compileHook(definition, compiler, options.observer),
+  };
+  const stages: Stage[] = [];
+  for (const [dialect, resources] of shares) stages.push(...(await dialect.compile(resources, setup)));
+  return inChainOrder(stages);
 }
 
-function mutatingLinks({ mutating }: Stages, mayMatch: MayMatch): Link[] {
-  const links = linksOf(mutating, mayMatch);
-  return links.length > 0 ? [withReinvocation(links)] : [];
-}
-
-function planOrdinary(stages: Stages, mayMatch: MayMatch, lacksApiTier: boolean): Plan {
-  // Static policies still speak first, and no backend is asked about a request that cannot be allowed.
-  const missingTier = lacksApiTier ? [refuseWithoutApiTier] : [];
-  const mutate = mutatingLinks(stages, mayMatch);
-  const [policies, backends] = [stages.validating.slice(0, 1), stages.validating.slice(1)];
-  const validate = [...linksOf(policies, mayMatch), ...missingTier, ...linksOf(backends, mayMatch)];
-  return { mutate: [...mutate, ...missingTier], validate, admit: [...mutate, ...validate] };
-}
-
-/** The name is checked after mutation, which could change it. */
-function planForConfiguration(stages: Stages): Plan {
-  const isStatic: MayMatch = (hook) => hook.tier === 'static';
-  const mutate = [...mutatingLinks(stages, isStatic), refuseReservedName];
-  const validate = linksOf(stages.validating, isStatic);
-  return { mutate, validate: [refuseReservedName, ...validate], admit: [...mutate, ...validate] };
+function surroundingsOf({ objects }: Configuration, options: AdmissionOptions): Surroundings {
+  const { cluster = noCluster, authorize, answerers = [], clock } = options;
+  const view = objects ? objectsView(objects, cluster) : cluster;
+  const all = [
+    answering(NAMESPACE_TOPIC, (name) => view.namespace(name)),
+    answering(DEFINITION_TOPIC, ({ group, resource }) => view.definition(group, resource)),
+    ...(authorize ? [answering(ACCESS_TOPIC, authorize)] : []),
+    ...answerers,
+  ];
+  return { answerers: new Map(all.map((each) => [each.topic, each])), clock };
 }
 
 /** Accounts for the hooks that no stage will get to see. */
-function traceIdleHooks(review: ReviewState, hooks: readonly HookDescription[], phase: Phase): void {
+function traceIdleHooks(review: Review, hooks: readonly HookDescription[], phase: Phase): void {
   for (const hook of hooks) {
-    if (phase === (hook.plugin.startsWith('Mutating') ? 'validate' : 'mutate')) continue;
-    const reason = whyIdle(hook, review.request);
+    const reason = (phase === 'admit' || phase === hook.phase) && whyIdle(hook, review.request);
     if (reason) review.trace({ type: 'skipped', hook, reason });
   }
 }

@@ -1,6 +1,6 @@
 import type { AdmissionRequest, GroupVersionResource } from '@usher/api';
 import { STATIC_SUFFIX } from '@usher/manifests';
-import type { ReviewState } from './review-state.ts';
+import type { Review } from './review.ts';
 import { forbidden, nameOf, refusal } from './statuses.ts';
 
 const REVIEWS = new Map([
@@ -32,14 +32,14 @@ export function isAdmissionConfiguration({ group, resource }: GroupVersionResour
 }
 
 /** For requests for the six kinds. */
-export function refuseReservedName(review: ReviewState): void {
+export function refuseReservedName(review: Review): void {
   const request: AdmissionRequest = review.current;
   if (request.operation !== 'CREATE' || !nameOf(request).endsWith(STATIC_SUFFIX)) return;
   const message = `names that end with "${STATIC_SUFFIX}" are reserved for static manifests`;
   review.deny(forbidden(request, message), { cause: 'verdict', message });
 }
 
-export function refuseWithoutApiTier(review: ReviewState): void {
+export function refuseWithoutApiTier(review: Review): void {
   const message =
     "the cluster's own admission policies have not been loaded yet, and one of them may match this request";
   review.deny(refusal(review.current, 503, 'ServiceUnavailable', message), { cause: 'error', message });

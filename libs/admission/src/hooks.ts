@@ -1,14 +1,8 @@
-import type { LabelSelector } from '@usher/api';
+import type { LabelSelector, ObjectMeta } from '@usher/api';
+import type { Resource, Tier } from '@usher/manifests';
 
-export type Plugin =
-  | 'MutatingAdmissionPolicy'
-  | 'MutatingWasmPolicy'
-  | 'MutatingAdmissionWebhook'
-  | 'ValidatingAdmissionPolicy'
-  | 'ValidatingWasmPolicy'
-  | 'ValidatingAdmissionWebhook';
-
-export type Tier = 'static' | 'api';
+export type Plugin = string;
+export type { Tier };
 export type FailurePolicy = 'Fail' | 'Ignore';
 export type ValidationAction = 'Deny' | 'Warn' | 'Audit';
 
@@ -42,30 +36,69 @@ export interface BindingDescription {
   readonly validationActions?: readonly ValidationAction[];
 }
 
-/** What a stage says about one of its hooks: a CEL policy, a Wasm policy or a webhook. */
+/** A half of the chain, named as its route. */
+export type Half = 'mutate' | 'validate';
+
+/** What a dialect says about one of its hooks without compiling it. Plain JSON. */
 export interface HookDefinition {
+  /** The sort of hook, as people know it: a policy's kind, or kube-apiserver's plugin. */
   readonly plugin: Plugin;
+  /** As its denials give it, and as an exception names it. */
   readonly name: string;
   /** The name of a webhook's configuration. */
   readonly configuration?: string;
+  /** The resource that defines it. */
+  readonly source: Source;
+  readonly phase: Half;
   readonly tier: Tier;
   readonly failurePolicy: FailurePolicy;
+  /** Whether a request must be refused while Usher cannot be asked: it can deny, and does not fail open. */
+  readonly failsClosed: boolean;
+  /** Must cover every request that the hook can act on, since the index and the registration are made from it. */
   readonly match: MatchCriteria;
   readonly matchConditions?: readonly MatchCondition[];
+  /** With these, the hook runs once for each that matches too. With an empty list it never runs. */
+  readonly bindings?: readonly BindingDescription[];
+  /** What a failure leads to, for a validating hook without bindings. `Deny` when absent. */
+  readonly actions?: readonly ValidationAction[];
   /** Mutating hooks only. `Never` when absent. */
   readonly reinvocationPolicy?: 'Never' | 'IfNeeded';
+  /** The service that runs it, when that is not the evaluator. */
+  readonly runsIn?: 'sandbox' | 'dispatcher';
   readonly timeoutSeconds?: number;
+  readonly hasSideEffects?: boolean;
+  /** Whether it may ask who can do what, which needs a permission in the cluster. */
+  readonly mayAuthorize?: boolean;
+  /** What it says when it objects, as written. */
+  readonly messages?: readonly string[];
 }
 
-/** A loaded hook, as plain JSON. */
+export interface Source {
+  readonly kind: string;
+  /** With its labels and annotations. */
+  readonly metadata: ObjectMeta;
+}
+
+/** A compiled hook, as plain JSON. */
 export interface HookDescription extends HookDefinition {
-  /** CEL policies only. A policy with an empty list never runs. */
-  readonly bindings?: readonly BindingDescription[];
   /** The expressions of a validating CEL policy, in order. */
   readonly validations?: readonly string[];
   /** Whether a verdict can depend on more of a namespace than its name. */
   readonly readsNamespace: boolean;
   readonly usesAuthorizer: boolean;
+  /** Whether it makes other look-ups that may have to wait. Those of a request's hooks are started together. */
+  readonly looksUp?: boolean;
   /** Why an API-based policy cannot be evaluated. */
   readonly problem?: string;
+}
+
+/** The fields of a hook that every resource gives in the same way. */
+export function definedBy({ kind, metadata, tier }: Resource): Pick<HookDefinition, 'source' | 'tier'> {
+  return { source: { kind, metadata }, tier: tier ?? 'static' };
+}
+
+/** A webhook's name is unique only within its configuration. Without a hook, it is Usher that speaks. */
+export function fullName(hook: Pick<HookDefinition, 'name' | 'configuration'> | undefined): string {
+  if (!hook) return 'usher';
+  return hook.configuration ? `${hook.configuration}/${hook.name}` : hook.name;
 }

@@ -1,28 +1,26 @@
-export { compileAdmission, type AdmissionEngine, type Phase } from './engine.ts';
-export type {
-  BindingDescription,
-  FailurePolicy,
-  HookDescription,
-  MatchCondition,
-  MatchCriteria,
-  Plugin,
-  Rule,
-  Tier,
-  ValidationAction,
-} from './hooks.ts';
-export type { ExplainedValue, Outcome, TraceStep, Violation } from './outcome.ts';
-export type {
-  AdmissionObserver,
-  AdmissionOptions,
-  Authorize,
-  EnforcementAction,
-  ErrorType,
-  HookActivity,
-  ObserveCheck,
-  ObserveConditions,
-} from './ports.ts';
+export { addTime, isSampled, timing } from './activity.ts';
+export type { ReviewContext } from './context.ts';
+export type * from './decision.ts';
+export type * from './dialect.ts';
+export { compileEngine, type AdmissionEngine, type Share } from './engine.ts';
+export * from './expressions/activation.ts';
+export type * from './expressions/compiler.ts';
+export * from './expressions/conditions.ts';
+export * from './expressions/inputs.ts';
+export * from './hooks.ts';
+export { LookupFailed, NamespaceNotFound, type Lookups } from './lookups.ts';
+export type { Hook, Match, Matched } from './matching/hook.ts';
+export type { Hit } from './matching/match-rules.ts';
+export type { Matcher, Selection } from './matching/matcher.ts';
+export type { Phase } from './plan.ts';
+export type * from './ports.ts';
 export { InvalidReviewError, readReview, type IncomingReview } from './read-review.ts';
-export { buildResponse } from './response.ts';
-export type { MaybePromise, ReviewContext } from './stage.ts';
-export type { CallWasm, WasmObserver, WasmOptions, WasmResult, WasmSample } from './wasm/index.ts';
-export type { CallWebhook, WebhookObserver, WebhookOptions, WebhookResult, WebhookSample } from './webhooks/index.ts';
+export { buildResponse, survivingKey } from './response.ts';
+export type { Review } from './review.ts';
+export * from './stage.ts';
+export * from './statuses.ts';
+export * from './steps.ts';
+export * from './topics.ts';
+export * from './tracing.ts';
+export { HookIndex } from './matching/hook-index.ts';
+export { apiVersionOf } from './matching/versions.ts';

@@ -1,9 +1,9 @@
+import type { KubeObject, SubjectAccessReviewSpec } from '@usher/api';
+import { abortable, messageOf, withTimeout, type MaybePromise } from '@usher/basics';
 import { Suspension, type AuthorizerAnswer, type AuthorizerQuestion } from '@usher/cel';
 import { canonicalJson } from '@usher/json';
-import { noCluster, type KubeObject, type SubjectAccessReviewSpec } from '@usher/api';
-import { abortable, messageOf, withTimeout } from '@usher/basics';
-import type { AdmissionOptions } from './ports.ts';
-import type { MaybePromise, ReviewContext } from './stage.ts';
+import { remainingMs, type ReviewContext } from './context.ts';
+import { ACCESS_TOPIC, DEFINITION_TOPIC, NAMESPACE_TOPIC, type Answerer, type Topic } from './topics.ts';
 
 /** A port gave no answer. The hook that needed one follows its failurePolicy. */
 export class LookupFailed extends Error {}
@@ -17,34 +17,43 @@ export class NamespaceNotFound extends Error {
 /** kube-apiserver waits no longer for a webhook, so this bounds a lookup whose caller set no deadline. */
 const LONGEST_WAIT_MS = 30_000;
 
-export function remainingMs({ deadline }: ReviewContext): number {
-  return deadline === undefined ? Infinity : Math.max(0, deadline - performance.now());
-}
+export type Answerers = ReadonlyMap<string, Answerer>;
 
 /**
  * What one request has learnt from outside. Each question is asked once, so every hook sees the same answer.
  * A method whose answer is not there yet throws a Suspension; the replay then finds the answer.
  */
 export class Lookups {
-  readonly #options: AdmissionOptions;
+  readonly #answerers: Answerers;
   readonly #context: ReviewContext;
   readonly #answers = new Map<string, unknown>();
 
-  constructor(options: AdmissionOptions, context: ReviewContext) {
-    this.#options = options;
+  constructor(answerers: Answerers, context: ReviewContext) {
+    this.#answerers = answerers;
     this.#context = context;
   }
 
-  /** A request has one namespace and one resource, so neither needs to be in the key. */
+  /** Throws LookupFailed when there is no answer. */
+  ask<Question, Answer>(topic: Topic<Question, Answer>, question: Question): Answer {
+    const answer = this.#awaited(topic, question);
+    if (answer instanceof LookupFailed) throw answer;
+    return answer;
+  }
+
+  /** Starts a look-up that will be asked for, so that it waits beside others. */
+  prefetch<Question>(topic: Topic<Question, unknown>, question: Question): void {
+    this.#begun(topic, question);
+  }
+
   namespace(name: string): KubeObject {
-    const found = this.#ask('namespace', () => (this.#options.cluster ?? noCluster).namespace(name));
+    const found = this.#awaited(NAMESPACE_TOPIC, name);
     if (found instanceof LookupFailed) throw new LookupFailed(`failed to read namespace "${name}": ${found.message}`);
     if (!found) throw new NamespaceNotFound(name);
     return found;
   }
 
   definition(group: string, resource: string): KubeObject | undefined {
-    const found = this.#ask('definition', () => this.#options.cluster?.definition(group, resource));
+    const found = this.#awaited(DEFINITION_TOPIC, { group, resource });
     if (found instanceof LookupFailed) {
       throw new LookupFailed(`failed to read CustomResourceDefinition "${resource}.${group}": ${found.message}`);
     }
@@ -52,18 +61,28 @@ export class Lookups {
   }
 
   authorize(question: AuthorizerQuestion): AuthorizerAnswer {
-    const { authorize } = this.#options;
-    if (!authorize) return { allowed: false, error: 'no authorizer is configured' };
-    const status = this.#ask(canonicalJson(question), () => authorize(accessReviewOf(question), this.#context));
+    const status = this.#awaited(ACCESS_TOPIC, accessReviewOf(question));
     if (status instanceof LookupFailed) return { allowed: false, error: status.message };
     return { allowed: status.allowed, reason: status.reason, error: status.evaluationError || undefined };
   }
 
-  #ask<T>(key: string, ask: () => MaybePromise<T>): T | LookupFailed {
-    if (!this.#answers.has(key)) this.#answers.set(key, this.#start(key, ask));
-    const answer = this.#answers.get(key);
+  #awaited<Question, Answer>(topic: Topic<Question, Answer>, question: Question): Answer | LookupFailed {
+    const answer = this.#begun(topic, question);
     if (answer instanceof Suspension) throw answer;
-    return answer as T | LookupFailed;
+    return answer as Answer | LookupFailed;
+  }
+
+  #begun<Question>(topic: Topic<Question, unknown>, question: Question): unknown {
+    const answerer = this.#answerers.get(topic.name);
+    if (!answerer) return new LookupFailed(`no ${topic.name} is configured`);
+    const key = `${topic.name} ${topic.key?.(question) ?? canonicalJson(question)}`;
+    if (!this.#answers.has(key)) {
+      this.#answers.set(
+        key,
+        this.#start(key, () => answerer.answer(question as never, this.#context)),
+      );
+    }
+    return this.#answers.get(key);
   }
 
   #start<T>(key: string, ask: () => MaybePromise<T>): T | LookupFailed | Suspension {

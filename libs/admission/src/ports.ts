@@ -1,8 +1,8 @@
 import type { ClusterView, SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
+import type { MaybePromise } from '@usher/basics';
+import type { ReviewContext } from './context.ts';
 import type { FailurePolicy, HookDescription } from './hooks.ts';
-import type { MaybePromise, ReviewContext } from './stage.ts';
-import type { WasmOptions } from './wasm/index.ts';
-import type { WebhookOptions } from './webhooks/index.ts';
+import type { Answerer } from './topics.ts';
 
 /** Answers CEL's `authorizer`. A rejection, or an `evaluationError`, makes an errored decision. */
 export type Authorize = (
@@ -25,6 +25,12 @@ export interface HookActivity {
   evaluated: number;
   /** Requests that it refused. */
   denied: number;
+  /** Requests on which it erred, warned, failed under `Audit`, changed the object or was excused. Absent for none. */
+  erred?: number;
+  warned?: number;
+  audited?: number;
+  mutated?: number;
+  excepted?: number;
   /** How many runs were timed, and their total. CEL policies are sampled; every call of a backend counts. */
   timed: number;
   seconds: number;
@@ -39,11 +45,15 @@ export interface AdmissionObserver {
   activity?(hook: HookDescription): HookActivity;
 }
 
-export interface AdmissionOptions extends WebhookOptions, WasmOptions {
+export interface AdmissionOptions {
   /** Without one, a namespace has only its name label and no custom resource is known. */
   readonly cluster?: ClusterView;
   /** Without one, every decision of `authorizer` is errored and not allowed. */
   readonly authorize?: Authorize;
+  /** For every other topic that hooks look up. One that has no answerer is the error of the hook that asks. */
+  readonly answerers?: readonly Answerer[];
+  /** Milliseconds since 1970. */
+  readonly clock?: () => number;
   readonly observer?: AdmissionObserver;
   /** What becomes of requests while the API tier has never loaded. `Fail`, the default, refuses them. */
   readonly unloadedApiTier?: FailurePolicy;

@@ -1,9 +1,9 @@
-import { setOwn, stringifyJson } from '@usher/json';
-import type { AdmissionRequest, AdmissionResponse } from '@usher/api';
-import { diff } from '@usher/patch';
 import { createHash } from 'node:crypto';
-import type { Phase } from './engine.ts';
-import type { Outcome } from './outcome.ts';
+import type { AdmissionRequest, AdmissionResponse } from '@usher/api';
+import { setOwn, stringifyJson } from '@usher/json';
+import { diff } from '@usher/patch';
+import type { Decision } from './decision.ts';
+import type { Phase } from './plan.ts';
 
 /** kube-apiserver's limits, in characters: for an audit key, for all warnings, and for each once they pass that. */
 const MAX_KEY_LENGTH = 63;
@@ -19,7 +19,7 @@ const PATCH_KEY_PREFIX = 'patch.webhook.admission.k8s.io/';
 /** The answer to a review. For `mutate` and `validate`, it is put in a form that kube-apiserver keeps. */
 export function buildResponse(
   request: AdmissionRequest,
-  outcome: Outcome,
+  outcome: Decision,
   phase: Phase,
   version: string,
 ): AdmissionResponse {
@@ -45,7 +45,7 @@ export function buildResponse(
 }
 
 /** Upstream's key holds only the first, which would hide the others from someone trying policies out. */
-function addAuditedFailures({ auditAnnotations }: AdmissionResponse, { violations }: Outcome): void {
+function addAuditedFailures({ auditAnnotations }: AdmissionResponse, { violations }: Decision): void {
   const audited = violations.filter(({ binding, actions }) => binding !== undefined && actions.includes('Audit'));
   if (!auditAnnotations || audited.length < 2) return;
   auditAnnotations['audited-failures'] = JSON.stringify(

@@ -42,3 +42,7 @@ export function describeFault(thrown: unknown): string {
   const isExpected = thrown instanceof LookupFailed || thrown instanceof NamespaceNotFound;
   return isExpected ? thrown.message : `internal error: ${messageOf(thrown)}`;
 }
+
+export function isForSecret({ resource }: AdmissionRequest): boolean {
+  return resource.group === '' && resource.resource === 'secrets';
+}

@@ -1,13 +1,13 @@
-import { EXPRESSION_COST_LIMIT, settle, Suspension } from '@usher/cel';
 import { setImmediate } from 'node:timers/promises';
-import type { ReviewState } from './review-state.ts';
-import type { MaybePromise } from './stage.ts';
+import type { MaybePromise } from '@usher/basics';
+import { EXPRESSION_COST_LIMIT, settle, Suspension } from '@usher/cel';
+import type { Review } from './review.ts';
 
 /**
  * A step is synchronous work that may throw a Suspension and is then run again from its start.
  * It must therefore leave its effects to `review.defer`, or have them only after its last lookup.
  */
-export function runStep<T>(review: ReviewState, step: () => T): MaybePromise<T> {
+export function runStep<T>(review: Review, step: () => T): MaybePromise<T> {
   return settle(() => {
     review.discard();
     const result = step();
@@ -18,9 +18,9 @@ export function runStep<T>(review: ReviewState, step: () => T): MaybePromise<T> 
 
 /** Runs a step for each item. Only the step that had to wait is replayed. */
 export function runSteps<T>(
-  review: ReviewState,
+  review: Review,
   items: readonly T[],
-  step: (review: ReviewState, item: T) => void,
+  step: (review: Review, item: T) => void,
   start = 0,
 ): MaybePromise<void> {
   for (let index = start; index < items.length; index++) {
@@ -30,6 +30,7 @@ export function runSteps<T>(
     } catch (thrown) {
       if (!(thrown instanceof Suspension)) throw thrown;
       review.discard();
+      if (review.isRehearsal) continue;
       return thrown.promise.then(() => runSteps(review, items, step, index));
     }
     review.commit();
@@ -37,11 +38,12 @@ export function runSteps<T>(
 }
 
 /** One costly request must not stall the others, nor go on for a caller who has left. Call it inside a step. */
-export function yieldIfCostly(review: ReviewState): void {
-  if (review.costSinceTurn > EXPRESSION_COST_LIMIT) throw new Suspension(giveTurn(review));
+export function yieldIfCostly(review: Review): void {
+  if (review.costSinceTurn <= EXPRESSION_COST_LIMIT) return;
+  throw new Suspension(review.isRehearsal ? Promise.resolve() : giveTurn(review));
 }
 
-async function giveTurn(review: ReviewState): Promise<void> {
+async function giveTurn(review: Review): Promise<void> {
   await setImmediate();
   review.context.signal?.throwIfAborted();
   review.costSinceTurn = 0;

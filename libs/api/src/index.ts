@@ -15,6 +15,6 @@ export {
 export type * from './inventory.ts';
 export type * from './types.ts';
 export { noCluster, objectsView } from './views.ts';
-export type { WebhookCall, WebhookFailure, WebhookName, WebhookReply } from './webhook-call.ts';
+export type { WebhookCall, WebhookFailure, WebhookName, WebhookReply, WebhookTarget } from './webhook-call.ts';
 export { canonicalRegistry, DOCKER_HUB, namesRegistry, parseImageName, type ImageName } from './images.ts';
 export type * from './outside.ts';

@@ -22,3 +22,11 @@ export interface WebhookFailure {
 
 /** The unchecked text of a successful HTTP answer, or a failure. */
 export type WebhookReply = { readonly body: string } | WebhookFailure;
+
+/** Where a webhook is, and what it takes to call it. */
+export interface WebhookTarget extends WebhookName {
+  readonly url: string;
+  /** Base64 of PEM certificates. */
+  readonly caBundle?: string | undefined;
+  readonly kubeConfigFile?: string | undefined;
+}

@@ -1,9 +1,9 @@
 // What the offline commands know of a cluster: objects from files first, then the live cluster if one is named.
-import type { JsonObject } from '@usher/json';
 import { noCluster, objectsView, type ClusterView, type GroupVersionKind, type KubeObject } from '@usher/api';
+import type { JsonObject } from '@usher/json';
 import { DEFINITIONS, NAMESPACES, withoutManagedFields, type ApiClient } from '@usher/kube';
-import { readClusterObjects, renderProblems } from '@usher/manifests';
 import { builtInResource, groupVersion, guessPlural, select } from '@usher/objects';
+import { readClusterObjects, renderProblems } from '@usher/sources';
 import { cannotRead } from './files.ts';
 
 export interface ResourceType extends GroupVersionKind {

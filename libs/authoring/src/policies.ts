@@ -1,25 +1,20 @@
-// Loads a configuration into the engines that serve requests, with ports that need no bus.
-import { compileAdmission, type AdmissionEngine, type Authorize, type HookDescription } from '@usher/admission';
+import { fullName, type AdmissionEngine, type Authorize, type HookDescription } from '@usher/admission';
 import type { Chain, ReadStored } from '@usher/authorization';
+import { compileAdmission } from '@usher/dialects';
+import { webhookTargets } from '@usher/dialects/kubernetes';
+import { wasmPoliciesOf, type WasmModules } from '@usher/dialects/kubewarden';
+import { authorizationPoliciesOf, type AuthorizationPolicy } from '@usher/dialects/usher';
 import { createWebhookCaller } from '@usher/kube';
-import {
-  isError,
-  loadConfiguration,
-  renderProblems,
-  type AuthorizationPolicy,
-  type Configuration,
-  type Loaded,
-  type Position,
-  type Problem,
-  type Sources,
-} from '@usher/manifests';
-import type { LoadedPolicies, WasmModules } from '@usher/wasm';
+import { isError, type Configuration, type Loaded, type Position, type Problem } from '@usher/manifests';
+import { loadConfiguration, renderProblems, type Sources } from '@usher/sources';
+import type { LoadedPolicies } from '@usher/wasm';
 import type { Cluster } from './cluster.ts';
+// Loads a configuration into the engines that serve requests, with ports that need no bus.
 
 export interface PolicyFiles {
   readonly configuration: Configuration;
   readonly modules: WasmModules;
-  /** Where a CEL policy, or a field of it such as `spec.validations[0].expression`, is written. */
+  /** Where a hook's policy, or a field of it such as `spec.validations[0].expression`, is written. */
   locate(hook: HookDescription, field?: string): Position | undefined;
 }
 
@@ -35,19 +30,19 @@ function invalid(problems: Problem[]): Error {
 }
 
 function locator(loaded: Loaded): PolicyFiles['locate'] {
-  return ({ plugin: kind, name }, field = '') => {
-    if (kind !== 'ValidatingAdmissionPolicy' && kind !== 'MutatingAdmissionPolicy') return undefined;
+  return ({ source }, field = '') => {
     const path = (field.match(/\w+/g) ?? []).map((step) => (/^\d/.test(step) ? Number(step) : step));
-    return loaded.locate({ kind, metadata: { name } }, path);
+    return loaded.locate(source, path);
   };
 }
 
 export async function readPolicies(sources: Sources): Promise<PolicyFiles> {
-  const { manifests, admissionControlConfigFile, authorizationConfig } = sources;
-  if (!manifests && !admissionControlConfigFile) throw new Error('give --manifests or --admission-control-config-file');
-  const loaded = await loadConfiguration({ manifests, admissionControlConfigFile, authorizationConfig });
+  const { manifests, policies, admissionControlConfigFile, authorizationConfig } = sources;
+  if (!manifests && !policies && !admissionControlConfigFile)
+    throw new Error('give --policies, --manifests or --admission-control-config-file');
+  const loaded = await loadConfiguration({ manifests, policies, admissionControlConfigFile, authorizationConfig });
   if (!loaded.configuration) throw invalid(loaded.problems);
-  if (!loaded.configuration.wasmPolicies.length)
+  if (!wasmPoliciesOf(loaded.configuration).length)
     return { configuration: loaded.configuration, modules: new Map(), locate: locator(loaded) };
 
   const { createWasmLoader } = await import('@usher/wasm');
@@ -67,28 +62,29 @@ export async function localAuthorizer(
 
 async function startAuthorizer({ configuration }: PolicyFiles, { client }: Cluster): Promise<Authorize> {
   const { accessCheck } = await import('@usher/authorization');
-  return accessCheck(await localAuthorizer(configuration.authorizationPolicies), client);
+  return accessCheck(await localAuthorizer(authorizationPoliciesOf(configuration)), client);
 }
 
 async function startWasm(
   { configuration, modules }: PolicyFiles,
   { client, objects }: Cluster,
 ): Promise<LoadedPolicies | undefined> {
-  if (!configuration.wasmPolicies.length) return undefined;
+  if (!wasmPoliciesOf(configuration).length) return undefined;
   const { createWasmRunner, liveClusterReader, objectsClusterReader } = await import('@usher/wasm');
   const cluster = client ? liveClusterReader(client) : objectsClusterReader(objects);
-  return createWasmRunner({ cluster }).load(configuration.wasmPolicies, modules);
+  return createWasmRunner({ cluster }).load(wasmPoliciesOf(configuration), modules);
 }
 
 export async function startPolicies(files: PolicyFiles, cluster: Cluster, callsWebhooks = false): Promise<Policies> {
   const { configuration } = files;
   const wasm = await startWasm(files, cluster);
-  const webhooks = callsWebhooks ? await createWebhookCaller(configuration) : undefined;
+  const webhooks = callsWebhooks ? await createWebhookCaller(webhookTargets(configuration)) : undefined;
   // Few policies ask, and the others should not wait for its code to load.
   let authorize: Promise<Authorize> | undefined;
   const engine = await compileAdmission(configuration, {
     cluster: cluster.view,
     authorize: async (spec, context) => (await (authorize ??= startAuthorizer(files, cluster)))(spec, context),
+    clock: Date.now,
     callWasm: wasm?.call,
     callWebhook: webhooks && ((call, { signal }) => webhooks.call(call, { signal })),
   });
@@ -99,15 +95,9 @@ export async function startPolicies(files: PolicyFiles, cluster: Cluster, callsW
   return { ...files, engine, cluster, callsWebhooks, close };
 }
 
-/** A webhook's name is unique only within its configuration. */
-export function nameOf(hook: HookDescription | undefined): string {
-  if (!hook) return 'usher';
-  return hook.configuration ? `${hook.configuration}/${hook.name}` : hook.name;
-}
-
 /** What had to be assumed for lack of a cluster. Ask once everything is judged. */
 export function assumptions({ engine: { hooks }, cluster }: Policies): string[] {
-  const names = (wanted: (hook: HookDescription) => boolean): string => hooks.filter(wanted).map(nameOf).join(', ');
+  const names = (wanted: (hook: HookDescription) => boolean): string => hooks.filter(wanted).map(fullName).join(', ');
   const notes = [...cluster.guesses].map(
     ([type, { resource, namespaced }]) =>
       `${type} is taken to be the ${namespaced ? 'namespaced' : 'cluster-scoped'} resource ${resource}: ` +

@@ -1,5 +1,6 @@
 import type { SubjectAccessReviewStatus } from '@usher/api';
-import type { AuthorizationPolicy, WebhookAuthorizerConfiguration } from '@usher/manifests';
+import type { AuthorizationPolicy } from '@usher/dialects/usher';
+import type { WebhookAuthorizerConfiguration } from '@usher/manifests';
 import { until } from '@usher/testing';
 import { expect, test } from 'vitest';
 import { compileChain } from './chain.ts';

@@ -1,6 +1,7 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { SubjectAccessReviewSpec } from '@usher/api';
-import type { Configuration, WebhookAuthorizerConfiguration } from '@usher/manifests';
+import type { authorizationOf } from '@usher/dialects/usher';
+import type { WebhookAuthorizerConfiguration } from '@usher/manifests';
 import { systemClock, timeLimit, type Clock, type TimeLimit } from './clock.ts';
 import type { AuthorizerMetrics, MetricsFactory } from './metrics.ts';
 import { compilePolicy, decideLocally, type Policies, type Policy } from './policies.ts';
@@ -15,7 +16,7 @@ const DEFAULT_DEADLINE_MS = 30_000;
 /** Compiling gives way to requests this often. */
 const COMPILE_SLICE_MS = 5;
 
-export type AuthorizationSource = Pick<Configuration, 'authorizationPolicies' | 'authorization'>;
+export type AuthorizationSource = ReturnType<typeof authorizationOf>;
 
 export interface ChainOptions {
   /** How to reach the webhook of that name. Without it, each call fails and follows its failurePolicy. */

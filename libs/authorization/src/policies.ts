@@ -1,6 +1,6 @@
-import { CelError, type Value } from '@usher/cel';
 import type { ResourceAttributes } from '@usher/api';
-import type { AuthorizationPolicy } from '@usher/manifests';
+import { CelError, type Value } from '@usher/cel';
+import type { AuthorizationPolicy } from '@usher/dialects/usher';
 import { compileConditions, evaluateConditions, type Condition, type ConditionError } from './conditions.ts';
 import type { AuthorizerMetrics, MetricsFactory } from './metrics.ts';
 import type { Question } from './question.ts';

@@ -1,6 +1,6 @@
 import type { ResourceAttributes } from '@usher/api';
+import type { AuthorizationPolicy } from '@usher/dialects/usher';
 import { createApiClient } from '@usher/kube';
-import type { AuthorizationPolicy } from '@usher/manifests';
 import { makeCertificates, startTlsServer, until } from '@usher/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { compileChain } from './chain.ts';

@@ -29,9 +29,9 @@ function pemPair(type: 'ed25519' | 'ed448' = 'ed25519') {
 const fileOf = (text: string) => join(scratch({ pem: text }), 'pem');
 
 test('a snapshot of another format is refused by number', async () => {
-  const document = Buffer.from('{"format":2}');
+  const document = Buffer.from('{"format":3}');
   await expect(unpackSnapshot(digestOf(document), async () => document, { withModules: false })).rejects.toThrow(
-    'format 2',
+    'format 3',
   );
 });
 

@@ -15,7 +15,7 @@ export { Publisher, type PublisherOptions } from './publisher/publisher.ts';
 export { controllerHashes, createReloadMetrics } from './reload-metrics.ts';
 export { DEFAULT_EXPIRY_MS } from './roster.ts';
 export { loadKeys } from './signing.ts';
-export { packSnapshot, shortVersion, SNAPSHOT_FORMAT, type PackedSnapshot, type Snapshot } from './snapshot.ts';
+export { packSnapshot, shortVersion, type PackedSnapshot, type Snapshot } from './snapshot.ts';
 export { withHealth, type FleetStatus } from './status.ts';
 export type { MemberStatus } from './status-members.ts';
 export { FLEET_PROBLEM_KINDS } from './status-problems.ts';

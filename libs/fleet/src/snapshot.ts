@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { parseJson, stringifyJson, type Json } from '@usher/json';
-import type { ApiTier, Configuration } from '@usher/manifests';
-
-export const SNAPSHOT_FORMAT = 1;
+import { readConfiguration, writeConfiguration, type StoredConfiguration } from '@usher/dialects';
+import { withTier, type ApiTier, type Configuration } from '@usher/manifests';
+import { createPause } from '@usher/admission';
 
 /** Everything that decides an answer. It never changes, and holds no credentials. */
 export interface Snapshot {
@@ -20,11 +20,8 @@ export interface PackedSnapshot extends Snapshot {
   readonly moduleDigests: readonly string[];
 }
 
-interface SnapshotDocument {
-  format: number;
-  configuration: Configuration;
-  modules: string[];
-}
+type SnapshotDocument = StoredConfiguration & { modules: string[] };
+type Content = Pick<PackedSnapshot, 'format' | 'configuration' | 'moduleDigests'>;
 
 /** Gives a stored object by its digest. */
 export type ObjectReader = (digest: string) => Promise<Uint8Array | undefined>;
@@ -50,16 +47,16 @@ export function shortVersion(version: string): string {
 
 export function packSnapshot(configuration: Configuration, modules: Snapshot['modules'] = new Map()): PackedSnapshot {
   const moduleDigests = [...modules.keys()].sort();
-  const content: SnapshotDocument = { format: SNAPSHOT_FORMAT, configuration, modules: moduleDigests };
+  const content: SnapshotDocument = { ...writeConfiguration(configuration), modules: moduleDigests };
   const document = Buffer.from(stringifyJson(content as unknown as Json));
   const version = digestOf(document);
-  const packed = { format: SNAPSHOT_FORMAT, version, configuration, modules, document, moduleDigests };
+  const packed = { format: content.format, version, configuration, modules, document, moduleDigests };
   configurations.set(document, new WeakRef(packed));
   return packed;
 }
 
 export function withApiTier({ configuration, modules }: Snapshot, api: ApiTier): PackedSnapshot {
-  return packSnapshot({ ...configuration, api }, modules);
+  return packSnapshot(withTier(configuration, api), modules);
 }
 
 /** The version of the files alone, for a snapshot that also holds a cluster's policies. */
@@ -76,23 +73,22 @@ async function readVerified(read: ObjectReader, what: string, digest: string): P
   return bytes;
 }
 
-function decode(document: Uint8Array): SnapshotDocument {
+async function decode(document: Uint8Array): Promise<Content> {
   const packed = configurations.get(document)?.deref();
-  if (packed) return { format: packed.format, configuration: packed.configuration, modules: [...packed.moduleDigests] };
-  return parseJson(new TextDecoder().decode(document)) as unknown as SnapshotDocument;
+  if (packed) return packed;
+  const stored = parseJson(new TextDecoder().decode(document)) as unknown as SnapshotDocument;
+  const configuration = await readConfiguration(stored, ['modules'], createPause());
+  return { format: stored.format, configuration, moduleDigests: stored.modules };
 }
 
-/** Rejects unless every byte is what `version` promises. */
+/** Rejects unless every byte is what `version` promises, and this release knows all that is in it. */
 export async function unpackSnapshot(
   version: string,
   read: ObjectReader,
   { withModules }: { withModules: boolean },
 ): Promise<PackedSnapshot> {
   const document = await readVerified(read, 'snapshot', version);
-  const { format, configuration, modules: moduleDigests } = decode(document);
-  if (format !== SNAPSHOT_FORMAT) {
-    throw new Error(`the snapshot has format ${format}, and this release of Usher reads format ${SNAPSHOT_FORMAT}`);
-  }
+  const { format, configuration, moduleDigests } = await decode(document);
   const modules = new Map<string, Uint8Array>();
   for (const digest of withModules ? moduleDigests : []) {
     modules.set(digest, await readVerified(read, 'module', digest));

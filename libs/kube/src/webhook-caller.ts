@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { WebhookCall, WebhookName, WebhookReply, WebhookTarget } from '@usher/api';
+import { withTimeout } from '@usher/basics';
 import { createHttpClient, readText, type HttpClient, type HttpResponse } from './http-client.ts';
 import { readKubeconfig, type Kubeconfig } from './kubeconfig.ts';
-import { withTimeout } from '@usher/basics';
-import type { WebhookCall, WebhookName, WebhookReply } from '@usher/api';
 import { webhookCredentials } from './webhook-credentials.ts';
 import { describeStatus } from './webhook-status.ts';
 
@@ -17,18 +17,6 @@ const HEADERS = {
   'content-type': 'application/json',
   'user-agent': 'kube-apiserver-admission',
 };
-
-interface WebhookList {
-  readonly metadata: { readonly name: string };
-  readonly webhooks?: readonly { name: string; clientConfig: { url: string; caBundle?: string } }[];
-}
-
-/** The parts of a loaded configuration that say where webhooks are. */
-export interface WebhookSources {
-  readonly mutatingWebhooks: readonly WebhookList[];
-  readonly validatingWebhooks: readonly WebhookList[];
-  readonly kubeConfigFiles: { MutatingAdmissionWebhook?: string; ValidatingAdmissionWebhook?: string };
-}
 
 export interface WebhookCallOptions {
   readonly signal?: AbortSignal | undefined;
@@ -49,25 +37,20 @@ interface Endpoint {
 }
 
 /** Calls the admission webhooks of one configuration. Rejects if a `kubeConfigFile` that they need cannot be read. */
-export async function createWebhookCaller(sources: WebhookSources): Promise<WebhookCaller> {
+export async function createWebhookCaller(targets: readonly WebhookTarget[]): Promise<WebhookCaller> {
   const endpoints = new Map<string, Endpoint>();
   const clients = new Map<string, HttpClient>();
+  const kubeconfigs = new Map<string | undefined, Kubeconfig>();
 
-  for (const [type, lists, file] of [
-    ['mutating', sources.mutatingWebhooks, sources.kubeConfigFiles.MutatingAdmissionWebhook],
-    ['validating', sources.validatingWebhooks, sources.kubeConfigFiles.ValidatingAdmissionWebhook],
-  ] as const) {
-    const kubeconfig = file && lists.length > 0 ? await readKubeconfig(file) : undefined;
-    for (const { metadata, webhooks = [] } of lists) {
-      for (const { name, clientConfig } of webhooks) {
-        const url = new URL(clientConfig.url);
-        // Webhooks with the same server, trust and credentials share connections.
-        const key = `${type} ${url.origin} ${clientConfig.caBundle}`;
-        const client = (): HttpClient =>
-          clients.get(key) ?? clients.set(key, connect(url, clientConfig.caBundle, kubeconfig)).get(key)!;
-        endpoints.set(keyOf({ type, configuration: metadata.name, name }), { url, client });
-      }
-    }
+  for (const target of targets) {
+    const { type, caBundle, kubeConfigFile: file } = target;
+    if (file && !kubeconfigs.has(file)) kubeconfigs.set(file, await readKubeconfig(file));
+    const url = new URL(target.url);
+    // Webhooks with the same server, trust and credentials share connections.
+    const key = `${type} ${url.origin} ${caBundle}`;
+    const client = (): HttpClient =>
+      clients.get(key) ?? clients.set(key, connect(url, caBundle, kubeconfigs.get(file))).get(key)!;
+    endpoints.set(keyOf(target), { url, client });
   }
 
   return {

@@ -1,19 +1,9 @@
 import type { KubeObject } from '@usher/api';
-import type {
-  AuthorizationConfiguration,
-  AuthorizationPolicy,
-  MutatingAdmissionPolicy,
-  MutatingAdmissionPolicyBinding,
-  MutatingWebhookConfiguration,
-  ParamKind,
-  ValidatingAdmissionPolicy,
-  ValidatingAdmissionPolicyBinding,
-  ValidatingWebhookConfiguration,
-  WasmPolicy,
-} from './resources.ts';
+import { compareResources, type AuthorizationConfiguration, type ParamKind, type Resource } from './resources.ts';
 
 export const STATIC_SUFFIX = '.static.k8s.io';
 
+/** kube-apiserver's admission plugins that load manifests. */
 export const PLUGINS = [
   'MutatingAdmissionPolicy',
   'MutatingAdmissionWebhook',
@@ -24,48 +14,47 @@ export const PLUGINS = [
 export type PluginName = (typeof PLUGINS)[number];
 export type WebhookPluginName = 'MutatingAdmissionWebhook' | 'ValidatingAdmissionWebhook';
 
-/** Each list is sorted by name, bytewise. */
-export interface PolicySet {
-  validatingPolicies: ValidatingAdmissionPolicy[];
-  validatingBindings: ValidatingAdmissionPolicyBinding[];
-  mutatingPolicies: MutatingAdmissionPolicy[];
-  mutatingBindings: MutatingAdmissionPolicyBinding[];
-}
+/** Whose reload a file or a problem counts towards. */
+export type Controller = PluginName | 'authorization';
 
 /** Every object of one `paramKind`, or why they cannot be had (an unknown kind, a Secret, a refused list). */
 export type Parameters = ParamKind & ({ namespaced: boolean; objects: KubeObject[] } | { error: string });
 
 /** What the cluster stores. A tier that has never loaded is not an empty one: it might hold anything. */
-export type ApiTier = { state: 'unloaded' } | ({ state: 'loaded'; parameters: Parameters[] } & PolicySet);
+export type ApiTier = { state: 'unloaded' } | { state: 'loaded'; parameters: Parameters[]; resources: Resource[] };
 
 /** Everything in the files that decides an answer, as plain JSON. It names no manifest file. */
-export interface Configuration extends PolicySet {
-  validatingWebhooks: ValidatingWebhookConfiguration[];
-  mutatingWebhooks: MutatingWebhookConfiguration[];
-  /** Sorted by name, then namespace. */
-  wasmPolicies: WasmPolicy[];
-  authorizationPolicies: AuthorizationPolicy[];
+export interface Configuration {
+  /** Of every format: by tier, name and namespace. */
+  resources: Resource[];
+  /** A repository's Namespaces, CRDs and parameters. */
+  objects?: KubeObject[];
   authorization?: AuthorizationConfiguration;
   /** Upstream's hash for each plugin that has a directory: empty when that holds no file. */
   hashes: Partial<Record<PluginName, string>>;
   /** Upstream's hash of the AuthorizationConfiguration file. */
   authorizationHash?: string;
   kubeConfigFiles: Partial<Record<WebhookPluginName, string>>;
-  /** Absent without `--api-policies`. */
-  api?: ApiTier;
+  /** Absent when nothing comes from a cluster. Its policies are among `resources`. */
+  api?: { state: 'unloaded' } | { state: 'loaded'; parameters: Parameters[] };
 }
 
 export function emptyConfiguration(): Configuration {
+  return { resources: [], hashes: {}, kubeConfigFiles: {} };
+}
+
+export function apiTierOf({ api, resources }: Configuration): ApiTier | undefined {
+  return api?.state === 'loaded' ? { ...api, resources: resources.filter(({ tier }) => tier === 'api') } : api;
+}
+
+/** The same files with this part from the cluster. */
+export function withTier(configuration: Configuration, tier: ApiTier | undefined): Configuration {
+  const { api: _, ...files } = configuration;
+  const resources = configuration.resources.filter((each) => each.tier !== 'api');
+  if (tier?.state !== 'loaded') return { ...files, resources, ...(tier && { api: tier }) };
   return {
-    validatingPolicies: [],
-    validatingBindings: [],
-    mutatingPolicies: [],
-    mutatingBindings: [],
-    validatingWebhooks: [],
-    mutatingWebhooks: [],
-    wasmPolicies: [],
-    authorizationPolicies: [],
-    hashes: {},
-    kubeConfigFiles: {},
+    ...files,
+    resources: [...resources, ...tier.resources.toSorted(compareResources)],
+    api: { state: 'loaded', parameters: tier.parameters },
   };
 }

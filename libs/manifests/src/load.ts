@@ -1,26 +1,21 @@
 import { createHash } from 'node:crypto';
-import { emptyConfiguration, PLUGINS, type Configuration } from './configuration.ts';
+import type { KubeObject } from '@usher/api';
+import {
+  addProblems,
+  identityOf,
+  openCollection,
+  type Collection,
+  type Identity,
+  type Manifest,
+} from './collection.ts';
+import { PLUGINS, type Configuration, type Controller } from './configuration.ts';
 import type { Document } from './documents/document.ts';
-import { identityOf, loadManifests, type Identity, type Manifest } from './manifest-set.ts';
-import {
-  compareProblems,
-  formatPath,
-  formatProblem,
-  isError,
-  type Path,
-  type Position,
-  type Problem,
-} from './problem.ts';
-import type { Resource } from './resources.ts';
-import { decodeAuthorizationConfiguration } from './sources/authorization-configuration.ts';
-import type { SourceFile } from './sources/files.ts';
-import {
-  readSources,
-  type Controller,
-  type FileGroup,
-  type SourceFiles,
-  type Sources,
-} from './sources/read-sources.ts';
+import type { FileGroup, PassedOver, SourceFile } from './files.ts';
+import type { CheckContext, Format, FormatEntry } from './format.ts';
+import { compareProblems, formatPath, isError, type Path, type Position, type Problem } from './problem.ts';
+import { loadRepository } from './repository.ts';
+import { compareResources, type Resource } from './resources.ts';
+import { loadStatic } from './static-manifests.ts';
 import { runInSlices, type Steps } from './steps.ts';
 
 export interface Loaded {
@@ -28,10 +23,11 @@ export interface Loaded {
   configuration: Configuration | undefined;
   /** The objects that are valid, whatever the others are. Only for reporting more problems. */
   partial: Configuration;
-  /** Each object as it is written, in file order. */
+  /** Each policy object as it is written, in file order. */
   documents: Document[];
   /** By file, line and column. */
   problems: Problem[];
+  passedOver: PassedOver[];
   /** The controllers whose files hold an error. */
   failed: Controller[];
   /** Whether a path given in `Sources` could not be read at all: exit code 2 rather than 1. */
@@ -42,7 +38,12 @@ export interface Loaded {
   problemAt(object: Identity, path: Path, message: string, severity?: Problem['severity']): Problem;
 }
 
-type LoadInput = Pick<SourceFiles, 'groups' | 'kubeConfigFiles' | 'credentialsElsewhere' | 'unreadable'>;
+export interface LoadInput {
+  readonly groups: readonly FileGroup[];
+  /** What the groups that hold no manifests have contributed. */
+  readonly settings: Omit<Configuration, 'resources' | 'hashes'>;
+  readonly unreadable: boolean;
+}
 
 /** kube-apiserver's hash of a manifest directory. */
 function* hashFiles(files: SourceFile[]): Steps<string> {
@@ -54,51 +55,97 @@ function* hashFiles(files: SourceFile[]): Steps<string> {
   return files.length === 0 ? '' : `sha256:${hash.digest('hex')}`;
 }
 
-/** Valid names are ASCII, where JavaScript's order is bytewise. */
-function compareResources({ metadata: left }: Resource, { metadata: right }: Resource): number {
-  if (left.name !== right.name) return left.name < right.name ? -1 : 1;
-  return (left.namespace ?? '') < (right.namespace ?? '') ? -1 : 1;
+function* hashPlugins(all: readonly FileGroup[]): Steps<Configuration['hashes']> {
+  const hashes: Configuration['hashes'] = {};
+  for (const plugin of PLUGINS) {
+    const groups = all.filter(({ holds, controllers }) => holds === 'manifests' && controllers.includes(plugin));
+    if (groups.length > 0) hashes[plugin] = yield* hashFiles(groups.flatMap(({ files }) => files));
+  }
+  return hashes;
 }
 
-function loadAuthorization(file: SourceFile, input: LoadInput, configuration: Configuration): Problem[] {
-  const problems: Problem[] = [];
-  const authorization = decodeAuthorizationConfiguration(file, !input.credentialsElsewhere, problems);
-  const authorizationHash = `sha256:${createHash('sha256').update(file.bytes).digest('hex')}`;
-  if (authorization) Object.assign(configuration, { authorization, authorizationHash });
-  return problems;
+function byFormat(manifests: Iterable<Manifest>): Map<Format, Resource[]> {
+  const groups = new Map<Format, Resource[]>();
+  for (const { format, resource } of manifests) {
+    if (format && !groups.get(format)?.push(resource)) groups.set(format, [resource]);
+  }
+  return groups;
 }
 
-function* load(input: LoadInput): Steps<Loaded> {
-  const configuration = { ...emptyConfiguration(), kubeConfigFiles: input.kubeConfigFiles };
-  const manifests = new Map<string, Manifest>();
+function hookNamesOf(manifests: Collection['all']): Set<string> {
+  const all = [...manifests.values()];
+  const hooks = [...byFormat(all.filter(({ valid }) => valid))].flatMap(([format, own]) => format.hooks(own));
+  return new Set([
+    ...hooks.flatMap(({ name, configuration }) => (configuration ? [name, `${configuration}/${name}`] : [name])),
+    // What refers to an invalid policy is not at fault.
+    ...all.flatMap(({ valid, resource }) => (valid ? [] : [resource.metadata.name])),
+  ]);
+}
+
+function* checkAcross(collection: Collection): Steps<void> {
+  const { tier, unreadNames, own, all } = collection;
+  const manifests = new Map(own.map((manifest) => [manifest.resource, manifest]));
+  let hookNames: Set<string> | undefined;
+  const error: CheckContext['error'] = (resource, path, message, hint) =>
+    (manifests.get(resource) as Manifest).document.problemAt(path, message, hint);
+  const context: CheckContext = {
+    tier,
+    unreadNames,
+    isValid: (resource) => manifests.get(resource)?.valid ?? false,
+    hookNames: () => (hookNames ??= hookNamesOf(all)),
+    error,
+    warning: (...parts) => ({ ...error(...parts), severity: 'warning' }),
+  };
+  for (const [format, resources] of byFormat(own)) {
+    for (const problem of format.check?.(resources, context) ?? []) {
+      addProblems(collection, [problem]);
+      yield;
+    }
+  }
+}
+
+function configurationOf(manifests: Iterable<Manifest>): Pick<Configuration, 'resources' | 'objects'> {
+  const [resources, objects]: [Resource[], Resource[]] = [[], []];
+  for (const { resource, format, valid } of manifests) if (valid) (format ? resources : objects).push(resource);
+  return {
+    resources: resources.sort(compareResources),
+    ...(objects.length > 0 && { objects: objects.sort(compareResources) as KubeObject[] }),
+  };
+}
+
+/** Yields to the event loop every few milliseconds. */
+export async function loadGroups(input: LoadInput, entries: readonly FormatEntry[]): Promise<Loaded> {
+  const manifests: Collection['all'] = new Map();
+  const collections = new Map<FileGroup, Collection>();
+  let passedOver: PassedOver[] = [];
+  for (const group of input.groups) {
+    const collection = openCollection(group.holds === 'repository' ? 'repository' : 'static', manifests);
+    collections.set(group, collection);
+    if (group.holds === 'repository') passedOver = await loadRepository(group, entries, collection);
+    if (group.holds !== 'manifests') continue;
+    const formats = await Promise.all(entries.filter((each) => each.inManifests).map((each) => each.load()));
+    const otherGroups = entries.flatMap(({ inManifests, groups }) => (inManifests ? [] : groups));
+    await runInSlices(loadStatic(group, { formats, otherGroups }, collection));
+  }
+
   const failed = new Set<Controller>();
   let problems: Problem[] = [];
-
-  for (const group of input.groups) {
-    let found = group.problems;
-    if (group.holds === 'manifests') found = found.concat(yield* loadManifests(group, manifests));
-    if (group.holds === 'authorizationConfiguration') {
-      found = found.concat(group.files.flatMap((file) => loadAuthorization(file, input, configuration)));
-    }
+  for (const [group, collection] of collections) {
+    await runInSlices(checkAcross(collection));
+    const found = group.problems.concat(collection.problems);
     if (found.some(isError)) for (const controller of group.controllers) failed.add(controller);
     problems = problems.concat(found);
   }
-  for (const plugin of PLUGINS) {
-    const groups = input.groups.filter(
-      ({ holds, controllers }) => holds === 'manifests' && controllers.includes(plugin),
-    );
-    if (groups.length > 0) configuration.hashes[plugin] = yield* hashFiles(groups.flatMap(({ files }) => files));
-  }
-  const sorted = [...manifests.values()].sort((left, right) => compareResources(left.resource, right.resource));
-  for (const { resource, kind, valid } of sorted)
-    if (valid) (configuration[kind.collection] as Resource[]).push(resource);
 
+  const hashes = await runInSlices(hashPlugins(input.groups));
+  const configuration = { ...configurationOf(manifests.values()), hashes, ...input.settings };
   const locate: Loaded['locate'] = (object, path) => manifests.get(identityOf(object))?.document.locate(path);
   return {
-    configuration: failed.size === 0 ? configuration : undefined,
+    configuration: problems.some(isError) ? undefined : configuration,
     partial: configuration,
-    documents: [...manifests.values()].map(({ document }) => document),
+    documents: [...manifests.values()].flatMap(({ document, format }) => (format ? [document] : [])),
     problems: problems.sort(compareProblems),
+    passedOver,
     failed: [...failed],
     unreadable: input.unreadable,
     locate,
@@ -109,23 +156,4 @@ function* load(input: LoadInput): Steps<Loaded> {
       message,
     }),
   };
-}
-
-/** Yields to the event loop every few milliseconds. */
-export async function loadConfiguration(sources: Sources | SourceFiles): Promise<Loaded> {
-  return runInSlices(load('groups' in sources ? sources : await readSources(sources)));
-}
-
-/** Loads YAML or JSON text as if it were the one file of `--manifests`. */
-export function loadText(text: string | Uint8Array, path = 'manifests.yaml'): Promise<Loaded> {
-  const files = text.length === 0 ? [] : [{ path, bytes: Buffer.from(text) }];
-  const group: FileGroup = { holds: 'manifests', controllers: PLUGINS, files, problems: [], paths: [path] };
-  return runInSlices(load({ groups: [group], kubeConfigFiles: {}, credentialsElsewhere: false, unreadable: false }));
-}
-
-/** The configuration of text with any kinds. Rejects with the problems when it is invalid. */
-export async function configurationFromText(text: string): Promise<Configuration> {
-  const { configuration, problems } = await loadText(text);
-  if (!configuration) throw new Error(problems.filter(isError).map(formatProblem).join('\n'));
-  return configuration;
 }

@@ -1,6 +1,9 @@
+import type { ClusterRead } from '@usher/api';
 import { reachOf, type Reach } from '@usher/authorization';
+import { describeHooks, readsOf } from '@usher/dialects';
+import { authorizationOf } from '@usher/dialects/usher';
 import type { Configuration } from '@usher/manifests';
-import { BUILT_IN_RESOURCES } from '@usher/patch';
+import { builtInResource, groupVersion } from '@usher/objects';
 import { mayDecide, stringsIn } from './conditions.ts';
 import { WEBHOOK_CONFIGURATIONS } from './live.ts';
 import type { Identity } from './target.ts';
@@ -61,28 +64,24 @@ function storedObjectNeeds(rule: Reach): Needs {
   return { permissions, warnings: unbounded || permissions.length === 0 ? [warning] : [] };
 }
 
-function contextNeeds({ apiVersion, kind }: { apiVersion: string; kind: string }): Needs {
-  const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '';
-  const known = BUILT_IN_RESOURCES.find((each) => each.group === group && each.kind === kind);
-  if (known) return { permissions: [permit(known.group, [known.resource], READ)], warnings: [] };
-  return { permissions: [], warnings: [`a Wasm policy reads ${apiVersion} ${kind}, whose resource is not known`] };
+function readNeeds({ apiVersion, kind, resource }: ClusterRead): Needs {
+  const { group } = groupVersion(apiVersion);
+  const plural = resource ?? builtInResource(group, kind)?.resource;
+  if (plural) return { permissions: [permit(group, [plural], READ)], warnings: [] };
+  return { permissions: [], warnings: [`a policy reads ${apiVersion} ${kind}, whose resource is not known`] };
 }
 
+/** Any stored policy may use `authorizer`. */
 function asksAuthorizer(configuration: Configuration): boolean {
-  const { api, wasmPolicies, validatingPolicies, mutatingPolicies, validatingWebhooks, mutatingWebhooks } =
-    configuration;
-  const specs = [...validatingPolicies, ...mutatingPolicies].map(({ spec }) => spec);
-  const text = JSON.stringify([specs, validatingWebhooks, mutatingWebhooks]);
-  // Any Wasm policy may call can_i, and any stored policy may use `authorizer`.
-  return api !== undefined || wasmPolicies.length > 0 || /authorizer\b/.test(text);
+  return configuration.api !== undefined || describeHooks(configuration).some(({ mayAuthorize }) => mayAuthorize);
 }
 
 export function needsOf(configuration: Configuration, { name, reads }: Access): Needs {
   const derived = [
-    ...reachOf(configuration)
+    ...reachOf(authorizationOf(configuration))
       .filter((rule) => rule.readsOldObject)
       .map(storedObjectNeeds),
-    ...configuration.wasmPolicies.flatMap(({ spec }) => spec.contextAwareResources ?? []).map(contextNeeds),
+    ...readsOf(configuration).map(readNeeds),
   ];
   const registrations = WEBHOOK_CONFIGURATIONS.map(({ resource }) => resource);
   const permissions = [
@@ -143,7 +142,7 @@ export function accessObjects(configuration: Configuration, access: Access): { o
       roleRef: { apiGroup, kind: 'ClusterRole', name },
       subjects: [identity.kind === 'User' ? { apiGroup, ...identity } : identity],
     },
-    ...(reachOf(configuration).length > 0 ? [flowSchema(access, permissions)] : []),
+    ...(reachOf(authorizationOf(configuration)).length > 0 ? [flowSchema(access, permissions)] : []),
   ];
   return { objects, warnings };
 }

@@ -1,5 +1,7 @@
+import { authorizationOf } from '@usher/dialects/usher';
 import { compileChain } from '@usher/authorization';
-import { compileExpression, configurationFromText } from '@usher/manifests';
+import { configurationFromText } from '@usher/dialects';
+import { compileExpression } from '@usher/manifests';
 import { documents } from '@usher/testing';
 import { describe, expect, test } from 'vitest';
 import { needsOf } from './access.ts';
@@ -68,7 +70,7 @@ describe.each(['Allow', 'Deny'])('with %s rules', (decision) => {
     'has(request.resourceAttributes) && !has(request.resourceAttributes.labelSelector)',
   ])('every request that Usher would decide is sent once: %s', async (expression) => {
     const configuration = await configurationOf(decision, expression);
-    const [chain, route] = [await compileChain(configuration, {}), routing(configuration)];
+    const [chain, route] = [await compileChain(authorizationOf(configuration), {}), routing(configuration)];
     for (const request of requests) {
       const verdict = await chain.authorize(request as never);
       expect(route(request).length).toBeOneOf(verdict.decision === 'NoOpinion' ? [0, 1] : [1]);

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { reachOf } from '@usher/authorization';
+import { authorizationOf } from '@usher/dialects/usher';
 import type { Configuration } from '@usher/manifests';
 import { needsOf, type Access } from './access.ts';
 import { decidableRequests } from './conditions.ts';
@@ -67,7 +68,7 @@ export function authorizationFiles(
   access: Access,
   directory: string,
 ): Files {
-  const rules = reachOf(configuration);
+  const rules = reachOf(authorizationOf(configuration));
   if (rules.length === 0) throw new Error('the files hold no AuthorizationPolicy and no authorizer');
   const kubeconfigName = `${target.name}.kubeconfig`;
   const remoteMs = (configuration.authorization?.authorizers ?? []).map(({ webhook }) => webhook.timeoutMs);

@@ -1,5 +1,6 @@
-import { requirementsOf, formatSelector, type LabelSelector, type SelectorRequirement } from '@usher/api';
-import type { Rule, ValidatingWebhook } from '@usher/manifests';
+import { formatSelector, requirementsOf, type LabelSelector, type SelectorRequirement } from '@usher/api';
+import type { ValidatingWebhook } from '@usher/dialects/kubernetes';
+import type { Rule } from '@usher/manifests';
 import { readExemption } from './exemptions.ts';
 import { NAME_LABEL, type Hook, type Selection } from './hooks.ts';
 import type { Registered } from './live.ts';

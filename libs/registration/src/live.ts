@@ -1,13 +1,8 @@
 import type { GroupVersionResource } from '@usher/api';
+import type { ValidatingWebhook, WebhookConfiguration } from '@usher/dialects/kubernetes';
 import type { ApiClient } from '@usher/kube';
-import {
-  formatProblem,
-  isError,
-  loadConfiguration,
-  STATIC_SUFFIX,
-  type ValidatingWebhook,
-  type WebhookConfiguration,
-} from '@usher/manifests';
+import { formatProblem, isError, STATIC_SUFFIX } from '@usher/manifests';
+import { loadConfiguration } from '@usher/sources';
 import type { Phase } from './hooks.ts';
 
 export const WEBHOOK_CONFIGURATIONS: readonly GroupVersionResource[] = ['mutating', 'validating'].map((half) => ({
@@ -46,7 +41,6 @@ export async function readRegistration(client: ApiClient, name: string): Promise
 export async function readStaticRegistration(admissionControlConfigFile: string, name: string): Promise<Registered> {
   const { configuration, problems } = await loadConfiguration({ admissionControlConfigFile });
   if (!configuration) throw new Error(problems.filter(isError).map(formatProblem).join('\n'));
-  const all = [...configuration.mutatingWebhooks, ...configuration.validatingWebhooks];
-  const ours = all.filter(({ metadata }) => metadata.name === name + STATIC_SUFFIX);
+  const ours = configuration.resources.filter(({ metadata }) => metadata.name === name + STATIC_SUFFIX);
   return registeredIn(ours, true);
 }

@@ -1,4 +1,4 @@
-import { configurationFromText } from '@usher/manifests';
+import { configurationFromText } from '@usher/dialects';
 import { documents, POD_RULE, podPolicy } from '@usher/testing';
 import { describe, expect, test } from 'vitest';
 import { describeGap, findGaps } from './coverage.ts';

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { ADMISSION_API_VERSION, STATIC_SUFFIX, type Configuration } from '@usher/manifests';
+import { ADMISSION_API_VERSION } from '@usher/dialects/kubernetes';
+import { STATIC_SUFFIX, type Configuration } from '@usher/manifests';
 import { exemptionFields } from './exemptions.ts';
 import { hooksOf, type Hook, type Phase } from './hooks.ts';
 import { withoutRepeats } from './rules.ts';
@@ -21,7 +22,7 @@ function timeoutOf(phase: Phase, hooks: readonly Hook[]): number {
   const needed =
     phase === 'mutate'
       ? hooks.reduce((sum, { call, reinvoked }) => sum + (call?.timeoutSeconds ?? 0) * (reinvoked ? 2 : 1), 0)
-      : longest('wasm') + longest('webhook');
+      : longest('sandbox') + longest('dispatcher');
   return Math.min(Math.max(needed + MARGIN_SECONDS, MIN_TIMEOUT_SECONDS), MAX_TIMEOUT_SECONDS);
 }
 

@@ -119,7 +119,10 @@ const NO_INVENTORY: Inventory = { kind: unanswered, get: unanswered, list: unans
 
 async function readObjects(file: string | undefined): Promise<KubeObject[] | undefined> {
   if (!file) return undefined;
-  const { formatProblem, isError, readClusterObjects } = await import('@usher/manifests');
+  const [{ formatProblem, isError }, { readClusterObjects }] = await Promise.all([
+    import('@usher/manifests'),
+    import('@usher/sources'),
+  ]);
   const { objects, problems } = await readClusterObjects(file);
   if (problems.some(isError)) throw new CommandError(problems.map(formatProblem).join('\n'), 1);
   return objects;

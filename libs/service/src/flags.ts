@@ -2,14 +2,23 @@ import { DURATION_UNITS, durationMs } from '@usher/basics';
 import { InvalidArgumentError, type Command } from 'commander';
 
 export interface ConfigurationOptions {
-  manifests?: string;
+  manifests?: string[];
+  policies?: string[];
   admissionControlConfigFile?: string;
   authorizationConfig?: string;
 }
 
+/** For a flag that may repeat. */
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 export function configurationFlags(command: Command): void {
   command
-    .option('--manifests <dir>', 'one directory of manifests of any supported kinds')
+    .option(
+      '--policies <path>',
+      'a policy repository of any format: a directory, a file or, offline, -; may repeat',
+      collect,
+    )
+    .option('--manifests <dir>', "a directory of manifests under kube-apiserver's strict rules; may repeat", collect)
     .option('--admission-control-config-file <file>', "kube-apiserver's AdmissionConfiguration")
     .option('--authorization-config <file>', "kube-apiserver's AuthorizationConfiguration");
 }

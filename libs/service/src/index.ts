@@ -6,6 +6,7 @@ export { runCommand, UsherCommand } from './command.ts';
 export {
   clusterFlags,
   clusterObjectsFlag,
+  collect,
   configurationFlags,
   parseCount,
   parseDuration,

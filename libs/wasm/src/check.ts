@@ -1,8 +1,7 @@
+import { wasmPolicyId, type WasmPolicy } from '@usher/dialects/kubewarden';
 import { stringifyJson } from '@usher/json';
-import type { WasmPolicy } from '@usher/manifests';
 import { CHECK_SECONDS } from './limits.ts';
 import type { CompiledModule } from './module/compile.ts';
-import { wasmPolicyId } from './policy.ts';
 import type { Pool } from './pool.ts';
 import type { CheckAnswer, Refusal } from './protocol.ts';
 import type { Work } from './thread.ts';

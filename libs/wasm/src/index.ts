@@ -5,7 +5,7 @@ export {
   type WasmFault,
   type WasmModules,
   type WasmVerdict,
-} from './policy.ts';
+} from '@usher/dialects/kubewarden';
 export { clusterReader, liveClusterReader, objectsClusterReader, type ClusterReader } from './cluster/reader.ts';
 export { createWasmLoader, type LoaderOptions, type ResolvedModules, type WasmLoader } from './loader.ts';
 export { DEFAULT_MAX_QUEUED, SandboxUnavailableError, type PoolOptions } from './pool.ts';

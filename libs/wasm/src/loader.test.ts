@@ -1,10 +1,11 @@
-import { loadConfiguration } from '@usher/manifests';
-import { documents, replaceFile, scratch, until } from '@usher/testing';
+import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { once } from 'node:events';
 import { rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { loadConfiguration } from '@usher/sources';
+import { documents, replaceFile, scratch, until } from '@usher/testing';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseSource } from './fetch/source.ts';
 import { MAX_MODULE_BYTES } from './limits.ts';
@@ -60,7 +61,7 @@ describe('files', () => {
     expect(first.problems).toEqual([]);
     expect(first.files).toEqual([file]);
     expect([...first.modules]).toEqual([[digestOf(probe), probe]]);
-    expect(first.configuration.wasmPolicies.map(({ moduleDigest }) => moduleDigest)).toEqual(
+    expect(wasmPoliciesOf(first.configuration).map(({ moduleDigest }) => moduleDigest)).toEqual(
       Array(2).fill(digestOf(probe)),
     );
     expect(await loader.changed()).toBe(false);
@@ -121,7 +122,7 @@ test("a download's query is sent, and is not kept in the configuration", async (
   const module = 'https://127.0.0.1/policy.wasm?signature=secret';
   const { configuration } = await resolveOne(undefined, { module });
   expect(String(download.mock.calls[0][0])).toBe(module);
-  expect(configuration.wasmPolicies[0].spec.module).toBe('https://127.0.0.1/policy.wasm');
+  expect(wasmPoliciesOf(configuration)[0].spec.module).toBe('https://127.0.0.1/policy.wasm');
 });
 
 describe('a registry', () => {
@@ -196,7 +197,7 @@ describe('a registry', () => {
       ({ url }, response) => url.includes('/manifests/') && response.end(manifests[url.split('/').at(-1)]),
     );
     const { configuration } = await resolveOne(undefined, { module });
-    expect(configuration?.wasmPolicies[0].moduleDigest).toBe(digestOf(probe));
+    expect((configuration && wasmPoliciesOf(configuration)[0])?.moduleDigest).toBe(digestOf(probe));
   });
 
   test('gets credentials when it asks, and the host that it redirects to gets none', async () => {

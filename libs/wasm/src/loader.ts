@@ -1,11 +1,11 @@
-import { canonicalJson } from '@usher/json';
-import type { Configuration, Loaded, Problem, WasmPolicy } from '@usher/manifests';
-import { runCheck } from './check.ts';
 import { messageOf } from '@usher/basics';
+import { wasmPoliciesOf, withWasmPolicies, type WasmModules, type WasmPolicy } from '@usher/dialects/kubewarden';
+import { canonicalJson } from '@usher/json';
+import type { Configuration, Loaded, Problem } from '@usher/manifests';
+import { runCheck } from './check.ts';
 import { fetchModule, fileStamp } from './fetch/fetch.ts';
 import { parseSource, type Source } from './fetch/source.ts';
 import { compileModule, digestOf, type CompiledModule } from './module/compile.ts';
-import type { WasmModules } from './policy.ts';
 import { Pool } from './pool.ts';
 import type { Refusal } from './protocol.ts';
 
@@ -96,7 +96,7 @@ class Resolution {
 
   async run(): Promise<ResolvedModules> {
     const { configuration, partial } = this.#loaded;
-    const policies = (configuration ?? partial).wasmPolicies;
+    const policies = wasmPoliciesOf(configuration ?? partial);
     const results: (WasmPolicy | Problem)[] = [];
     const pending = policies.entries();
     const lane = async (): Promise<void> => {
@@ -108,7 +108,7 @@ class Resolution {
     const problems = results.filter((result) => 'severity' in result);
     const wasmPolicies = results.filter((result) => 'spec' in result);
     return {
-      configuration: configuration && problems.length === 0 ? { ...configuration, wasmPolicies } : undefined,
+      configuration: configuration && problems.length === 0 ? withWasmPolicies(configuration, wasmPolicies) : undefined,
       modules: new Map([...this.#modules].sort(([left], [right]) => (left < right ? -1 : 1))),
       files: [...this.memory.sources.values()].flatMap(({ file }) => file?.path ?? []).sort(),
       problems,

@@ -1,7 +1,7 @@
 // The messages between the pool and its worker threads.
 import type { MessagePort } from 'node:worker_threads';
+import type { WasmAnswer } from '@usher/dialects/kubewarden';
 import type { CompiledModule } from './module/compile.ts';
-import type { WasmAnswer } from './policy.ts';
 
 /** `settings` and `request` are JSON text. */
 export type Task =

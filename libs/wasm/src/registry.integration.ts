@@ -1,3 +1,4 @@
+import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { makeCertificates, pushModule, scratch, startRegistry } from '@usher/testing';
 import { sign, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
@@ -20,7 +21,7 @@ async function withProbe(auth?: object, headers?: Record<string, string>) {
 async function pull(module: string, auths: object = {}) {
   const credentialsFile = join(scratch({ config: JSON.stringify({ auths }) }), 'config');
   const { configuration, problems } = await resolveOne(undefined, { module }, { credentialsFile });
-  return configuration?.wasmPolicies[0].moduleDigest ?? problems[0].message;
+  return (configuration && wasmPoliciesOf(configuration)[0])?.moduleDigest ?? problems[0].message;
 }
 
 test('a module is pulled by tag and by digest, and a wrong digest is refused', async () => {

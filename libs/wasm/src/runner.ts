@@ -1,11 +1,16 @@
+import {
+  wasmPolicyId,
+  type WasmAnswer,
+  type WasmCall,
+  type WasmModules,
+  type WasmPolicy,
+} from '@usher/dialects/kubewarden';
 import { stringifyJson } from '@usher/json';
-import type { WasmPolicy } from '@usher/manifests';
 import { runCheck } from './check.ts';
 import type { AnswerQuestion } from './cluster/questions.ts';
 import type { ClusterReader } from './cluster/reader.ts';
 import { DEFAULT_EVAL_SECONDS } from './limits.ts';
 import { compileModule, type CompiledModule } from './module/compile.ts';
-import { wasmPolicyId, type WasmAnswer, type WasmCall, type WasmModules } from './policy.ts';
 import { Pool, type PoolOptions } from './pool.ts';
 import type { GuestLog } from './protocol.ts';
 import type { Work } from './thread.ts';

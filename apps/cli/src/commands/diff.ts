@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { describeProblem, diffText, diffTraffic, printLines, type DiffOptions } from '@usher/authoring';
 import { stringifyJson } from '@usher/json';
-import { clusterFlags, clusterObjectsFlag, parseCount } from '@usher/service';
+import { clusterFlags, clusterObjectsFlag, collect, parseCount } from '@usher/service';
 import { Option, type Command } from 'commander';
 
 /** A file that is no recording would otherwise be printed line by line. */
@@ -10,9 +10,11 @@ const MAX_PROBLEMS_SHOWN = 100;
 export function configure(command: Command): void {
   command
     .argument('<traffic...>', 'recordings with one AdmissionReview a line: files, directories, or - for standard input')
-    .option('--manifests <dir>', 'the manifests in force')
+    .option('--policies <path>', 'the repository in force; may repeat', collect)
+    .option('--manifests <dir>', 'the manifests in force; may repeat', collect)
     .option('--admission-control-config-file <file>', "the same, from kube-apiserver's AdmissionConfiguration")
-    .requiredOption('--candidate <dir>', 'the manifests that would replace them');
+    .option('--candidate-policies <path>', 'the repository that would replace them; may repeat', collect)
+    .option('--candidate <dir>', 'the manifests that would replace them; may repeat', collect);
   clusterFlags(command);
   clusterObjectsFlag(command);
   command

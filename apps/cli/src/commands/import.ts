@@ -1,5 +1,6 @@
 import { importFiles, manifestsText, type Conversion, type ImportFlags } from '@usher/authoring';
-import { isError, renderProblems } from '@usher/manifests';
+import { isError } from '@usher/manifests';
+import { renderProblems } from '@usher/sources';
 import type { Command } from 'commander';
 
 export function printConversion({ objects, problems }: Conversion): void {

@@ -1,13 +1,9 @@
-import {
-  compareProblems,
-  isError,
-  loadConfiguration,
-  renderProblems,
-  type Loaded,
-  type Problem,
-} from '@usher/manifests';
+import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
+import { compareProblems, isError, type Loaded, type Problem } from '@usher/manifests';
 import { CommandError, configurationFlags, type ConfigurationOptions } from '@usher/service';
+import { renderProblems } from '@usher/sources';
 import { Option, type Command } from 'commander';
+import { loadConfiguration } from '@usher/sources';
 
 interface LintOptions extends ConfigurationOptions {
   output: 'text' | 'json';
@@ -16,7 +12,7 @@ interface LintOptions extends ConfigurationOptions {
 
 /** Fetches each module and lets it judge its settings, as a load would. */
 async function wasmProblems(loaded: Loaded): Promise<Problem[]> {
-  if (loaded.partial.wasmPolicies.length === 0) return [];
+  if (wasmPoliciesOf(loaded.partial).length === 0) return [];
   const { createWasmLoader } = await import('@usher/wasm');
   return (await createWasmLoader().resolve(loaded)).problems;
 }
@@ -27,7 +23,7 @@ function counted(count: number, noun: string): string {
 
 function asText(problems: Problem[], { partial }: Loaded): string {
   if (problems.length === 0) {
-    const objects = Object.values(partial).filter(Array.isArray).flat().length + (partial.authorization ? 1 : 0);
+    const objects = partial.resources.length + (partial.authorization ? 1 : 0);
     return `No problems in ${counted(objects, 'object')}.\n`;
   }
   const errors = problems.filter(isError).length;
@@ -35,10 +31,15 @@ function asText(problems: Problem[], { partial }: Loaded): string {
 }
 
 async function lint(paths: string[], options: LintOptions): Promise<void> {
-  const manifests = options.manifests === undefined ? paths : [options.manifests, ...paths];
-  if (manifests.length === 0 && !options.admissionControlConfigFile && !options.authorizationConfig) {
+  const manifests = [...(options.manifests ?? []), ...paths];
+  if (
+    manifests.length === 0 &&
+    !options.policies &&
+    !options.admissionControlConfigFile &&
+    !options.authorizationConfig
+  ) {
     throw new CommandError(
-      'nothing to lint: give a path, --manifests, --admission-control-config-file or --authorization-config',
+      'nothing to lint: give a path, --policies, --manifests, --admission-control-config-file or --authorization-config',
     );
   }
   const loaded = await loadConfiguration({ ...options, manifests });

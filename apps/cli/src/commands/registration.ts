@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import type { Json } from '@usher/json';
 import { openCluster } from '@usher/kube';
-import { isError, loadConfiguration, renderProblems, stringifyYaml, type Configuration } from '@usher/manifests';
+import { isError, stringifyYaml, type Configuration } from '@usher/manifests';
 import {
   accessObjects,
   authorizationFiles,
@@ -31,7 +31,9 @@ import {
   type ClusterOptions,
   type ConfigurationOptions,
 } from '@usher/service';
+import { renderProblems } from '@usher/sources';
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { loadConfiguration } from '@usher/sources';
 
 const PARTS = ['webhooks', 'static', 'authorization', 'rbac'] as const;
 type Part = (typeof PARTS)[number];
@@ -101,13 +103,14 @@ function readCaBundle(file: string): string {
 
 async function load(options: Options): Promise<Configuration> {
   if (
+    !options.policies &&
     !options.manifests &&
     !options.admissionControlConfigFile &&
     !options.authorizationConfig &&
     !options.apiPolicies
   ) {
     throw new CommandError(
-      'nothing to register: give --manifests, --admission-control-config-file, --authorization-config or --api-policies',
+      'nothing to register: give --policies, --manifests, --admission-control-config-file, --authorization-config or --api-policies',
     );
   }
   const { configuration, problems, unreadable } = await loadConfiguration({ ...options, credentialsElsewhere: true });

@@ -50,7 +50,7 @@ export function configure(command: Command): void {
   configurationFlags(command);
   clusterObjectsFlag(command);
   command
-    .argument('[paths...]', 'suites, or directories to search for them (default: --manifests)')
+    .argument('[paths...]', 'suites, or directories to search for them (default: --policies and --manifests)')
     .option('--call-webhooks', 'call the webhooks that match, as a dry run')
     .option('--require-coverage', 'fail if there is a validation that no case makes fail')
     .option('--watch', 'run again whenever a suite, a policy or an input changes')
@@ -58,13 +58,13 @@ export function configure(command: Command): void {
     .addHelpText(
       'after',
       `
-A suite tests the policies in the parent of its own directory, unless it or --manifests names others.
+A suite tests the policies in the parent of its own directory, unless it, --policies or --manifests names others.
 
 Example:
   usher test examples/policies`,
     )
     .action(async (given: string[], options: Options) => {
-      const paths = given.length ? given : [options.manifests ?? []].flat();
+      const paths = given.length ? given : [options.policies ?? [], options.manifests ?? []].flat();
       if (!paths.length) throw new CommandError('give a suite, or a directory that holds suites');
       if (options.watch) await runOnChanges(paths, options);
       else process.exitCode = await runOnce(paths, options);

@@ -7,9 +7,9 @@ const CONDITION_BUCKETS = [0.001, 0.005, 0.01, 0.025, 0.1, 0.2, 0.25];
 const CONDITIONS = 'apiserver_admission_match_condition_';
 
 /** Upstream's labels. It calls every policy's conditions "validate", those of a mutating policy too. */
-function conditionLabels({ name, plugin }: HookDescription): Record<string, string> {
-  if (!plugin.endsWith('Webhook')) return { name, kind: 'policy', type: 'validate' };
-  return { name, kind: 'webhook', type: plugin === 'MutatingAdmissionWebhook' ? 'admit' : 'validating' };
+function conditionLabels({ name, phase, runsIn }: HookDescription): Record<string, string> {
+  if (runsIn !== 'dispatcher') return { name, kind: 'policy', type: 'validate' };
+  return { name, kind: 'webhook', type: phase === 'mutate' ? 'admit' : 'validating' };
 }
 
 /** Upstream's metrics of policies and match conditions. A series appears with its first event, as it does there. */
@@ -40,13 +40,11 @@ export function policyObserver(registry: Registry): AdmissionObserver {
   const exclusions = counter('exclusions_total', 'Requests that a match condition kept from a webhook.');
 
   return {
-    policy({ name, plugin }, binding) {
+    policy({ name, phase }, binding) {
       const series: Record<string, Observe> = {};
       const create = (enforcement_action: string, error_type: string): Observe => {
         const labels = { policy: name, policy_binding: binding, error_type };
-        return plugin === 'MutatingAdmissionPolicy'
-          ? mutations(labels)
-          : validations({ ...labels, enforcement_action });
+        return phase === 'mutate' ? mutations(labels) : validations({ ...labels, enforcement_action });
       };
       return (action, errorType, seconds) => (series[action + errorType] ??= create(action, errorType))(seconds);
     },

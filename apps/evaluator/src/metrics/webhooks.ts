@@ -1,4 +1,4 @@
-import type { WebhookObserver, WebhookResult } from '@usher/admission';
+import type { WebhookObserver, WebhookResult } from '@usher/dialects/kubernetes';
 import type { Logger } from 'pino';
 import { Counter, Histogram, type Registry } from 'prom-client';
 
@@ -34,8 +34,8 @@ export function webhookObserver(registry: Registry, log: Logger): WebhookObserve
     registers,
   });
 
-  return ({ name, plugin, configuration, failurePolicy }) => {
-    const type = plugin === 'MutatingAdmissionWebhook' ? 'admit' : 'validating';
+  return ({ name, phase, configuration, failurePolicy }) => {
+    const type = phase === 'mutate' ? 'admit' : 'validating';
     return ({ result, operation, seconds, error, ...sample }) => {
       const code = Math.min(sample.code, MAX_CODE);
       const errorType = REJECTIONS[result];

@@ -1,5 +1,5 @@
-import type { CallWasm, WasmObserver, WasmResult } from '@usher/admission';
 import type { Bus } from '@usher/bus';
+import type { CallWasm, WasmObserver, WasmResult } from '@usher/dialects/kubewarden';
 import { SANDBOX_CALL } from '@usher/fleet';
 import { traced } from '@usher/service';
 import type { Logger } from 'pino';

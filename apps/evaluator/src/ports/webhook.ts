@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import type { CallWebhook } from '@usher/admission';
 import { messageOf } from '@usher/basics';
 import { BusTimeout, type Bus } from '@usher/bus';
+import type { CallWebhook } from '@usher/dialects/kubernetes';
 import { WEBHOOK_CALL } from '@usher/fleet';
 import { traced } from '@usher/service';
 

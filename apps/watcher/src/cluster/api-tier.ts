@@ -1,22 +1,22 @@
-import { jsonEqual, type Json } from '@usher/json';
 import type { KubeObject } from '@usher/api';
+import {
+  byName,
+  decodeApiObject,
+  demandsOf,
+  groupVersionOf,
+  selectParameters,
+  STORED_KINDS,
+  type Demand,
+} from '@usher/dialects/kubernetes';
+import { jsonEqual, type Json } from '@usher/json';
 import { ApiError, type ApiClient } from '@usher/kube';
-import { decodeApiObject, type ApiTier, type Parameters, type PolicySet } from '@usher/manifests';
+import type { ApiTier, Kind, Parameters, Resource } from '@usher/manifests';
+import { groupVersion } from '@usher/objects';
 import type { Logger } from 'pino';
 import { followKind, type Collection } from './collection.ts';
-import { byName, demandsOf, groupVersionOf, selectParameters, type Demand } from './parameters.ts';
-
-const GROUP = 'admissionregistration.k8s.io';
-const VERSIONS = ['v1', 'v1beta1', 'v1alpha1'];
-const KINDS: Record<keyof PolicySet, string> = {
-  validatingPolicies: 'ValidatingAdmissionPolicy',
-  validatingBindings: 'ValidatingAdmissionPolicyBinding',
-  mutatingPolicies: 'MutatingAdmissionPolicy',
-  mutatingBindings: 'MutatingAdmissionPolicyBinding',
-};
 
 /** A server without this kind is taken for a wrong address, never for a cluster with no policies. */
-const ALWAYS_SERVED = 'validatingPolicies';
+const ALWAYS_SERVED = (STORED_KINDS[0] as Kind).kind;
 
 /** Gathers the objects of one `kubectl apply` into few swaps. */
 const GATHER_MS = 50;
@@ -38,7 +38,7 @@ export class ApiTierSource {
   readonly #client: ApiClient;
   readonly #log: Logger;
   readonly #onTier: (tier: ApiTier | undefined) => void;
-  readonly #kinds = new Map<keyof PolicySet, Collection>();
+  readonly #kinds = new Map<string, Collection>();
   readonly #parameters = new Map<string, ParameterFeed>();
   #tier: ApiTier | undefined;
   #failure: string | undefined;
@@ -62,9 +62,12 @@ export class ApiTierSource {
   /** Resolves at the first tier or the first failure. */
   start(): Promise<void> {
     const options = { transform: (object: KubeObject) => this.#decode(object), onChange: () => this.#schedule() };
-    for (const [field, kind] of Object.entries(KINDS)) {
-      const collection = followKind(this.#client, { group: GROUP, versions: VERSIONS, kind }, options);
-      this.#kinds.set(field as keyof PolicySet, collection);
+    for (const { apiVersion, otherVersions = [], kind } of STORED_KINDS) {
+      const versions = [apiVersion, ...otherVersions].map((each) => groupVersion(each).version);
+      this.#kinds.set(
+        kind,
+        followKind(this.#client, { group: groupVersion(apiVersion).group, versions, kind }, options),
+      );
     }
     return new Promise((resolve) => (this.#onFirstResult = resolve));
   }
@@ -87,7 +90,7 @@ export class ApiTierSource {
     if (errors.length)
       this.#log.warn({ kind, name: metadata.name, problems: errors.slice(0, 5) }, 'a stored object is invalid');
     // Labels and annotations decide nothing, so a change of them must not cause a swap.
-    return { ...(resource ?? object), metadata: { name: metadata.name } } as KubeObject;
+    return { ...(resource ?? object), metadata: { name: metadata.name }, tier: 'api' } as KubeObject;
   }
 
   #schedule(): void {
@@ -117,26 +120,25 @@ export class ApiTierSource {
 
   #findFailure(): string | undefined {
     if (this.#kinds.get(ALWAYS_SERVED)?.contents().state === 'unserved')
-      return `the server has no ${KINDS[ALWAYS_SERVED]} API`;
+      return `the server has no ${ALWAYS_SERVED} API`;
     return this.#collections().find((collection) => collection.failure)?.failure?.message;
   }
 
   /** Undefined while any part is still on its way. */
   #assemble(): ApiTier | undefined {
-    const lists: Partial<Record<keyof PolicySet, KubeObject[]>> = {};
-    for (const [field, collection] of this.#kinds) {
+    let resources: Resource[] = [];
+    for (const [kind, collection] of this.#kinds) {
       const contents = collection.contents();
-      if (contents.state === 'waiting' || (contents.state === 'unserved' && field === ALWAYS_SERVED)) return undefined;
-      lists[field] = contents.state === 'listed' ? byName(contents.objects) : [];
+      if (contents.state === 'waiting' || (contents.state === 'unserved' && kind === ALWAYS_SERVED)) return undefined;
+      if (contents.state === 'listed') resources = resources.concat(byName(contents.objects));
     }
-    const set = lists as unknown as PolicySet;
-    const demands = demandsOf(set);
+    const demands = demandsOf(resources);
     for (const [key, { collection }] of this.#parameters) {
       if (!demands.has(key) && this.#parameters.delete(key)) void collection.stop();
     }
     const parameters = [...demands].map(([key, demand]) => this.#parametersFor(key, demand));
     if (parameters.includes('waiting')) return undefined;
-    return { state: 'loaded', ...set, parameters: parameters.filter((each) => typeof each === 'object') };
+    return { state: 'loaded', resources, parameters: parameters.filter((each) => typeof each === 'object') };
   }
 
   #feedFor(key: string, { paramKind }: Demand): ParameterFeed {

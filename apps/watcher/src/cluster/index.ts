@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openCluster } from '@usher/kube';
-import type { ApiTier, Configuration } from '@usher/manifests';
+import { withTier, type ApiTier, type Configuration } from '@usher/manifests';
 import { DEFAULT_NAME } from '@usher/registration';
 import { CommandError, type ClusterOptions, type ServiceContext } from '@usher/service';
 import type { Command } from 'commander';
@@ -40,7 +40,7 @@ export async function openClusterWatch(
   const coverage = watchCoverage(context, client, options);
   let files: Configuration | undefined;
   let api: ApiTier | undefined;
-  const recheck = (): void => files && coverage.setConfiguration({ ...files, api });
+  const recheck = (): void => files && coverage.setConfiguration(withTier(files, api));
   const followTier = (tier: ApiTier | undefined): void => {
     onTier(tier);
     api = tier ?? api;

@@ -13,7 +13,7 @@ import {
 } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
 import type { AdmissionRequest } from '@usher/api';
-import type { ReviewState } from '../review-state.ts';
+import type { Lookups } from '../lookups.ts';
 import type { Expression, Scope, Variable } from './compiler.ts';
 import { namespaceValue, requestValue } from './inputs.ts';
 
@@ -47,6 +47,12 @@ interface Evaluated {
   frame: number;
 }
 
+/** The review, as far as expressions need it. */
+export interface ActivationHost {
+  readonly lookups: Lookups;
+  costSinceTurn: number;
+}
+
 const CYCLE = new CelError('the variable refers to itself');
 
 /**
@@ -62,7 +68,7 @@ export class Activation {
   /** Negative once the frame's budget has run out; results then mean nothing. */
   remaining = 0;
 
-  readonly #review: ReviewState;
+  readonly #review: ActivationHost;
   readonly #meter: Meter = { remaining: 0 };
   #scope: Scope | undefined;
   #view: View = VIEWS.conditions;
@@ -74,7 +80,7 @@ export class Activation {
   /** The variable whose expression is running. */
   #reader: Evaluated | undefined;
 
-  constructor(source: AdmissionRequest, review: ReviewState) {
+  constructor(source: AdmissionRequest, review: ActivationHost) {
     this.source = source;
     this.object = source.object ?? null;
     this.oldObject = source.oldObject ?? null;

@@ -1,9 +1,9 @@
+import type { AdmissionRequest } from '@usher/api';
 import { isError } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
-import type { AdmissionRequest } from '@usher/api';
 import { sameVersion } from '../matching/versions.ts';
 import type { ObserveConditions } from '../ports.ts';
-import type { ReviewState } from '../review-state.ts';
+import type { Review } from '../review.ts';
 import { CONDITIONS_COST_BUDGET, OUT_OF_BUDGET, VIEWS, type Activation } from './activation.ts';
 import type { Expression, Scope } from './compiler.ts';
 
@@ -21,7 +21,7 @@ export interface Unmet {
 
 /** Undefined when every condition holds. A false one wins over another's error. Call it inside a step. */
 export function checkConditions(
-  review: ReviewState,
+  review: Review,
   { conditions, scope, observe }: Conditions,
   request: AdmissionRequest,
   params: JsonObject | null,

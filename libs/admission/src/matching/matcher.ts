@@ -8,27 +8,24 @@ import {
   type Labels,
 } from '@usher/api';
 import type { MatchCriteria } from '../hooks.ts';
-import type { ReviewState } from '../review-state.ts';
-import { compileRule, coversRequest, lists, namesVersion, type CompiledRule } from './rules.ts';
-import { apiVersionOf, equivalentsOf, sameVersion, type GroupVersion } from './versions.ts';
-
-export interface Hit {
-  readonly hit: true;
-  /** The version to show the hook, when that is not the one that arrived. */
-  readonly version?: GroupVersion;
-  /** Set when the hook needs a version that Usher cannot give it: the hook's error, not a miss. */
-  readonly problem?: string;
-  /** Set when the rule names a version that may not exist. */
-  readonly assumed?: true;
-}
+import type { Lookups } from '../lookups.ts';
+import { HIT, matchRules, type Hit } from './match-rules.ts';
+import { compileRule, type CompiledRule } from './rules.ts';
 
 export type Selection = Hit | { readonly hit: false; readonly reason: string };
 
-const HIT: Hit = { hit: true };
 const NO_RULE: Selection = { hit: false, reason: 'no rule covers the request' };
 const EXCLUDED: Selection = { hit: false, reason: 'excludeResourceRules cover the request' };
 const OTHER_OBJECT: Selection = { hit: false, reason: "objectSelector does not match the object's labels" };
 const OTHER_NAMESPACE: Selection = { hit: false, reason: "namespaceSelector does not match the namespace's labels" };
+
+/** The review, as far as matching needs it. */
+export interface Matchable {
+  readonly request: AdmissionRequest;
+  readonly current: AdmissionRequest;
+  readonly stamp: number;
+  readonly lookups: Lookups;
+}
 
 const NAME_LABEL = 'kubernetes.io/metadata.name';
 
@@ -57,7 +54,7 @@ export class Matcher {
   }
 
   /** Throws what a lookup throws. */
-  select(review: ReviewState): Selection {
+  select(review: Matchable): Selection {
     if (this.#stamp !== review.stamp) {
       this.#selection = this.#judge(review);
       this.#stamp = review.stamp;
@@ -66,7 +63,7 @@ export class Matcher {
   }
 
   /** The namespace comes last: a failure to read it matters only if all the rest matches. */
-  #judge(review: ReviewState): Selection {
+  #judge(review: Matchable): Selection {
     const request = review.current;
     if (this.#objectSelector && !selectsObject(this.#objectSelector, request)) return OTHER_OBJECT;
     const hit = this.rules ? matchRules(this.rules, this.#equivalent, review) : HIT;
@@ -91,7 +88,7 @@ function selectsObject(selector: LabelMatcher, { operation, object, oldObject }:
   return (object != null && selector(labelsOf(object))) || (oldObject != null && selector(labelsOf(oldObject)));
 }
 
-function selectsNamespace(selector: LabelMatcher, review: ReviewState): boolean {
+function selectsNamespace(selector: LabelMatcher, review: Matchable): boolean {
   const { resource, subResource, operation, namespace, name, object } = review.current;
   if (resource.resource !== 'namespaces') {
     return !namespace || selector(review.lookups.namespace(namespace).metadata.labels);
@@ -99,54 +96,4 @@ function selectsNamespace(selector: LabelMatcher, review: ReviewState): boolean 
   const isWritten = !subResource && (operation === 'CREATE' || operation === 'UPDATE');
   if (isWritten) return selector(object && labelsOf(object));
   return selector(review.lookups.namespace(namespace || (name ?? '')).metadata.labels);
-}
-
-function matchRules(rules: readonly CompiledRule[], equivalent: boolean, review: ReviewState): Hit | undefined {
-  const { request } = review;
-  const asked = request.requestResource ?? request.resource;
-  const wasConverted = !sameVersion(asked, request.resource);
-  let covering: CompiledRule[] | undefined;
-  for (const rule of rules) {
-    if (!coversRequest(rule, request)) continue;
-    if (!wasConverted && namesVersion(rule, asked)) return HIT;
-    (covering ??= []).push(rule);
-  }
-  return covering && (equivalent || wasConverted) ? matchVersion(covering, equivalent, review) : undefined;
-}
-
-/** For rules that cover all but the version: the client's own, or the one that kube-apiserver converted it to. */
-function matchVersion(rules: readonly CompiledRule[], equivalent: boolean, review: ReviewState): Hit | undefined {
-  const { resource, requestResource } = review.request;
-  const asked = requestResource ?? resource;
-  const named = (version: GroupVersion): boolean => rules.some((rule) => namesVersion(rule, version));
-  if (!named(asked)) {
-    if (!equivalent) return undefined;
-    if (named(resource)) return HIT;
-    const mayShareStorage = resource.resource === 'events';
-    if (!mayShareStorage && !rules.some((rule) => lists(rule.groups, resource.group))) return undefined;
-  }
-
-  const { versions, convertible } = equivalentsOf(review.request, review.lookups);
-  const wanted = named(asked) ? asked : firstNamed(rules, versions, resource.group);
-  if (!wanted) return undefined;
-  if (convertible) return { hit: true, version: wanted };
-  if (named(resource)) return HIT;
-  const problem =
-    `failed to convert object version: ${resource.resource} arrived as ${apiVersionOf(resource)}, and Usher cannot ` +
-    `convert it to ${apiVersionOf(wanted)}; name that version in Usher's registration, so that kube-apiserver does`;
-  return versions || wanted === asked ? { hit: true, problem } : { hit: true, problem, assumed: true };
-}
-
-/** Of an unknown resource, any version that a rule names in its group may exist. */
-function firstNamed(
-  rules: readonly CompiledRule[],
-  known: readonly GroupVersion[] | undefined,
-  group: string,
-): GroupVersion | undefined {
-  for (const rule of rules) {
-    const versions = known ?? rule.versions.map((version) => ({ group, version }));
-    const found = versions.find((version) => namesVersion(rule, version));
-    if (found) return found;
-  }
-  return undefined;
 }

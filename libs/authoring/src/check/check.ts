@@ -1,6 +1,7 @@
 import { openCluster } from '@usher/kube';
-import { formatProblem, type Sources } from '@usher/manifests';
+import { formatProblem } from '@usher/manifests';
 import { groupVersion } from '@usher/objects';
+import type { Sources } from '@usher/sources';
 import { knownCluster, readClusterFile } from '../cluster.ts';
 import { problemAt } from '../entries.ts';
 import { assumptions, readPolicies, startPolicies, type Policies } from '../policies.ts';
@@ -103,7 +104,7 @@ export async function check(paths: readonly string[], options: CheckOptions, pro
   try {
     if (!policies.engine.hooks.length)
       throw new Error(
-        `${options.manifests ?? options.admissionControlConfigFile} holds no admission policy or webhook`,
+        `${options.policies ?? options.manifests ?? options.admissionControlConfigFile} holds no admission policy or webhook`,
       );
     const attempt = { operation, userInfo: userOf(options.user, options.group), namespace, explain };
     const report: Report = {

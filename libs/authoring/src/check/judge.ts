@@ -1,5 +1,5 @@
 // Turns an object into the requests that a cluster would make of it, and runs them through the chain.
-import type { Outcome, Phase } from '@usher/admission';
+import type { Decision, Phase } from '@usher/admission';
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import type { AdmissionRequest, KubeObject, UserInfo } from '@usher/api';
 import {
@@ -34,7 +34,7 @@ export interface Attempt {
 
 export interface Judgement {
   request: AdmissionRequest;
-  outcome: Outcome;
+  outcome: Decision;
 }
 
 /** The server adds `system:authenticated` to whoever has a name, and a service account's groups follow from its own. */
@@ -131,9 +131,10 @@ export async function judgeRequest(
   return { request, outcome };
 }
 
-function joined(first: Outcome, second: Outcome): Outcome {
+function joined(first: Decision, second: Decision): Decision {
   return {
     ...second,
+    hooks: [...first.hooks, ...second.hooks],
     violations: [...first.violations, ...second.violations],
     warnings: [...new Set([...first.warnings, ...second.warnings])],
     auditAnnotations: new Map([...first.auditAnnotations, ...second.auditAnnotations]),

@@ -1,10 +1,10 @@
-import type { TraceStep, Violation } from '@usher/admission';
-import type { JsonObject } from '@usher/json';
+import { fullName, type TraceStep, type Violation } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
+import type { JsonObject } from '@usher/json';
 import type { Position } from '@usher/manifests';
 import { apiVersionOf, select } from '@usher/objects';
 import { diff } from '@usher/patch';
-import { nameOf, type Policies } from '../policies.ts';
+import type { Policies } from '../policies.ts';
 import { redactPair } from '../redact.ts';
 import { oneLine } from '../text.ts';
 import type { Judgement } from './judge.ts';
@@ -32,7 +32,7 @@ function findingOf(policies: Policies, violation: Violation, trace: readonly Tra
       each.type === 'validation' && each.hook === hook && each.binding === binding && each.expression === expression,
   );
   return {
-    policy: nameOf(hook),
+    policy: fullName(hook),
     binding,
     action: strongestAction(violation),
     cause,
@@ -71,14 +71,14 @@ function summarizeOne(
 ): Omit<Result, 'object' | 'pod'> {
   const { trace } = outcome;
   const stepOf = (step: TraceStep): Step => ({
-    policy: nameOf(step.hook),
+    policy: fullName(step.hook),
     binding: step.binding,
     text: describeStep(step),
   });
   const violations = outcome.violations.map((violation) => findingOf(policies, violation, trace));
   const ignored = trace.filter(({ type }) => type === 'ignored').map(stepOf);
-  const leftOut = [...new Set(outcome.leftOut.map(nameOf))];
-  const passed = new Set(trace.filter(({ type }) => type === 'matched').map(({ hook }) => nameOf(hook)));
+  const leftOut = [...new Set(outcome.leftOut.map(fullName))];
+  const passed = new Set(trace.filter(({ type }) => type === 'matched').map(({ hook }) => fullName(hook)));
   for (const name of [...leftOut, ...[...violations, ...ignored].map(({ policy }) => policy)]) passed.delete(name);
   return {
     operation: request.operation,
@@ -88,7 +88,7 @@ function summarizeOne(
     warnings: outcome.warnings,
     ignored,
     mutations: trace.flatMap((step) =>
-      step.type === 'mutated' ? mutationOf(request, nameOf(step.hook), step.before, step.after) : [],
+      step.type === 'mutated' ? mutationOf(request, fullName(step.hook), step.before, step.after) : [],
     ),
     passed: [...passed],
     leftOut,

@@ -1,14 +1,7 @@
 // Reads the files of `usher import` and `usher export`. Both reject when a file cannot be read or there is nothing to do.
-import {
-  expandLists,
-  formatProblem,
-  isError,
-  loadConfiguration,
-  loadText,
-  readDocuments,
-  type Documents,
-  type Sources,
-} from '@usher/manifests';
+import { loadText } from '@usher/dialects';
+import { expandLists, formatProblem, isError, readDocuments, type Documents } from '@usher/manifests';
+import { loadConfiguration, type Sources } from '@usher/sources';
 import { readClusterFile } from '../cluster.ts';
 import { displayName, listFiles, readWhole, STANDARD_INPUT } from '../files.ts';
 import { exportObjects, type ExportOptions } from './export.ts';

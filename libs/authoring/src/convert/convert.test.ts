@@ -1,15 +1,16 @@
 import { join } from 'node:path';
 import { compile, createEnvironment, types } from '@usher/cel';
+import { configurationFromText, loadText , toLists } from '@usher/dialects';
 import type { Json } from '@usher/json';
-import { configurationFromText, expandLists, loadText, readDocuments } from '@usher/manifests';
+import { expandLists, readDocuments } from '@usher/manifests';
 import { documents, fixture, POD_RULE, runUsher, scratch } from '@usher/testing';
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { exportObjects } from './export.ts';
 import { importObjects, type ImportOptions } from './import.ts';
 import { dynamicLiteral } from './inline-parameters.ts';
 import { manifestsText } from './objects.ts';
 import { DEPLOYMENTS, OTHER_KINDS, REPLICA_LIMIT } from './test-support/replica-limit.ts';
+import fc from 'fast-check';
 
 const apiVersion = 'admissionregistration.k8s.io/v1';
 const paramKind = { apiVersion: 'v1', kind: 'ConfigMap' };
@@ -42,7 +43,7 @@ const importText = (text: string, options?: ImportOptions) =>
 async function imported(...objects: object[]) {
   const { objects: converted, problems } = importText(documents(...objects));
   expect(problems).toEqual([]);
-  return configurationFromText(manifestsText(converted));
+  return configurationFromText(manifestsText(converted)).then(toLists);
 }
 
 describe('import', () => {

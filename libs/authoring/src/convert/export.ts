@@ -1,5 +1,6 @@
+import { ADMISSION_API_VERSION } from '@usher/dialects/kubernetes';
 import type { Json, JsonObject } from '@usher/json';
-import { ADMISSION_API_VERSION, STATIC_SUFFIX, type Document, type Problem } from '@usher/manifests';
+import { STATIC_SUFFIX, type Document, type Problem } from '@usher/manifests';
 import { asWarning, describeObject, mappingOf, renamed, withoutServerFields, type Conversion } from './objects.ts';
 
 export const MUTATING_POLICY_VERSIONS = ['v1', 'v1beta1', 'v1alpha1'] as const;

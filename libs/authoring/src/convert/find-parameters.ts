@@ -1,5 +1,6 @@
 import { compileSelector, type KubeObject } from '@usher/api';
-import type { ParamKind, ParamRef } from '@usher/manifests';
+import type { ParamRef } from '@usher/dialects/kubernetes';
+import type { ParamKind } from '@usher/manifests';
 
 export type Found = { parameters: (KubeObject | null)[] } | { refusal: string; hint?: string };
 

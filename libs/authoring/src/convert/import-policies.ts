@@ -1,6 +1,7 @@
-import type { JsonObject } from '@usher/json';
 import type { KubeObject } from '@usher/api';
-import type { AdmissionPolicy, AdmissionPolicyBinding, Document, Path, Problem, Resource } from '@usher/manifests';
+import type { AdmissionPolicy, AdmissionPolicyBinding } from '@usher/dialects/kubernetes';
+import type { JsonObject } from '@usher/json';
+import type { Document, Path, Problem, Resource } from '@usher/manifests';
 import { findParameters } from './find-parameters.ts';
 import { inlineParameter } from './inline-parameters.ts';
 import { describeObject, mappingOf } from './objects.ts';

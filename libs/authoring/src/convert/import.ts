@@ -1,18 +1,13 @@
-import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import type { KubeObject } from '@usher/api';
+import { ENTRIES } from '@usher/dialects';
 import {
   ADMISSION_API_VERSION,
   asStableVersion,
-  compareProblems,
-  decodeDocument,
-  isError,
-  KINDS,
-  STATIC_SUFFIX,
   type AdmissionPolicy,
   type AdmissionPolicyBinding,
-  type Document,
-  type Problem,
-} from '@usher/manifests';
+} from '@usher/dialects/kubernetes';
+import { isJsonObject, type Json, type JsonObject } from '@usher/json';
+import { compareProblems, decodeDocument, isError, STATIC_SUFFIX, type Document, type Problem } from '@usher/manifests';
 import { importLoneBinding, importPolicy, refusal, type Valid, type Written } from './import-policies.ts';
 import { describeObject, mappingOf, renamed, withoutServerFields, type Conversion } from './objects.ts';
 
@@ -25,6 +20,8 @@ export interface ImportOptions {
 
 /** The valid objects by `kind/name`, with undefined for each that is not. */
 type Index = Map<string, Valid | undefined>;
+
+const KINDS = ENTRIES.flatMap(({ present }) => present?.kinds ?? []);
 
 const isSupported = ({ kind }: JsonObject): boolean => KINDS.some((each) => each.kind === kind);
 const withSuffix = (name: string): string => (name.endsWith(STATIC_SUFFIX) ? name : name + STATIC_SUFFIX);
@@ -71,7 +68,7 @@ function asRefusal(problem: Problem, object: JsonObject): Problem {
 function indexValid(supported: Written[], problems: Problem[]): Index {
   const index: Index = new Map();
   for (const { object, document } of supported) {
-    const { resource, problems: found } = decodeDocument({ ...document, value: object }, 'api');
+    const { resource, problems: found } = decodeDocument({ ...document, value: object }, KINDS, 'api');
     for (const problem of found) problems.push(isError(problem) ? asRefusal(problem, object) : problem);
     const key = keyOf(object.kind, mappingOf(object.metadata));
     if (!index.has(key)) index.set(key, resource && { object, document, resource });
@@ -108,7 +105,7 @@ function asStatic(group: Written[], taken: Set<string>, problems: Problem[]): Js
   const objects = group.map((written) => {
     const { object: api, document } = written;
     const object = api.apiVersion === ADMISSION_API_VERSION ? renamed(api, withSuffix) : api;
-    for (const { field, message } of decodeDocument({ ...document, value: object }, 'static').problems.filter(
+    for (const { field, message } of decodeDocument({ ...document, value: object }, KINDS, 'static').problems.filter(
       isError,
     )) {
       problems.push(refusal(written, [], `as a static manifest it is invalid: ${field}: ${message}`));

@@ -1,6 +1,7 @@
 import { compile } from '@usher/cel';
+import type { AdmissionPolicy } from '@usher/dialects/kubernetes';
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
-import { admissionEnvironment, compileVariables, type AdmissionPolicy, type AdmissionScope } from '@usher/manifests';
+import { admissionEnvironment, compileVariables, type AdmissionScope } from '@usher/manifests';
 import { mappingOf } from './objects.ts';
 
 const EXPRESSION_KEYS = new Set(['expression', 'messageExpression', 'valueExpression']);

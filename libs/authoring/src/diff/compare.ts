@@ -1,10 +1,9 @@
 // What differs between two outcomes of one request, and which policy it is due to.
-import type { HookDescription, Outcome, Plugin } from '@usher/admission';
-import { canonicalJson, jsonEqual, stringifyJson } from '@usher/json';
+import { fullName, type Decision, type HookDescription } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
+import { canonicalJson, jsonEqual, stringifyJson } from '@usher/json';
 import { diff } from '@usher/patch';
 import { strongestAction } from '../check/summarize.ts';
-import { nameOf } from '../policies.ts';
 import { redactPair } from '../redact.ts';
 
 export const CHANGES = {
@@ -40,49 +39,44 @@ type Effect = [policy: string, aspect: Aspect, text: string];
 /** For what no single policy accounts for, such as a warning that names none. */
 const CHAIN = '(the chain)';
 const ASPECTS = { Deny: 'denial', Warn: 'warning', Audit: 'audit' } as const;
-const STAGES: Plugin[] = [
-  'MutatingAdmissionPolicy',
-  'MutatingWasmPolicy',
-  'MutatingAdmissionWebhook',
-  'ValidatingAdmissionPolicy',
-  'ValidatingWasmPolicy',
-  'ValidatingAdmissionWebhook',
-];
 
 /** All that a caller or the audit log would get, but the patch. */
-function answerOf({ allowed, status, warnings, auditAnnotations, leftOut }: Outcome): string {
+function answerOf({ allowed, status, warnings, auditAnnotations, leftOut }: Decision): string {
   return canonicalJson([allowed, status, warnings, [...auditAnnotations], leftOut]);
 }
 
-export function sameOutcome(left: Outcome, right: Outcome): boolean {
+export function sameOutcome(left: Decision, right: Decision): boolean {
   // A denial carries no patch.
   return answerOf(left) === answerOf(right) && (!left.allowed || jsonEqual(left.object, right.object));
 }
 
-const stageOf = (hook: HookDescription | undefined): number => (hook ? STAGES.indexOf(hook.plugin) : -1);
-
-function lastStage({ violations }: Outcome): number {
-  const denial = violations.find(({ actions }) => actions.includes('Deny'));
-  return denial ? stageOf(denial.hook) : STAGES.length;
+/** Where in the chain a hook runs. A denial ends the chain after its place. */
+function stageOf(hook: HookDescription | undefined): number {
+  return hook ? (hook.phase === 'mutate' ? 0 : 3) + [undefined, 'sandbox', 'dispatcher'].indexOf(hook.runsIn) : -1;
 }
 
-function patchText(request: AdmissionRequest, before: Outcome['object'], after: Outcome['object']): string {
+function lastStage({ violations }: Decision): number {
+  const denial = violations.find(({ actions }) => actions.includes('Deny'));
+  return denial ? stageOf(denial.hook) : Infinity;
+}
+
+function patchText(request: AdmissionRequest, before: Decision['object'], after: Decision['object']): string {
   return stringifyJson(diff(...redactPair(request, before, after)));
 }
 
 /** A stage that one side never reached says nothing about its policies, so `through` is the last that both did. */
-function effectsOf(request: AdmissionRequest, outcome: Outcome, through: number, withPatches: boolean): Effect[] {
+function effectsOf(request: AdmissionRequest, outcome: Decision, through: number, withPatches: boolean): Effect[] {
   const reached = (hook: HookDescription | undefined): boolean => stageOf(hook) <= through;
   return [
     ...outcome.violations
       .filter(({ hook }) => reached(hook))
-      .map((each): Effect => [nameOf(each.hook), ASPECTS[strongestAction(each)], each.message]),
+      .map((each): Effect => [fullName(each.hook), ASPECTS[strongestAction(each)], each.message]),
     ...outcome.leftOut
       .filter(reached)
-      .map((hook): Effect => [nameOf(hook), 'call', `failurePolicy ${hook.failurePolicy}`]),
+      .map((hook): Effect => [fullName(hook), 'call', `failurePolicy ${hook.failurePolicy}`]),
     ...outcome.trace.flatMap((step): Effect[] =>
       withPatches && step.type === 'mutated'
-        ? [[nameOf(step.hook), 'patch', patchText(request, step.before, step.after)]]
+        ? [[fullName(step.hook), 'patch', patchText(request, step.before, step.after)]]
         : [],
     ),
   ];
@@ -109,10 +103,10 @@ function changesBetween(before: Effect[], after: Effect[]): Change[] {
 }
 
 /** The answer as a client gets it, under the policy that each part names, if it names one. */
-function answerEffects(request: AdmissionRequest, outcome: Outcome): Effect[] {
+function answerEffects(request: AdmissionRequest, outcome: Decision): Effect[] {
   const { status, warnings, auditAnnotations, object, violations } = outcome;
   const named = (text: string): string =>
-    violations.map(({ hook }) => nameOf(hook)).find((name) => text.includes(name)) ?? CHAIN;
+    violations.map(({ hook }) => fullName(hook)).find((name) => text.includes(name)) ?? CHAIN;
   const denial = status && `${status.code} ${status.reason}: ${status.message}`;
   return [
     denial ? [named(denial), 'denial', denial] : [CHAIN, 'patch', patchText(request, request.object ?? null, object)],
@@ -122,7 +116,7 @@ function answerEffects(request: AdmissionRequest, outcome: Outcome): Effect[] {
 }
 
 /** For traced outcomes that are not the same. Gives at least one change. */
-export function compareOutcomes(request: AdmissionRequest, before: Outcome, after: Outcome): Change[] {
+export function compareOutcomes(request: AdmissionRequest, before: Decision, after: Decision): Change[] {
   const through = Math.min(lastStage(before), lastStage(after));
   const withPatches = before.allowed && after.allowed && !jsonEqual(before.object, after.object);
   const changes = changesBetween(

@@ -1,21 +1,24 @@
-// Replays traffic through two configurations. It keeps counts and a few examples, so memory does not grow with it.
-import type { Outcome } from '@usher/admission';
-import { canonicalJson } from '@usher/json';
+import { fullName, type Decision } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
+import { authorizationPoliciesOf } from '@usher/dialects/usher';
+import { canonicalJson } from '@usher/json';
 import { openCluster } from '@usher/kube';
-import type { Position, Problem, Sources } from '@usher/manifests';
+import type { Position, Problem } from '@usher/manifests';
+import type { Sources } from '@usher/sources';
 import { describeSubject } from '../check/result.ts';
 import { subjectOf } from '../check/summarize.ts';
 import { knownCluster, readClusterFile } from '../cluster.ts';
 import { problemAt, readEntries, requestOf } from '../entries.ts';
 import { displayName, listFiles } from '../files.ts';
-import { assumptions, nameOf, readPolicies, startPolicies, type Policies } from '../policies.ts';
+import { assumptions, readPolicies, startPolicies, type Policies } from '../policies.ts';
 import { shortened } from '../text.ts';
 import { compareOutcomes, sameOutcome, type Change } from './compare.ts';
+// Replays traffic through two configurations. It keeps counts and a few examples, so memory does not grow with it.
 
 /** Named as the flags of `usher diff`. */
 export interface DiffOptions extends Sources {
-  candidate: string;
+  candidate?: string | string[];
+  candidatePolicies?: string | string[];
   kubeconfig?: string;
   inCluster?: boolean;
   clusterObjects?: string;
@@ -61,7 +64,7 @@ class Replay {
   async add(request: AdmissionRequest, position: Position): Promise<void> {
     this.summary.reviews++;
     const plain = await this.#review(request);
-    for (const { leftOut } of plain) for (const hook of leftOut) this.leftOut.add(nameOf(hook));
+    for (const { leftOut } of plain) for (const hook of leftOut) this.leftOut.add(fullName(hook));
     if (sameOutcome(...plain)) return;
 
     // Only a trace tells whose patch it was, and tracing is slow.
@@ -78,7 +81,7 @@ class Replay {
     }
   }
 
-  async #review(request: AdmissionRequest, trace?: 'steps'): Promise<[Outcome, Outcome]> {
+  async #review(request: AdmissionRequest, trace?: 'steps'): Promise<[Decision, Decision]> {
     const [current, candidate] = this.#sides;
     const context = { skipWebhooks: true, trace };
     return [
@@ -117,8 +120,9 @@ export async function diffTraffic(
   options: DiffOptions,
   onProblem: (problem: Problem) => void,
 ): Promise<DiffReport> {
+  if (!options.candidate && !options.candidatePolicies) throw new Error('give --candidate-policies or --candidate');
   const current = await readPolicies(options);
-  const candidate = await readPolicies({ manifests: options.candidate });
+  const candidate = await readPolicies({ manifests: options.candidate, policies: options.candidatePolicies });
   // A missing file is named before the others take their time.
   for (const path of paths) await listFiles(path);
   const cluster = knownCluster(await readClusterFile(options.clusterObjects), await openCluster(options));
@@ -131,8 +135,8 @@ export async function diffTraffic(
     if (replay.leftOut.size)
       notes.push(`webhooks are not called, and these were left out: ${[...replay.leftOut].join(', ')}`);
     if (
-      canonicalJson(current.configuration.authorizationPolicies) !==
-      canonicalJson(candidate.configuration.authorizationPolicies)
+      canonicalJson(authorizationPoliciesOf(current.configuration)) !==
+      canonicalJson(authorizationPoliciesOf(candidate.configuration))
     ) {
       notes.push(
         'the AuthorizationPolicies differ too, which recorded admission traffic cannot show: see `usher test`',

@@ -1,10 +1,9 @@
 // Each function gives the ways in which what happened is not what a case expects.
-import type { HookDescription } from '@usher/admission';
+import { fullName, type HookDescription } from '@usher/admission';
 import type { Verdict } from '@usher/authorization';
 import { getOwn, isJsonObject, jsonEqual, stringifyJson, type Json } from '@usher/json';
 import { formatPath, type Path } from '@usher/manifests';
 import type { Judgement } from '../check/judge.ts';
-import { nameOf } from '../policies.ts';
 import { redactPair } from '../redact.ts';
 import { shortened } from '../text.ts';
 import type { Expectation } from './suite.ts';
@@ -73,7 +72,7 @@ export function admissionFailures(
   const violations = outcomes.flatMap((outcome) => outcome.violations);
   const steps = outcomes.flatMap(({ trace }) => trace).filter(({ hook }) => counts(hook));
   const denials = violations.filter(({ hook, actions }) => counts(hook) && actions.includes('Deny'));
-  const others = violations.filter(({ hook }) => !counts(hook)).map(({ hook }) => `'${nameOf(hook)}'`);
+  const others = violations.filter(({ hook }) => !counts(hook)).map(({ hook }) => `'${fullName(hook)}'`);
   const warnings = outcomes
     .flatMap((outcome) => outcome.warnings)
     .filter((text) => !others.some((name) => text.includes(name)));

@@ -1,11 +1,13 @@
 import { resolve } from 'node:path';
-import type { HookDescription } from '@usher/admission';
-import { STATIC_SUFFIX, type Position, type Problem, type Sources } from '@usher/manifests';
+import { fullName, type HookDescription } from '@usher/admission';
+import { authorizationPoliciesOf } from '@usher/dialects/usher';
+import { STATIC_SUFFIX, type Position, type Problem } from '@usher/manifests';
+import type { Sources } from '@usher/sources';
 import { judgeObject, judgeRequest, type Judgement } from '../check/judge.ts';
 import { summarize } from '../check/summarize.ts';
 import { knownCluster, readClusterFile } from '../cluster.ts';
 import { problemAt } from '../entries.ts';
-import { localAuthorizer, nameOf, readPolicies, startPolicies, type Policies, type PolicyFiles } from '../policies.ts';
+import { localAuthorizer, readPolicies, startPolicies, type Policies, type PolicyFiles } from '../policies.ts';
 import { detailLines } from '../report/text.ts';
 import { admissionFailures, authorizationFailures } from './expectations.ts';
 import { findSuites, type Case, type Suite } from './suite.ts';
@@ -91,7 +93,7 @@ class Run {
     { policy, expect }: Case,
     input: Extract<Case['input'], { question: unknown }>,
   ): Promise<Findings | undefined> {
-    const all = this.#policies.configuration.authorizationPolicies;
+    const all = authorizationPoliciesOf(this.#policies.configuration);
     const rules = all.filter(({ metadata }) => !policy || metadata.name === policy.name);
     if (!rules.length) return undefined;
     const chain = await localAuthorizer(rules, async function* () {
@@ -107,7 +109,7 @@ class Run {
   ): Promise<Findings | undefined> {
     const policies = this.#policies;
     const isNamed = (hook: HookDescription): boolean =>
-      [nameOf(hook), hook.name, hook.configuration].some(
+      [fullName(hook), hook.name, hook.configuration].some(
         (name) => name === policy?.name || name === policy?.name + STATIC_SUFFIX,
       );
     const hooks = policy && policies.engine.hooks.filter(isNamed);
@@ -123,7 +125,7 @@ class Run {
         this.#target.neverFailed?.delete(validationKey(step.hook, step.index));
     }
     const leftOut = outcomes.flatMap((outcome) => outcome.leftOut);
-    this.#report.leftOut = [...new Set([...this.#report.leftOut, ...leftOut.map(nameOf)])];
+    this.#report.leftOut = [...new Set([...this.#report.leftOut, ...leftOut.map(fullName)])];
 
     const failures = admissionFailures(expect, judgements, hooks);
     if (hooks?.some((hook) => leftOut.includes(hook))) failures.push('the webhook was left out: give --call-webhooks');
@@ -131,7 +133,7 @@ class Run {
     const details = results.flatMap(({ explanation, ...result }) =>
       detailLines({
         ...result,
-        explanation: hooks && explanation?.filter((step) => hooks.some((hook) => nameOf(hook) === step.policy)),
+        explanation: hooks && explanation?.filter((step) => hooks.some((hook) => fullName(hook) === step.policy)),
       }),
     );
     return { failures, details };
@@ -145,7 +147,7 @@ export async function runSuites(
   onPath?: (path: string) => void,
 ): Promise<TestReport> {
   const { suites, problems, files } = await findSuites(paths);
-  const given = options.manifests ?? options.admissionControlConfigFile;
+  const given = options.policies ?? options.manifests ?? options.admissionControlConfigFile;
   const sourcesOf = (suite: Suite): string[] => [given ?? suite.manifests].flat();
   for (const path of [...files, ...suites.flatMap(sourcesOf)]) onPath?.(path);
   const clusterObjects = await readClusterFile(options.clusterObjects);

@@ -1,5 +1,5 @@
 import type { ResourceAttributes, SubjectAccessReviewSpec } from '@usher/api';
-import type { AuthorizationPolicy } from '@usher/manifests';
+import type { AuthorizationPolicy } from '@usher/dialects/usher';
 import type { AuthorizerMetrics } from '../metrics.ts';
 
 export const asking = (attributes: ResourceAttributes = {}, user = 'jane'): SubjectAccessReviewSpec => ({

@@ -1,5 +1,5 @@
-import type { WasmAnswer, WasmCall } from '@usher/wasm';
 import { defineCall } from '@usher/bus';
+import type { WasmAnswer, WasmCall } from '@usher/dialects/kubewarden';
 
 export interface SandboxRequest extends WasmCall {
   /** The configuration version that names the policy. */

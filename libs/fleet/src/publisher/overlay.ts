@@ -1,4 +1,4 @@
-import type { ApiTier } from '@usher/manifests';
+import { apiTierOf, type ApiTier } from '@usher/manifests';
 import type { Refusal } from '../entry.ts';
 import { withApiTier, type PackedSnapshot } from '../snapshot.ts';
 
@@ -33,9 +33,11 @@ export class ApiOverlay {
 
   /** What to publish for these files. They keep the live tier, if there is one. */
   over(files: PackedSnapshot, live: PackedSnapshot | undefined): PackedSnapshot {
-    const tier = [live?.configuration.api, this.#tier, this.saved?.configuration.api].find(
-      (each) => each?.state === 'loaded',
-    );
+    const tier = [
+      live && apiTierOf(live.configuration),
+      this.#tier,
+      this.saved && apiTierOf(this.saved.configuration),
+    ].find((each) => each?.state === 'loaded');
     return files.configuration.api && tier ? withApiTier(files, tier) : files;
   }
 

@@ -1,8 +1,8 @@
 // A guest's answers are checked here, on its own thread and within its deadline.
-import { getOwn, isJsonObject, parseJson, type Json, type JsonObject } from '@usher/json';
 import { isUtf8 } from 'node:buffer';
 import { messageOf } from '@usher/basics';
-import type { WasmVerdict } from '../policy.ts';
+import type { WasmVerdict } from '@usher/dialects/kubewarden';
+import { getOwn, isJsonObject, parseJson, type Json, type JsonObject } from '@usher/json';
 
 type Guard<T extends Json> = readonly [description: string, test: (value: Json) => value is T];
 

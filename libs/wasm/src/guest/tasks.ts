@@ -1,4 +1,4 @@
-import type { WasmVerdict } from '../policy.ts';
+import type { WasmVerdict } from '@usher/dialects/kubewarden';
 import type { CheckAnswer, Refusal, Task } from '../protocol.ts';
 import { wasm, type Imports } from '../webassembly.ts';
 import { readSettingsAnswer, readVerdict } from './answers.ts';

@@ -1,9 +1,9 @@
 // OPA's Wasm ABI, version 1, as Kubewarden's `opa` and `gatekeeper` modes use it.
-import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
 import { messageOf } from '@usher/basics';
+import type { WasmVerdict } from '@usher/dialects/kubewarden';
+import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
 import { readGatekeeperVerdict, readOpaVerdict } from '../guest/answers.ts';
 import { checkOutputSize, type Session } from '../guest/session.ts';
-import type { WasmVerdict } from '../policy.ts';
 import type { Task } from '../protocol.ts';
 import type { Imports, Module } from '../webassembly.ts';
 import { BUILTINS } from './builtins.ts';

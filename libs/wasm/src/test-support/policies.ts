@@ -1,7 +1,9 @@
-import { stringifyJson } from '@usher/json';
-import { configurationFromText, loadConfiguration } from '@usher/manifests';
-import { documents, POD_RULE, podRequest, scratch, usherPath } from '@usher/testing';
+import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { pathToFileURL } from 'node:url';
+import { configurationFromText } from '@usher/dialects';
+import { stringifyJson } from '@usher/json';
+import { loadConfiguration } from '@usher/sources';
+import { documents, POD_RULE, podRequest, scratch, usherPath } from '@usher/testing';
 import { onTestFinished } from 'vitest';
 import { createWasmLoader, type LoaderOptions } from '../loader.ts';
 import { digestOf } from '../module/compile.ts';
@@ -32,7 +34,9 @@ export async function resolveOne(module: Uint8Array | undefined, spec: object = 
 export async function loadGuest(module: Uint8Array, spec: object = {}, options: RunnerOptions = {}) {
   const logs: GuestLog[] = [];
   const runner = createWasmRunner({ workerUrl, log: (_policy, entry) => logs.push(entry), ...options });
-  const { wasmPolicies } = await configurationFromText(documents(wasmPolicy('test', spec), wasmPolicy('other')));
+  const wasmPolicies = wasmPoliciesOf(
+    await configurationFromText(documents(wasmPolicy('test', spec), wasmPolicy('other'))),
+  );
   const policies = wasmPolicies.map((policy) => ({ ...policy, moduleDigest: digestOf(module) }));
   const modules = new Map([[digestOf(module), module]]);
   const loaded = await runner.load(policies, modules);

@@ -1,0 +1,142 @@
+import type { Status, StatusCause } from '@usher/api';
+import type { Decision, Failure, HookDecision, TraceStep, Violation } from './decision.ts';
+import type { HookDescription } from './hooks.ts';
+
+/** The stage in which a failure happened, as far as the answer needs it. */
+export interface Speaker {
+  answer?(denials: readonly Failure[]): Status;
+}
+
+interface Entry {
+  readonly failure: Failure;
+  readonly speaker: Speaker | undefined;
+}
+
+const NONE: readonly never[] = Object.freeze([]);
+const NO_ANNOTATIONS: ReadonlyMap<string, string> = new Map();
+
+/** Most hooks pass, and a pass is the same for every request. */
+const passes = new WeakMap<HookDescription, HookDecision>();
+
+function passOf(hook: HookDescription): HookDecision {
+  let pass = passes.get(hook);
+  if (!pass) passes.set(hook, (pass = { hook, evaluation: 'passed', action: 'none' }));
+  return pass;
+}
+
+export const denies = ({ actions }: Violation): boolean => actions.includes('Deny');
+
+/** What the hooks made of one request, and the decision that follows. Most requests need none of its collections. */
+export class Ledger {
+  denied = false;
+
+  readonly #passes: HookDecision[] = [];
+  /** What is neither a pass nor a failure: an ignored error, a mutation, a webhook that was left out. */
+  #notes: HookDecision[] | undefined;
+  #entries: Entry[] | undefined;
+  /** A failure stands in these lists for its own warning and annotation, which keeps their order. */
+  #warnings: (string | Failure)[] | undefined;
+  #annotations: (readonly [string, string] | Failure)[] | undefined;
+  #trace: TraceStep[] | undefined;
+
+  /** A hook's bindings follow each other, and count as one. */
+  ran(hook: HookDescription): void {
+    if (this.#passes.at(-1)?.hook !== hook) this.#passes.push(passOf(hook));
+  }
+
+  note(decision: HookDecision): void {
+    (this.#notes ??= []).push(decision);
+  }
+
+  fail(failure: Failure, speaker: Speaker | undefined): void {
+    (this.#entries ??= []).push({ failure, speaker });
+    this.denied ||= denies(failure);
+    if (failure.warning) (this.#warnings ??= []).push(failure);
+    if (failure.annotation) (this.#annotations ??= []).push(failure);
+  }
+
+  warn(text: string): void {
+    if (text) (this.#warnings ??= []).push(text);
+  }
+
+  annotate(key: string, value: string): void {
+    (this.#annotations ??= []).push([key, value]);
+  }
+
+  trace(step: TraceStep): void {
+    (this.#trace ??= []).push(step);
+  }
+
+  decide(object: Decision['object']): Decision {
+    const entries = this.#entries ?? NONE;
+    const notes = this.#notes ?? NONE;
+    return {
+      allowed: !this.denied,
+      hooks: entries === notes ? this.#passes : hookDecisions(this.#passes, notes, entries),
+      status: this.denied ? statusOf(entries.filter(({ failure }) => denies(failure))) : undefined,
+      violations: entries === NONE ? NONE : entries.map(({ failure }) => violationOf(failure)),
+      warnings: this.#warnings ? [...new Set(this.#warnings.map(warningOf))] : NONE,
+      auditAnnotations: this.#annotations ? firstValues(this.#annotations) : NO_ANNOTATIONS,
+      object,
+      leftOut: notes === NONE ? NONE : [...new Set(notes.filter(isLeftOut).map(({ hook }) => hook as HookDescription))],
+      trace: this.#trace ?? NONE,
+    };
+  }
+}
+
+const isLeftOut = ({ evaluation }: HookDecision): boolean => evaluation === 'skipped';
+const warningOf = (each: string | Failure): string => (typeof each === 'string' ? each : (each.warning as string));
+
+function violationOf({
+  status: _status,
+  warning: _warning,
+  annotation: _annotation,
+  ...violation
+}: Failure): Violation {
+  return violation;
+}
+
+function firstValues(all: readonly (readonly [string, string] | Failure)[]): Map<string, string> {
+  const annotations = new Map<string, string>();
+  for (const each of all) {
+    const [key, value] = 'message' in each ? (each.annotation as [string, string]) : each;
+    if (!annotations.has(key)) annotations.set(key, value);
+  }
+  return annotations;
+}
+
+function decisionOf({ hook, binding, actions, cause, message }: Failure): HookDecision {
+  const action = actions.includes('Deny') ? 'deny' : actions.includes('Warn') ? 'warn' : 'audit';
+  return { hook, binding, evaluation: cause === 'error' ? 'error' : 'failed', action, message };
+}
+
+function hookDecisions(
+  ran: readonly HookDecision[],
+  notes: readonly HookDecision[],
+  entries: readonly Entry[],
+): HookDecision[] {
+  const eventful = [...notes];
+  for (const { failure } of entries) eventful.push(decisionOf(failure));
+  const spoken = new Set<HookDescription | undefined>();
+  for (const { hook } of eventful) spoken.add(hook);
+  for (const pass of ran) if (!spoken.has(pass.hook)) eventful.push(pass);
+  return eventful;
+}
+
+/** The first denial, or its stage's joined answer, with every denial as a cause. */
+function statusOf(denials: readonly Entry[]): Status {
+  const { failure, speaker } = denials[0] as Entry;
+  const own = (each: Failure): Status => each.status ?? { message: each.message };
+  const first = speaker?.answer
+    ? speaker.answer(denials.filter((each) => each.speaker === speaker).map((each) => each.failure))
+    : own(failure);
+  // A lone backend's own causes pass through unchanged, as they do through kube-apiserver.
+  if (denials.length === 1 && first.details?.causes?.length) return { status: 'Failure', ...first };
+  const causes: StatusCause[] = [];
+  for (const { failure: each } of denials) {
+    const { message, details } = own(each);
+    causes.push({ message: each.hint ? `${message} (${each.hint})` : message });
+    for (const cause of details?.causes ?? []) causes.push(cause);
+  }
+  return { status: 'Failure', ...first, details: { ...first.details, causes } };
+}

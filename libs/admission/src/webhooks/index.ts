@@ -1,2 +1,0 @@
-export type { CallWebhook, WebhookObserver, WebhookOptions, WebhookResult, WebhookSample } from './ports.ts';
-export { compileWebhookStages } from './stages.ts';

@@ -1,0 +1,64 @@
+// What can be asked of a configuration of any dialects.
+import {
+  compileEngine,
+  type AdmissionEngine,
+  type AdmissionOptions,
+  type HookDefinition,
+  type OtherRule,
+} from '@usher/admission';
+import type { ClusterRead } from '@usher/api';
+import {
+  formatProblem,
+  isError,
+  loadGroups,
+  PLUGINS,
+  type Configuration,
+  type FileGroup,
+  type Loaded,
+} from '@usher/manifests';
+import type { WebhookOptions } from './kubernetes/webhooks/ports.ts';
+import type { WasmOptions } from './kubewarden/ports.ts';
+import { DIALECTS, importDialects, sharesOf } from './shares.ts';
+
+export type EngineOptions = AdmissionOptions & WebhookOptions & WasmOptions;
+
+/** Rejects if a hook from a file does not compile. A stored one that does not is loaded with its `problem`. */
+export async function compileAdmission(
+  configuration: Configuration,
+  options: EngineOptions = {},
+): Promise<AdmissionEngine> {
+  await importDialects(configuration);
+  return compileEngine(configuration, sharesOf(configuration), options);
+}
+
+export function describeHooks(configuration: Configuration): HookDefinition[] {
+  return sharesOf(configuration).flatMap(([dialect, resources]) => dialect.hooks(resources));
+}
+
+export function otherRulesOf(configuration: Configuration): OtherRule[] {
+  return sharesOf(configuration).flatMap(([dialect, resources]) => dialect.otherRules?.(resources) ?? []);
+}
+
+/** Each kind that some hook looks up, once. */
+export function readsOf(configuration: Configuration): ClusterRead[] {
+  const reads = sharesOf(configuration).flatMap(([dialect, resources]) => dialect.reads?.(resources) ?? []);
+  return [...new Map(reads.map((read) => [`${read.apiVersion} ${read.kind} ${read.resource}`, read])).values()];
+}
+
+/** Loads YAML or JSON text as if it were the one file of `--manifests`, or of `--policies`. */
+export function loadText(
+  text: string | Uint8Array,
+  path = 'manifests.yaml',
+  holds: 'manifests' | 'repository' = 'manifests',
+): Promise<Loaded> {
+  const files = text.length === 0 ? [] : [{ path, bytes: Buffer.from(text) }];
+  const group: FileGroup = { holds, controllers: PLUGINS, files, problems: [], paths: [path], roots: [path] };
+  return loadGroups({ groups: [group], settings: { kubeConfigFiles: {} }, unreadable: false }, DIALECTS);
+}
+
+/** Rejects with the problems when the text is invalid. */
+export async function configurationFromText(text: string, holds?: 'manifests' | 'repository'): Promise<Configuration> {
+  const { configuration, problems } = await loadText(text, undefined, holds);
+  if (!configuration) throw new Error(problems.filter(isError).map(formatProblem).join('\n'));
+  return configuration;
+}

@@ -1,0 +1,113 @@
+// A configuration with a list for each kind: snapshot format 1, and what the package's entry point takes and gives.
+import { compareResources, type Configuration, type Parameters, type Resource } from '@usher/manifests';
+import type * as Kubernetes from './kubernetes/resources.ts';
+import type { WasmPolicy } from './kubewarden/resources.ts';
+import type { AuthorizationPolicy } from './usher/authorization-policy.ts';
+
+/** Each list is sorted by name, bytewise. */
+interface PolicyLists {
+  validatingPolicies: Kubernetes.ValidatingAdmissionPolicy[];
+  validatingBindings: Kubernetes.ValidatingAdmissionPolicyBinding[];
+  mutatingPolicies: Kubernetes.MutatingAdmissionPolicy[];
+  mutatingBindings: Kubernetes.MutatingAdmissionPolicyBinding[];
+}
+
+interface Lists extends PolicyLists {
+  validatingWebhooks: Kubernetes.ValidatingWebhookConfiguration[];
+  mutatingWebhooks: Kubernetes.MutatingWebhookConfiguration[];
+  wasmPolicies: WasmPolicy[];
+  authorizationPolicies: AuthorizationPolicy[];
+}
+
+export interface ListedConfiguration extends Lists, Omit<Configuration, 'resources' | 'api'> {
+  api?: { state: 'unloaded' } | ({ state: 'loaded'; parameters: Parameters[] } & PolicyLists);
+  /** The resources that belong in no list. Format 1 has none. */
+  resources?: Resource[];
+}
+
+const KUBERNETES = 'admissionregistration.k8s.io/v1';
+
+/** In the order in which format 1 writes them, which its hash depends on. */
+const POLICY_LISTS: Record<keyof PolicyLists, string[]> = {
+  validatingPolicies: [`${KUBERNETES} ValidatingAdmissionPolicy`],
+  validatingBindings: [`${KUBERNETES} ValidatingAdmissionPolicyBinding`],
+  mutatingPolicies: [`${KUBERNETES} MutatingAdmissionPolicy`],
+  mutatingBindings: [`${KUBERNETES} MutatingAdmissionPolicyBinding`],
+};
+
+const LISTS: Record<keyof Lists, string[]> = {
+  ...POLICY_LISTS,
+  validatingWebhooks: [`${KUBERNETES} ValidatingWebhookConfiguration`],
+  mutatingWebhooks: [`${KUBERNETES} MutatingWebhookConfiguration`],
+  wasmPolicies: ['policies.kubewarden.io/v1 ClusterAdmissionPolicy', 'policies.kubewarden.io/v1 AdmissionPolicy'],
+  authorizationPolicies: ['usher/v1 AuthorizationPolicy'],
+};
+
+export const FORMAT_1_FIELDS = [
+  ...Object.keys(LISTS),
+  'hashes',
+  'kubeConfigFiles',
+  'authorization',
+  'authorizationHash',
+  'api',
+];
+export const FORMAT_1_API_FIELDS = ['state', ...Object.keys(POLICY_LISTS), 'parameters'];
+
+const typeOf = ({ apiVersion, kind }: Resource): string => `${apiVersion} ${kind}`;
+const LISTED_TYPES = new Set(Object.values(LISTS).flat());
+
+export const hasList = (resource: Resource): boolean =>
+  resource.tier !== 'repository' && LISTED_TYPES.has(typeOf(resource));
+
+function listsOf<T>(lists: Record<keyof T, string[]>, resources: readonly Resource[]): T {
+  const entries = Object.entries<string[]>(lists);
+  return Object.fromEntries(
+    entries.map(([name, types]) => [name, resources.filter((each) => types.includes(typeOf(each)))]),
+  ) as T;
+}
+
+export function toLists({
+  resources,
+  api,
+  hashes,
+  kubeConfigFiles,
+  authorization,
+  authorizationHash,
+  ...more
+}: Configuration): ListedConfiguration {
+  const listed = resources.filter(hasList);
+  const others = resources.filter((each) => !hasList(each));
+  const stored = listed.flatMap(({ tier, ...resource }) => (tier === 'api' ? [resource] : []));
+  return {
+    ...listsOf<Lists>(
+      LISTS,
+      listed.filter(({ tier }) => !tier),
+    ),
+    hashes,
+    kubeConfigFiles,
+    ...(authorization && { authorization }),
+    ...(authorizationHash && { authorizationHash }),
+    ...(api?.state === 'unloaded' && { api }),
+    ...(api?.state === 'loaded' && {
+      api: { state: 'loaded', ...listsOf<PolicyLists>(POLICY_LISTS, stored), parameters: api.parameters },
+    }),
+    ...(others.length > 0 && { resources: others }),
+    ...more,
+  };
+}
+
+export function fromLists({ api, resources = [], ...rest }: ListedConfiguration): Configuration {
+  const settings = Object.entries(rest).filter(([name]) => !Object.hasOwn(LISTS, name));
+  const listed = Object.keys(LISTS).flatMap((name): Resource[] => rest[name as keyof Lists] ?? []);
+  const stored =
+    api?.state === 'loaded'
+      ? Object.keys(POLICY_LISTS).flatMap((name): Resource[] => api[name as keyof PolicyLists])
+      : [];
+  return {
+    resources: [...listed, ...resources, ...stored.map((each): Resource => ({ ...each, tier: 'api' }))].sort(
+      compareResources,
+    ),
+    ...(Object.fromEntries(settings) as Omit<Configuration, 'resources'>),
+    ...(api && { api: api.state === 'loaded' ? { state: 'loaded', parameters: api.parameters } : api }),
+  };
+}

@@ -1,0 +1,13 @@
+export {
+  compileAdmission,
+  configurationFromText,
+  describeHooks,
+  loadText,
+  otherRulesOf,
+  readsOf,
+  type EngineOptions,
+} from './configuration.ts';
+export { fromLists, toLists, type ListedConfiguration } from './format-1.ts';
+export { ENTRIES } from './list.ts';
+export { DIALECTS, sharesOf } from './shares.ts';
+export { readConfiguration, writeConfiguration, type StoredConfiguration } from './stored.ts';

@@ -1,0 +1,29 @@
+import type { Dialect, HookDefinition } from '@usher/admission';
+import { checkBindings } from './check.ts';
+import { KUBERNETES_KINDS } from './kinds/all.ts';
+import { describePolicy, withBindings } from './policies/describe.ts';
+import { compilePolicyStages } from './policies/stages.ts';
+import { allWebhooks, describeWebhook } from './webhooks/describe.ts';
+import type { WebhookOptions } from './webhooks/ports.ts';
+import { compileWebhookStages } from './webhooks/stages.ts';
+
+const noting = (hook: HookDefinition, written: unknown): HookDefinition =>
+  /authorizer\b/.test(JSON.stringify(written) ?? '') ? { ...hook, mayAuthorize: true } : hook;
+
+/** Kubernetes' own admission policies and webhooks. */
+export const kubernetes: Dialect<WebhookOptions> = {
+  name: 'kubernetes',
+  kinds: KUBERNETES_KINDS,
+  check: checkBindings,
+  hooks: (resources) => [
+    ...[
+      ...withBindings(resources, 'MutatingAdmissionPolicy'),
+      ...withBindings(resources, 'ValidatingAdmissionPolicy'),
+    ].map((each) => noting(describePolicy(each), each.policy.spec)),
+    ...allWebhooks(resources).map((each) => noting(describeWebhook(each), each.written.matchConditions)),
+  ],
+  compile: async (resources, setup) => [
+    ...(await compilePolicyStages(resources, setup)),
+    ...(await compileWebhookStages(resources, setup)),
+  ],
+};

@@ -1,0 +1,209 @@
+import type {
+  AdmissionObserver,
+  BindingDescription,
+  Compiler,
+  Conditions,
+  Expression,
+  HookActivity,
+  HookDescription,
+  Matcher,
+  ObserveCheck,
+  Scope,
+  StageSetup,
+  ValidationAction,
+} from '@usher/admission';
+import { messageOf } from '@usher/basics';
+import type { Parameters } from '@usher/manifests';
+import type { AdmissionPolicy, AdmissionPolicyBinding } from '../resources.ts';
+import { describeBinding, describePolicy, EVERYTHING, type WithBindings } from './describe.ts';
+import { compileParameters, parametersOf, type KnownParameters, type ParameterSource } from './parameters.ts';
+
+/** The part of a policy that is particular to validating or to mutating. */
+export interface PolicyBody {
+  readonly expressions: readonly Expression[];
+  readonly description: Pick<HookDescription, 'validations'>;
+}
+
+export interface CompiledPolicy<Body> {
+  readonly matcher: Matcher;
+  readonly scope: Scope;
+  readonly conditions: Conditions | undefined;
+  /** Undefined for a policy that cannot run at all; `problem` then says why. */
+  readonly body: Body | undefined;
+  readonly problem: string | undefined;
+}
+
+/** A policy with one of its bindings: the unit that a stage runs. */
+export interface BoundPolicy<Body> {
+  readonly description: HookDescription;
+  readonly policy: CompiledPolicy<Body>;
+  readonly binding: string;
+  /** A fault of the policy itself is reported once, with its first binding. */
+  readonly isFirst: boolean;
+  readonly matcher: Matcher | undefined;
+  readonly parameters: ParameterSource;
+  readonly actions: readonly ValidationAction[];
+  readonly observe: ObserveCheck | undefined;
+  readonly activity: HookActivity | undefined;
+}
+
+export interface CompiledPolicies<Body> {
+  /** With those that have no binding. */
+  readonly hooks: HookDescription[];
+  readonly units: BoundPolicy<Body>[];
+}
+
+type CompileBody<P, Body> = (policy: P, scope: Scope) => Body;
+
+export async function compilePolicies<P extends AdmissionPolicy, Body extends PolicyBody>(
+  policies: readonly WithBindings<P>[],
+  compileBody: CompileBody<P, Body>,
+  setup: StageSetup,
+): Promise<CompiledPolicies<Body>> {
+  const { configuration, compiler, options } = setup;
+  const parameters = configuration.api?.state === 'loaded' ? configuration.api.parameters : [];
+  const compiled: CompiledPolicies<Body> = { hooks: [], units: [] };
+  for (const written of policies) {
+    const parts = compileParts(written.policy, parameters, compileBody, compiler);
+    const bindings: BindingParts[] = [];
+    for (const binding of written.bindings) {
+      bindings.push(compileBinding(binding, parts.parameters, compiler));
+      await setup.pause();
+    }
+    const description = describe(written, parts, bindings);
+    if (description.problem && description.tier === 'static') {
+      throw new Error(`${description.plugin} "${description.name}": ${description.problem}`);
+    }
+    if (options.eager && bindings.length > 0) await prepare(parts, setup);
+    compiled.hooks.push(description);
+    for (const each of bind(description, parts, bindings, options.observer)) compiled.units.push(each);
+    await setup.pause();
+  }
+  return compiled;
+}
+
+async function prepare({ scope, conditions, body }: PolicyParts<PolicyBody>, { pause }: StageSetup): Promise<void> {
+  const expressions = [...conditions.map(({ expression }) => expression), ...(body?.expressions ?? [])];
+  for (const { program } of [...scope.variables.values(), ...expressions]) {
+    try {
+      program?.prepare();
+    } catch {
+      // A request meets the same fault again, as this policy's error. It must not keep the others from loading.
+    }
+    await pause();
+  }
+}
+
+interface PolicyParts<Body> extends Omit<CompiledPolicy<Body>, 'conditions'> {
+  readonly match: HookDescription['match'];
+  readonly conditions: Conditions['conditions'];
+  readonly parameters: KnownParameters | undefined;
+}
+
+/** Never throws. What could not be compiled becomes the policy's error, for the requests that it might match. */
+function compileParts<P extends AdmissionPolicy, Body extends PolicyBody>(
+  resource: P,
+  known: readonly Parameters[],
+  compileBody: CompileBody<P, Body>,
+  compiler: Compiler,
+): PolicyParts<Body> {
+  let match: HookDescription['match'] = EVERYTHING;
+  try {
+    const { matchConstraints, paramKind, variables = [], matchConditions = [] } = resource.spec;
+    const resourceRules = matchConstraints?.resourceRules;
+    if (!resourceRules?.length) throw new Error('policy contained no match constraints, a required field');
+    // With a broken selector, the rules still say which requests the policy cannot concern.
+    compiler.matcher({ resourceRules }, 'nothing');
+    match = { resourceRules };
+    const matcher = compiler.matcher(matchConstraints, 'nothing');
+    match = matchConstraints;
+    const parameters = paramKind && parametersOf(paramKind, known);
+    if (typeof parameters === 'string') throw new Error(parameters);
+
+    const scope = compiler.scope(variables, paramKind !== undefined);
+    const conditions = matchConditions.map(({ name, expression }) => ({
+      name,
+      expression: scope.compile('matchCondition', expression),
+    }));
+    return { match, matcher, scope, conditions, parameters, body: compileBody(resource, scope), problem: undefined };
+  } catch (thrown) {
+    const [matcher, scope] = [compiler.matcher(match, 'nothing'), compiler.scope([], false)];
+    return {
+      match,
+      matcher,
+      scope,
+      conditions: [],
+      parameters: undefined,
+      body: undefined,
+      problem: messageOf(thrown),
+    };
+  }
+}
+
+interface BindingParts extends Pick<BoundPolicy<never>, 'matcher' | 'parameters'> {
+  readonly description: BindingDescription;
+}
+
+function compileBinding(
+  binding: AdmissionPolicyBinding,
+  known: KnownParameters | undefined,
+  compiler: Compiler,
+): BindingParts {
+  const description = describeBinding(binding);
+  const { match } = description;
+  let matcher: Matcher | undefined;
+  try {
+    matcher = match && compiler.matcher(match, 'all');
+    return { description, matcher, parameters: compileParameters(known, binding.spec.paramRef) };
+  } catch (thrown) {
+    return { description, matcher, parameters: () => messageOf(thrown) };
+  }
+}
+
+function describe(
+  written: WithBindings<AdmissionPolicy>,
+  { match, matcher, scope, conditions, body, problem: fatal }: PolicyParts<PolicyBody>,
+  bindings: readonly BindingParts[],
+): HookDescription {
+  const expressions = [...conditions.map(({ expression }) => expression), ...(body?.expressions ?? [])];
+  const problem = fatal ?? scope.problem ?? expressions.find((expression) => expression.problem)?.problem;
+  return {
+    ...describePolicy(written),
+    match,
+    ...body?.description,
+    // matchConditions never see the namespace.
+    readsNamespace: [matcher, ...bindings.map((each) => each.matcher), ...(body?.expressions ?? [])].some(
+      (part) => part?.readsNamespace,
+    ),
+    usesAuthorizer: expressions.some((expression) => expression.usesAuthorizer),
+    ...(problem && { problem }),
+  };
+}
+
+function bind<Body>(
+  description: HookDescription,
+  { matcher, scope, conditions, body, problem }: PolicyParts<Body>,
+  bindings: readonly BindingParts[],
+  observer: AdmissionObserver | undefined,
+): BoundPolicy<Body>[] {
+  const policy: CompiledPolicy<Body> = {
+    matcher,
+    scope,
+    conditions:
+      conditions.length > 0 ? { conditions, scope, observe: observer?.matchConditions?.(description) } : undefined,
+    body,
+    problem,
+  };
+  const activity = observer?.activity?.(description);
+  return bindings.map(({ description: { name, validationActions }, matcher, parameters }, index) => ({
+    description,
+    policy,
+    binding: name,
+    isFirst: index === 0,
+    matcher,
+    parameters,
+    actions: validationActions?.length ? validationActions : ['Deny'],
+    observe: observer?.policy?.(description, name),
+    activity,
+  }));
+}

@@ -1,0 +1,123 @@
+import {
+  apiVersionOf,
+  COST_BUDGET,
+  OUT_OF_BUDGET,
+  VIEWS,
+  type Activation,
+  type Expression,
+  type Review,
+  type Scope,
+} from '@usher/admission';
+import type { AdmissionRequest } from '@usher/api';
+import { isError, type Value } from '@usher/cel';
+import type { JsonObject } from '@usher/json';
+import {
+  applyConfiguration,
+  applyPatch,
+  findWrongType,
+  PatchError,
+  PatchTestFailed,
+  type MergeSchema,
+  type MergeSchemas,
+} from '@usher/patch';
+import type { MutatingAdmissionPolicy } from '../resources.ts';
+import type { PolicyBody } from './compile.ts';
+import { toConfiguration, toPatchSteps } from './patch-values.ts';
+
+export interface CompiledMutation {
+  readonly expression: Expression;
+  readonly field: string;
+  readonly isPatch: boolean;
+  readonly schemas: MergeSchemas;
+}
+
+export interface MutatingBody extends PolicyBody {
+  readonly mutations: readonly CompiledMutation[];
+}
+
+/** A patch made an object that kube-apiserver could not decode. Upstream's failurePolicy does not soften that. */
+export class UndecodableObject extends Error {}
+
+export function compileMutatingBody(
+  { spec }: MutatingAdmissionPolicy,
+  scope: Scope,
+  schemas: MergeSchemas,
+): MutatingBody {
+  const mutations = spec.mutations.map((mutation, index): CompiledMutation => {
+    const isPatch = mutation.patchType === 'JSONPatch';
+    const role = isPatch ? 'jsonPatch' : 'applyConfiguration';
+    const { expression } = isPatch ? mutation.jsonPatch : mutation.applyConfiguration;
+    const field = `spec.mutations[${index}].${role}.expression`;
+    return { expression: scope.compile(role, expression), field, isPatch, schemas };
+  });
+  return {
+    mutations,
+    expressions: mutations.map(({ expression }) => expression),
+    description: {},
+  };
+}
+
+/** The request's object after one mutation. Throws a PatchError in upstream's words, or what a lookup throws. */
+export function applyMutation(
+  review: Review,
+  scope: Scope,
+  { expression, isPatch, schemas }: CompiledMutation,
+  request: AdmissionRequest,
+  params: JsonObject | null,
+): JsonObject {
+  if (expression.problem) throw new PatchError(expression.problem);
+  const activation = review.activationFor(request);
+  activation.beginFrame(scope, VIEWS.mutation, params, COST_BUDGET);
+  const value = activation.evaluate(expression);
+  if (activation.remaining < 0) throw new PatchError(OUT_OF_BUDGET);
+  if (isError(value)) throw new PatchError(value.message);
+  return isPatch ? checked(patch(activation, value), request, schemas) : merge(review, activation, value, schemas);
+}
+
+function checked(patched: JsonObject, { object, kind }: AdmissionRequest, schemas: MergeSchemas): JsonObject {
+  const schema = schemas.builtIn(kind);
+  const problem =
+    object?.kind && !patched.kind ? 'kind is missing' : schema && object && findWrongType(object, patched, schema);
+  if (problem) throw new UndecodableObject(`the patched object is not a valid ${kind.kind}: ${problem}`);
+  return patched;
+}
+
+function patch(activation: Activation, value: Value): JsonObject {
+  const object = activation.object as JsonObject;
+  const steps = toPatchSteps(value, () => activation.inputs());
+  try {
+    return applyPatch(object, steps, { fromCel: true });
+  } catch (thrown) {
+    if (thrown instanceof PatchTestFailed) return object;
+    throw prefixed('JSON Patch', thrown);
+  }
+}
+
+function merge(review: Review, activation: Activation, value: Value, schemas: MergeSchemas): JsonObject {
+  const configuration = toConfiguration(value, () => activation.inputs());
+  try {
+    return applyConfiguration(
+      activation.object as JsonObject,
+      configuration,
+      schemaOf(review, activation.source, schemas),
+    );
+  } catch (thrown) {
+    throw prefixed('error applying patch', thrown);
+  }
+}
+
+function schemaOf(review: Review, { kind, resource }: AdmissionRequest, schemas: MergeSchemas): MergeSchema {
+  const builtIn = schemas.builtIn(kind);
+  if (builtIn) return builtIn;
+  const definition = review.lookups.definition(resource.group, resource.resource);
+  const custom = definition && schemas.custom(definition, kind.version);
+  if (custom) return custom;
+  throw new PatchError(
+    `no schema is known for ${apiVersionOf(kind)}, Kind=${kind.kind}`,
+    'give Usher its CustomResourceDefinition with --kubeconfig or --cluster-objects, or use JSONPatch',
+  );
+}
+
+function prefixed(prefix: string, thrown: unknown): unknown {
+  return thrown instanceof PatchError ? new PatchError(`${prefix}: ${thrown.message}`, thrown.hint) : thrown;
+}

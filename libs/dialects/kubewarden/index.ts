@@ -1,0 +1,3 @@
+export * from './calls.ts';
+export * from './resources.ts';
+export type { CallWasm, WasmObserver, WasmOptions, WasmResult, WasmSample } from './ports.ts';

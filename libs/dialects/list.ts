@@ -1,0 +1,23 @@
+import type { Dialect } from '@usher/admission';
+import type { FormatEntry } from '@usher/manifests';
+import { kubernetes } from './kubernetes/dialect.ts';
+import { kubewarden } from './kubewarden/dialect.ts';
+import { usher } from './usher/dialect.ts';
+
+/** A dialect that is not `present` is imported by `load` when a document or a resource of its groups is met. */
+export type DialectEntry = FormatEntry<Dialect> & { readonly present?: Dialect };
+
+const inManifests = (present: Dialect, ...groups: string[]): DialectEntry => ({
+  name: present.name,
+  groups,
+  inManifests: true,
+  present,
+  load: async () => present,
+});
+
+/** Every policy format, in the order in which their stages of one place and tier run. */
+export const ENTRIES: DialectEntry[] = [
+  inManifests(kubernetes, 'admissionregistration.k8s.io'),
+  inManifests(kubewarden, 'policies.kubewarden.io'),
+  inManifests(usher, 'usher'),
+];

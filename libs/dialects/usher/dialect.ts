@@ -1,0 +1,18 @@
+import type { Dialect } from '@usher/admission';
+import { authorizationPoliciesOf, authorizationPolicy } from './authorization-policy.ts';
+
+/** Usher's own kinds. None of them is an admission hook. */
+export const usher: Dialect = {
+  name: 'usher',
+  kinds: [authorizationPolicy],
+  otherKinds: { TestSuite: null },
+  hooks: () => [],
+  otherRules: (resources) =>
+    authorizationPoliciesOf({ resources }).map(({ kind, metadata, spec }) => ({
+      kind,
+      name: metadata.name,
+      traits: [spec.decision],
+      messages: spec.reason ? [spec.reason] : [],
+    })),
+  compile: async () => [],
+};

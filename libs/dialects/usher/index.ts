@@ -1,0 +1,1 @@
+export { authorizationOf, authorizationPoliciesOf, type AuthorizationPolicy } from './authorization-policy.ts';

@@ -1,0 +1,65 @@
+// The documents of every source, by identity, on their way to a configuration.
+import { jsonEqual, type Json } from '@usher/json';
+import type { Document } from './documents/document.ts';
+import type { Format } from './format.ts';
+import { problemQuota, type Problem } from './problem.ts';
+import type { Resource, Tier } from './resources.ts';
+import { quote, toProblem, type Field } from './validation/field.ts';
+
+export type Identity = Pick<Resource, 'kind' | 'metadata'>;
+
+export interface Manifest {
+  resource: Resource;
+  /** Absent for an object that is only known, such as a parameter. */
+  format?: Format;
+  document: Document;
+  valid: boolean;
+}
+
+/** One source. Its rules across objects see only its own manifests. */
+export interface Collection {
+  readonly tier: Tier;
+  /** Those of every source so far. */
+  readonly all: Map<string, Manifest>;
+  readonly own: Manifest[];
+  readonly unreadNames: Set<string>;
+  readonly problems: Problem[];
+  hasRoom(severity: Problem['severity']): boolean;
+}
+
+export function identityOf({ kind, metadata }: Identity): string {
+  return `${kind}/${metadata.namespace ?? ''}/${metadata.name}`;
+}
+
+export function openCollection(tier: Tier, all: Collection['all']): Collection {
+  return { tier, all, own: [], unreadNames: new Set(), problems: [], hasRoom: problemQuota() };
+}
+
+export function addProblems(collection: Collection, problems: Iterable<Problem>): void {
+  for (const problem of problems) if (collection.hasRoom(problem.severity)) collection.problems.push(problem);
+}
+
+export function report(collection: Collection, document: Document, root: Field): void {
+  for (const finding of root.findings) {
+    if (collection.hasRoom(finding.severity)) collection.problems.push(toProblem(document, finding));
+  }
+}
+
+const content = ({ tier: _, ...resource }: Resource): Json => resource as unknown as Json;
+
+/** A repository may hold an object twice, as a folder of parts and a bundle of them do. */
+export function addManifest(collection: Collection, manifest: Omit<Manifest, 'valid'>, root: Field): void {
+  const { resource } = manifest;
+  const { name } = resource.metadata;
+  const earlier = collection.all.get(identityOf(resource));
+  const mayRepeat = collection.tier === 'repository';
+  if (earlier && mayRepeat && jsonEqual(content(earlier.resource), content(resource))) return;
+  if (earlier && name) {
+    const { file, line } = earlier.document.locate();
+    const hint = mayRepeat ? 'the two differ: remove one, or name its file in .usherignore' : undefined;
+    root.at('metadata', 'name').error(`duplicate name ${quote(name)} (previously seen in ${file}:${line})`, { hint });
+  }
+  const added = { ...manifest, valid: !root.hasErrors() };
+  if (!earlier) collection.all.set(identityOf(resource), added);
+  collection.own.push(added);
+}

@@ -1,0 +1,71 @@
+import { isJsonObject, type Json } from '@usher/json';
+import { STATIC_SUFFIX } from './configuration.ts';
+import type { Document } from './documents/document.ts';
+import type { Kind } from './format.ts';
+import { formatPath, type Problem } from './problem.ts';
+import type { Resource, Tier } from './resources.ts';
+import { string, struct, type Decoder } from './validation/decoders.ts';
+import { Field, quote, toProblem } from './validation/field.ts';
+import { essentialMetadata, metadata, validateMetadata } from './validation/metadata.ts';
+import { didYouMean } from './validation/suggest.ts';
+
+const MISPLACED = new Map([
+  ['TestSuite', 'move it to a subdirectory, such as tests/'],
+  ['AdmissionConfiguration', 'keep it outside this directory, and pass it as --admission-control-config-file'],
+  ['AuthorizationConfiguration', 'keep it outside this directory, and pass it as --authorization-config'],
+]);
+
+/** The kind that a document claims to be, or undefined after saying why it is none. */
+export function findKind(value: Json, kinds: readonly Kind[], root: Field): Kind | undefined {
+  if (!isJsonObject(value)) return void root.error('a manifest must be a mapping with apiVersion and kind');
+  const { apiVersion = null, kind: name = null } = value;
+  if (!name) return void root.at('kind').error("Object 'Kind' is missing");
+
+  const kind = kinds.find((each) => each.kind === name);
+  if (!kind) {
+    const names = kinds.map((each) => each.kind);
+    const word = typeof name === 'string' ? name : '';
+    const hint = MISPLACED.get(word) ?? didYouMean(word, names) ?? `the supported kinds are ${names.join(', ')}`;
+    return void root.at('kind').error(`unsupported resource type ${quote(name)}`, { hint });
+  }
+  if (apiVersion === kind.apiVersion) return kind;
+  const message = apiVersion
+    ? `unsupported version ${quote(apiVersion)} of ${kind.kind}`
+    : "Object 'apiVersion' is missing";
+  return void root.at('apiVersion').error(message, { hint: `use ${kind.apiVersion}` });
+}
+
+const decoderOf = ({ fields }: Kind): Decoder => struct({ apiVersion: string, kind: string, metadata, ...fields });
+
+/** Decodes strictly, applies the defaults and validates. The result is sound only if `root` has no errors. */
+export function decodeResource(value: Json, kind: Kind, root: Field, tier: Tier): Resource {
+  const resource = decoderOf(kind)(value, root) as unknown as Resource;
+  const { name } = resource.metadata;
+  validateMetadata(resource.metadata, kind.namespaced ?? false, root.at('metadata'));
+  if (tier === 'static' && kind.plugin && name && !name.endsWith(STATIC_SUFFIX)) {
+    const hint = 'load it with --policies, which takes any name, or add the suffix, as "usher import" does';
+    root.at('metadata', 'name').error(`${quote(name)} must have a name ending with "${STATIC_SUFFIX}"`, { hint });
+  }
+  kind.validate(resource, root, tier);
+  return { ...resource, metadata: essentialMetadata(resource.metadata), ...(tier !== 'static' && { tier }) };
+}
+
+/** Decodes one document on its own, without the rules that relate it to others. */
+export function decodeDocument(
+  document: Document,
+  kinds: readonly Kind[],
+  tier: Tier,
+): { resource: Resource | undefined; problems: Problem[] } {
+  const root = new Field();
+  const kind = findKind(document.value, kinds, root);
+  const resource = kind && decodeResource(document.value, kind, root, tier);
+  const problems = root.findings.map((finding) => toProblem(document, finding));
+  return { resource: root.hasErrors() ? undefined : resource, problems };
+}
+
+/** The paths of the fields that the kind does not have. */
+export function unknownFields(value: Json, kind: Kind): string[] {
+  const root = new Field();
+  decoderOf(kind)(value, root);
+  return root.findings.filter(({ unknown }) => unknown).map(({ path }) => formatPath(path));
+}

@@ -1,0 +1,25 @@
+import { createHash } from 'node:crypto';
+import { DIALECTS } from '@usher/dialects';
+import { loadGroups, type FileGroup, type Loaded, type LoadInput } from '@usher/manifests';
+import { decodeAuthorizationConfiguration } from './authorization-configuration.ts';
+import { readSources, type SourceFiles, type Sources } from './read-sources.ts';
+
+function loadFiles({ groups, kubeConfigFiles, credentialsElsewhere, unreadable }: SourceFiles): Promise<Loaded> {
+  let settings: LoadInput['settings'] = { kubeConfigFiles };
+  const withAuthorization = (group: FileGroup): FileGroup => {
+    const [file] = group.files;
+    if (group.holds !== 'authorizationConfiguration' || !file) return group;
+    const problems = [...group.problems];
+    const authorization = decodeAuthorizationConfiguration(file, !credentialsElsewhere, problems);
+    const authorizationHash = `sha256:${createHash('sha256').update(file.bytes).digest('hex')}`;
+    if (authorization) settings = { ...settings, authorization, authorizationHash };
+    return { ...group, problems };
+  };
+  const decoded = groups.map(withAuthorization);
+  return loadGroups({ groups: decoded, settings, unreadable }, DIALECTS);
+}
+
+/** Yields to the event loop every few milliseconds. */
+export async function loadConfiguration(sources: Sources | SourceFiles): Promise<Loaded> {
+  return loadFiles('groups' in sources ? sources : await readSources(sources));
+}

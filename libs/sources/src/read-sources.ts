@@ -1,0 +1,182 @@
+import { createHash } from 'node:crypto';
+import { readFile, stat } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import {
+  fileProblem,
+  formatProblem,
+  PLUGINS,
+  type Configuration,
+  type Controller,
+  type FileGroup,
+  type ReadFiles,
+  type SourceFile,
+} from '@usher/manifests';
+import { readAdmissionConfiguration } from './admission-configuration.ts';
+import { describeFailure, listManifests, readTogether } from './files.ts';
+import { listRepository, type Listing } from './repository-files.ts';
+
+/** Named as commander names the flags, so a command's options can be passed as they are. */
+export interface Sources {
+  /** A directory of any supported kinds, or one such file. Several count as one directory. */
+  manifests?: string | string[];
+  /** Repositories: files, directories of any depth or, for one reading, a pipe or `-`. */
+  policies?: string | string[];
+  admissionControlConfigFile?: string;
+  authorizationConfig?: string;
+  /** For a watcher that runs apart from the dispatcher: the authorizers' kubeconfigs need not exist here. */
+  credentialsElsewhere?: boolean;
+}
+
+export interface SourceFiles {
+  /** Changes whenever a name, a byte or a failure to read does. */
+  fingerprint: string;
+  /** The same for each configured controller alone. */
+  fingerprints: Partial<Record<Controller, string>>;
+  /** The directories whose events may mean a change. */
+  watchPaths: string[];
+  /** Every file that was read or tried, empty ones too, as an absolute path. */
+  paths: string[];
+  /** Whether a path given in `Sources` could not be read at all. */
+  unreadable: boolean;
+  groups: FileGroup[];
+  kubeConfigFiles: Configuration['kubeConfigFiles'];
+  credentialsElsewhere: boolean;
+}
+
+type Collected = Pick<SourceFiles, 'groups' | 'kubeConfigFiles' | 'unreadable' | 'watchPaths'>;
+
+function failure(path: string, error: unknown): ReadFiles {
+  const problem = fileProblem(
+    (error as NodeJS.ErrnoException).path ?? path,
+    `unable to read: ${describeFailure(error)}`,
+  );
+  return { files: [], problems: [problem], paths: [] };
+}
+
+function openGroup(collected: Collected, holds: FileGroup['holds'], controllers: readonly Controller[]): FileGroup {
+  const group = { holds, controllers, files: [], problems: [], paths: [] };
+  collected.groups.push(group);
+  return group;
+}
+
+async function addFile(path: string, group: FileGroup, collected: Collected): Promise<SourceFile | undefined> {
+  collected.watchPaths.push(dirname(path));
+  const { files, problems } = await readTogether(async () => [path]).catch((error) => failure(path, error));
+  group.paths.push(path);
+  group.problems.push(...problems);
+  if (problems.length > 0) return undefined;
+  const file = files[0] ?? { path, bytes: Buffer.alloc(0) };
+  group.files.push(file);
+  return file;
+}
+
+async function addPlugins(path: string, collected: Collected): Promise<void> {
+  const group = openGroup(collected, 'admissionConfiguration', PLUGINS);
+  const file = await addFile(path, group, collected);
+  if (!file) return void (collected.unreadable = true);
+  const plugins = await readAdmissionConfiguration(file, (own) => addFile(own, group, collected), group.problems);
+
+  for (const [plugin, { staticManifestsDir: directory, kubeConfigFile } = {}] of plugins) {
+    if (kubeConfigFile) collected.kubeConfigFiles[plugin as keyof Configuration['kubeConfigFiles']] = kubeConfigFile;
+    if (!directory) continue;
+    collected.watchPaths.push(directory);
+    const read = await readTogether(() => listManifests(directory)).catch((error) => failure(directory, error));
+    collected.groups.push({ ...read, holds: 'manifests', controllers: [plugin], plugin });
+  }
+}
+
+async function addManifests(paths: string[], collected: Collected): Promise<void> {
+  async function list(path: string): Promise<string[]> {
+    const isDirectory = await stat(path).then((stats) => stats.isDirectory());
+    collected.watchPaths.push(isDirectory ? path : dirname(path));
+    return isDirectory ? listManifests(path) : [path];
+  }
+  const [first = ''] = paths;
+  const read = await readTogether(async () => [...new Set((await Promise.all(paths.map(list))).flat())]).catch(
+    (error) => {
+      collected.unreadable = true;
+      return failure(first, error);
+    },
+  );
+  if (read.files.length + read.problems.length === 0) {
+    const hint = 'manifests end in .yaml, .yml or .json, and subdirectories are not read';
+    read.problems.push({ ...fileProblem(first, 'there is no manifest here', hint), severity: 'warning' });
+  }
+  collected.groups.push({ ...read, holds: 'manifests', controllers: PLUGINS });
+}
+
+export async function isPipe(path: string): Promise<boolean> {
+  return (
+    path === '-' ||
+    (await stat(path).then(
+      (stats) => stats.isFIFO() || stats.isSocket(),
+      () => false,
+    ))
+  );
+}
+
+async function readPipe(path: string): Promise<SourceFile> {
+  return path === '-' ? { path: '<stdin>', bytes: await buffer(process.stdin) } : { path, bytes: await readFile(path) };
+}
+
+async function addRepository(roots: string[], collected: Collected): Promise<void> {
+  const piped: SourceFile[] = [];
+  const paths: string[] = [];
+  for (const root of new Set(roots)) {
+    if (await isPipe(root)) piped.push(await readPipe(root));
+    else paths.push(root);
+  }
+  let listing: Listing | undefined;
+  const read = await readTogether(async () => (listing = await listRepository(paths)).files).catch((error) => {
+    collected.unreadable = true;
+    return failure(paths[0] ?? '', error);
+  });
+  // The parent sees a root that is a link being swapped, as git-sync's is.
+  collected.watchPaths.push(...paths.map((path) => dirname(resolve(path))), ...(listing?.directories ?? []));
+  const files = [...piped, ...read.files];
+  collected.groups.push({
+    ...read,
+    files,
+    holds: 'repository',
+    controllers: [],
+    roots,
+    passedOver: listing?.passedOver,
+  });
+}
+
+function digestOf({ files, problems }: FileGroup): string {
+  const hash = createHash('sha256');
+  for (const { path, bytes } of files) hash.update(`${path}\0${bytes.length}\0`).update(bytes);
+  for (const problem of problems) hash.update(`${formatProblem(problem)}\0`);
+  return hash.digest('hex');
+}
+
+/** Reads the bytes without parsing any manifest. Never rejects: a failure becomes a problem of the load. */
+export async function readSources(sources: Sources): Promise<SourceFiles> {
+  const collected: Collected = { groups: [], kubeConfigFiles: {}, unreadable: false, watchPaths: [] };
+  const manifests = [sources.manifests ?? []].flat();
+  const policies = [sources.policies ?? []].flat();
+  if (sources.admissionControlConfigFile !== undefined) await addPlugins(sources.admissionControlConfigFile, collected);
+  if (manifests.length > 0) await addManifests(manifests, collected);
+  if (policies.length > 0) await addRepository(policies, collected);
+  if (sources.authorizationConfig !== undefined) {
+    const group = openGroup(collected, 'authorizationConfiguration', ['authorization']);
+    if (!(await addFile(sources.authorizationConfig, group, collected))) collected.unreadable = true;
+  }
+
+  const fingerprints: SourceFiles['fingerprints'] = {};
+  const digests = collected.groups.map((group) => {
+    const digest = digestOf(group);
+    for (const controller of group.controllers) fingerprints[controller] = (fingerprints[controller] ?? '') + digest;
+    return digest;
+  });
+  return {
+    ...collected,
+    fingerprint: digests.join(''),
+    fingerprints,
+    watchPaths: [...new Set(collected.watchPaths.map((path) => resolve(path)))],
+    paths: collected.groups.flatMap(({ paths }) => paths.map((path) => resolve(path))),
+    credentialsElsewhere: sources.credentialsElsewhere ?? false,
+  };
+}
