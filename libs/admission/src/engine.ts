@@ -9,6 +9,7 @@ import type { Dialect, StageSetup } from './dialect.ts';
 import { isAdmissionConfiguration, isReview } from './exempt.ts';
 import { Compiler } from './expressions/compiler.ts';
 import type { HookDescription } from './hooks.ts';
+import { inventoryAnswerers } from './inventory.ts';
 import { HookIndex, type MayMatch } from './matching/hook-index.ts';
 import { compileHook } from './matching/hook.ts';
 import { inChainOrder, planForConfiguration, planOrdinary, type Phase, type Plan } from './plan.ts';
@@ -28,6 +29,14 @@ export interface AdmissionEngine {
 /** A dialect with its resources of one configuration. */
 export type Share<Options> = readonly [Dialect<Options>, readonly Resource[]];
 
+/** The chain for requests, or for stored objects. */
+interface Plans {
+  plan(mayMatch: MayMatch): Plan;
+  readonly index: HookIndex<Plan>;
+  readonly configuration: Plan;
+  whole?: Plan;
+}
+
 const NO_CONTEXT: ReviewContext = {};
 
 /** Rejects if a hook from a file does not compile. A stored one that does not is loaded with its `problem`. */
@@ -41,19 +50,25 @@ export async function compileEngine<Options>(
   const hooks = stages.flatMap(({ hooks, units }) => hooks ?? [...new Set(units.map((unit) => unit.description))]);
   const surroundings = surroundingsOf(configuration, options);
   const lacksApiTier = configuration.api?.state === 'unloaded' && options.unloadedApiTier !== 'Ignore';
-  const plan = (mayMatch: MayMatch): Plan => planOrdinary(stages, mayMatch, lacksApiTier);
-  const index = new HookIndex(hooks, plan);
-  const configurationPlan = planForConfiguration(stages);
   const activityOf = options.observer?.activity;
-  let wholePlan: Plan | undefined;
+  const forRequests = plansFor('admission');
+  let forStored: Plans | undefined;
+
+  function plansFor(occasion: HookDescription['onlyIn']): Plans {
+    const runs: MayMatch = ({ onlyIn = occasion }) => onlyIn === occasion;
+    const plan = (mayMatch: MayMatch): Plan =>
+      planOrdinary(stages, (hook) => runs(hook) && mayMatch(hook), lacksApiTier);
+    return { plan, index: new HookIndex(hooks, plan), configuration: planForConfiguration(stages, runs) };
+  }
 
   function linksFor(review: Review, phase: Phase): readonly Link[] {
     const { request } = review;
     if (review.traced) traceIdleHooks(review, hooks, phase);
     if (isReview(request.resource)) return [];
-    if (isAdmissionConfiguration(request.resource)) return configurationPlan[phase];
+    const plans = review.context.background ? (forStored ??= plansFor('background')) : forRequests;
+    if (isAdmissionConfiguration(request.resource)) return plans.configuration[phase];
     // A trace says why each hook does not match, so the index must not hide any.
-    return (review.traced ? (wholePlan ??= plan(() => true)) : index.planFor(request))[phase];
+    return (review.traced ? (plans.whole ??= plans.plan(() => true)) : plans.index.planFor(request))[phase];
   }
 
   function conclude(review: Review): Decision {
@@ -91,12 +106,13 @@ async function compileStages<Options>(
 }
 
 function surroundingsOf({ objects }: Configuration, options: AdmissionOptions): Surroundings {
-  const { cluster = noCluster, authorize, answerers = [], clock } = options;
+  const { cluster = noCluster, authorize, inventory, answerers = [], clock } = options;
   const view = objects ? objectsView(objects, cluster) : cluster;
   const all = [
     answering(NAMESPACE_TOPIC, (name) => view.namespace(name)),
     answering(DEFINITION_TOPIC, ({ group, resource }) => view.definition(group, resource)),
     ...(authorize ? [answering(ACCESS_TOPIC, authorize)] : []),
+    ...(inventory ? inventoryAnswerers(inventory) : []),
     ...answerers,
   ];
   return { answerers: new Map(all.map((each) => [each.topic, each])), clock };
@@ -105,12 +121,15 @@ function surroundingsOf({ objects }: Configuration, options: AdmissionOptions): 
 /** Accounts for the hooks that no stage will get to see. */
 function traceIdleHooks(review: Review, hooks: readonly HookDescription[], phase: Phase): void {
   for (const hook of hooks) {
-    const reason = (phase === 'admit' || phase === hook.phase) && whyIdle(hook, review.request);
+    const reason = (phase === 'admit' || phase === hook.phase) && whyIdle(hook, review);
     if (reason) review.trace({ type: 'skipped', hook, reason });
   }
 }
 
-function whyIdle({ tier, bindings }: HookDescription, { resource }: AdmissionRequest): string | undefined {
+function whyIdle({ tier, bindings, onlyIn }: HookDescription, { request, context }: Review): string | undefined {
+  const { resource } = request;
+  if (onlyIn === 'background' && !context.background) return 'it judges only stored objects';
+  if (onlyIn === 'admission' && context.background) return 'it judges only requests';
   if (isReview(resource)) return `${resource.resource} are exempt from admission`;
   if (tier === 'api' && isAdmissionConfiguration(resource)) return `only static hooks see ${resource.resource}`;
   return bindings?.length === 0 ? 'the policy has no binding' : undefined;

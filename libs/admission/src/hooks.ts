@@ -69,6 +69,10 @@ export interface HookDefinition {
   readonly hasSideEffects?: boolean;
   /** Whether it may ask who can do what, which needs a permission in the cluster. */
   readonly mayAuthorize?: boolean;
+  /** Whether it judges only requests, or only stored objects. Both when absent. */
+  readonly onlyIn?: 'admission' | 'background';
+  /** For its results in a PolicyReport. A severity that reports lack is dropped; not `scored`, a failure is a `warn`. */
+  readonly report?: { readonly category?: string; readonly severity?: string; readonly scored?: boolean };
   /** What it says when it objects, as written. */
   readonly messages?: readonly string[];
 }

@@ -8,6 +8,7 @@ export type * from './expressions/compiler.ts';
 export * from './expressions/conditions.ts';
 export * from './expressions/inputs.ts';
 export * from './hooks.ts';
+export * from './inventory.ts';
 export { LookupFailed, NamespaceNotFound, type Lookups } from './lookups.ts';
 export type { Hook, Match, Matched } from './matching/hook.ts';
 export type { Hit } from './matching/match-rules.ts';

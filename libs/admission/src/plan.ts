@@ -46,8 +46,8 @@ export function planOrdinary(stages: readonly Stage[], mayMatch: MayMatch, lacks
 }
 
 /** For requests about admission objects. The name is checked after mutation, which could change it. */
-export function planForConfiguration(stages: readonly Stage[]): Plan {
-  const isFromFiles: MayMatch = (hook) => hook.tier !== 'api';
+export function planForConfiguration(stages: readonly Stage[], runs: MayMatch): Plan {
+  const isFromFiles: MayMatch = (hook) => hook.tier !== 'api' && runs(hook);
   const mutate = [...mutating(stages, isFromFiles), refuseReservedName];
   const validate = validating(stages, isFromFiles, PLACES);
   return { mutate, validate: [refuseReservedName, ...validate], admit: [...mutate, ...validate] };

@@ -1,4 +1,4 @@
-import type { ClusterView, SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
+import type { ClusterView, Inventory, SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
 import type { MaybePromise } from '@usher/basics';
 import type { ReviewContext } from './context.ts';
 import type { FailurePolicy, HookDescription } from './hooks.ts';
@@ -50,6 +50,8 @@ export interface AdmissionOptions {
   readonly cluster?: ClusterView;
   /** Without one, every decision of `authorizer` is errored and not allowed. */
   readonly authorize?: Authorize;
+  /** Answers `inventoryOf`. Without one, each such look-up is the error of the hook that asks. */
+  readonly inventory?: Inventory;
   /** For every other topic that hooks look up. One that has no answerer is the error of the hook that asks. */
   readonly answerers?: readonly Answerer[];
   /** Milliseconds since 1970. */
