@@ -8,6 +8,8 @@ export interface ReviewContext {
   readonly trace?: 'steps' | 'values';
   /** Calls no webhook, and lists those that matched in the decision's `leftOut`. */
   readonly skipWebhooks?: boolean;
+  /** Leaves out likewise each hook that would ask a registry, DNS or a server. The default is `skipWebhooks`. */
+  readonly skipOutside?: boolean;
   /** The request stands for a stored object. See a hook's `onlyIn`. */
   readonly background?: boolean;
 }

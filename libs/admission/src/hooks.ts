@@ -73,6 +73,10 @@ export interface HookDefinition {
   readonly onlyIn?: 'admission' | 'background';
   /** For its results in a PolicyReport. A severity that reports lack is dropped; not `scored`, a failure is a `warn`. */
   readonly report?: { readonly category?: string; readonly severity?: string; readonly scored?: boolean };
+  /** Whether it may ask a registry, DNS or a server, which takes a dispatcher. */
+  readonly callsOutside?: boolean;
+  /** The registries that its patterns name, with `*` as a wildcard. The dispatcher may contact them. */
+  readonly registries?: readonly string[];
   /** What it says when it objects, as written. */
   readonly messages?: readonly string[];
 }

@@ -13,6 +13,7 @@ export { LookupFailed, NamespaceNotFound, type Lookups } from './lookups.ts';
 export type { Hook, Match, Matched } from './matching/hook.ts';
 export type { Hit } from './matching/match-rules.ts';
 export type { Matcher, Selection } from './matching/matcher.ts';
+export * from './outside.ts';
 export type { Phase } from './plan.ts';
 export type * from './ports.ts';
 export { InvalidReviewError, readReview, type IncomingReview } from './read-review.ts';

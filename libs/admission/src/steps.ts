@@ -2,6 +2,15 @@ import { setImmediate } from 'node:timers/promises';
 import type { MaybePromise } from '@usher/basics';
 import { EXPRESSION_COST_LIMIT, settle, Suspension } from '@usher/cel';
 import type { Review } from './review.ts';
+import type { Unit } from './stage.ts';
+
+/** Ends a hook that needs an answer which the caller does not want fetched. Like a wait, nothing in a hook absorbs it. */
+export class LeftOut extends Suspension {
+  constructor() {
+    super(Promise.reject(new Error('a hook was left out where only runSteps can do that')));
+    this.promise.catch(() => {});
+  }
+}
 
 /**
  * A step is synchronous work that may throw a Suspension and is then run again from its start.
@@ -31,7 +40,10 @@ export function runSteps<T>(
       if (!(thrown instanceof Suspension)) throw thrown;
       review.discard();
       if (review.isRehearsal) continue;
-      return thrown.promise.then(() => runSteps(review, items, step, index));
+      const { description: hook } = items[index] as Partial<Unit>;
+      if (!(thrown instanceof LeftOut && hook)) return thrown.promise.then(() => runSteps(review, items, step, index));
+      review.leaveOut(hook);
+      review.skipped(hook, 'it matches, but look-ups that leave the cluster are left out');
     }
     review.commit();
   }
