@@ -2,7 +2,6 @@
 import { makeCertificates, program, start, startApiServer, startTlsServer, until, whileRunning } from '@usher/testing';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { SPARSE_OBJECTS } from './test-support/sparse-objects.ts';
-import { KINDS } from './kinds.ts';
 import { asStored, atMutatingStage, atValidatingStage } from './stages.ts';
 import * as standIn from './stand-ins.ts';
 import { podOf } from './workload-pod.ts';
@@ -92,12 +91,6 @@ afterAll(() => Promise.all([controllers?.stop(), server?.stop(), recorder?.stop(
 const cases = SPARSE_OBJECTS.map((object) => [`${object.kind} ${object.metadata.name}`, object] as const);
 
 describe('what a policy is shown', () => {
-  it('is tested for every kind that has defaults', () => {
-    expect(new Set(SPARSE_OBJECTS.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`))).toEqual(
-      new Set(Object.keys(KINDS)),
-    );
-  });
-
   it.each(cases)('on the creation of %s', (_, object) => {
     expect.soft(atMutatingStage(object)).toEqual(shown('Mutating', object));
     expect(atValidatingStage(atMutatingStage(object))).toEqual(shown('Validating', object));

@@ -1,6 +1,6 @@
 // What kube-apiserver's default admission plugins add before any policy runs, as far as it needs no cluster state.
 import { getOwn, type JsonObject } from '@usher/json';
-import { append, child, fill, select, typeOf } from './draft.ts';
+import { append, child, fill, groupKindOf, include, select } from './draft.ts';
 import { GENERATED_SUFFIX } from './stand-ins.ts';
 
 const TOKEN_VOLUME_PREFIX = 'kube-api-access-';
@@ -38,14 +38,32 @@ function addTolerations(spec: JsonObject): void {
   }
 }
 
-export function applyBuiltInPlugins(draft: JsonObject): void {
-  if (typeOf(draft) === 'v1 PersistentVolumeClaim') {
-    fill(child(draft, 'metadata'), { finalizers: ['kubernetes.io/pvc-protection'] });
-  }
-  if (typeOf(draft) !== 'v1 Pod') return;
-  const spec = child(draft, 'spec');
+function admitPod(pod: JsonObject): void {
+  const spec = child(pod, 'spec');
   addServiceAccount(spec);
   addTolerations(spec);
   const priority = getOwn(SYSTEM_PRIORITIES, String(spec.priorityClassName)) ?? 0;
   fill(spec, { priority, preemptionPolicy: 'PreemptLowerPriority' });
+}
+
+function taintNode(node: JsonObject): void {
+  const spec = child(node, 'spec');
+  const taint = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };
+  if (!select(spec, 'taints').some(({ key, effect }) => key === taint.key && effect === taint.effect)) {
+    append(spec, 'taints', [taint]);
+  }
+}
+
+const PROTECTIONS: Readonly<Record<string, string>> = {
+  PersistentVolume: 'kubernetes.io/pv-protection',
+  PersistentVolumeClaim: 'kubernetes.io/pvc-protection',
+  'VolumeAttributesClass.storage.k8s.io': 'kubernetes.io/vac-protection',
+};
+
+export function applyBuiltInPlugins(draft: JsonObject, created: boolean): void {
+  const kind = groupKindOf(draft);
+  if (kind === 'Pod') admitPod(draft);
+  if (kind === 'Node' && created) taintNode(draft);
+  const finalizer = getOwn(PROTECTIONS, kind);
+  if (finalizer) include(child(draft, 'metadata'), 'finalizers', finalizer);
 }

@@ -37,10 +37,10 @@ export function formatQuantity({ nanos, format }: Quantity): string {
   return format === 'exponent' && step !== 3 ? `${digits}e${3 * step - 9}` : `${digits}${suffixes[step]}`;
 }
 
-/** The spelling in which the server hands a quantity on: `0.5` is `500m`. What is no quantity stays as it is. */
-export function canonicalQuantity(value: Json, precision: 'milli' | 'nano'): Json {
+/** The spelling in which the server hands a quantity on: `0.5` is `500m`. Undefined for what is no quantity. */
+export function canonicalQuantity(value: Json, precision: 'milli' | 'nano'): string | undefined {
   const quantity = parseQuantity(value);
-  if (!quantity) return value;
+  if (!quantity) return undefined;
   const unit = precision === 'milli' ? 1_000_000n : 1n;
   if (quantity.keepsSpelling && quantity.nanos % unit === 0n) return String(value).trim();
   return formatQuantity({ ...quantity, nanos: roundUp(quantity.nanos, unit) * unit });

@@ -1,37 +1,67 @@
-// An object as a policy sees it at each stage. `version` is the entry of a custom resource's definition.
+// An object as a policy sees it at each stage.
+import type { UserInfo } from '@usher/api';
 import type { JsonObject } from '@usher/json';
+import { decodeCustom, schemaOfVersion } from './custom-resource.ts';
+import { decodeStruct, type Walk } from './decode.ts';
 import { child, select } from './draft.ts';
-import { withDefaults } from './kinds.ts';
 import { applyBuiltInPlugins } from './plugins.ts';
+import { builtInType } from './schema/built-in.ts';
+import type { Struct } from './schema/types.ts';
 import { prepareForCreate, prepareForUpdate } from './storage.ts';
 
 export interface Write {
   /** The stored object, on an update. */
   old?: JsonObject | undefined;
+  /** The entry for the object's version in its CustomResourceDefinition. */
   version?: JsonObject | undefined;
+  /** The kind as a cluster describes it, in the place of what Usher knows. */
+  served?: Struct | undefined;
+  userInfo?: UserInfo | undefined;
+  /** Prunes the fields that the schema does not know. It is told of each, and of each value of the wrong type. */
+  onFault?: Walk['onFault'];
 }
 
-export function atMutatingStage(object: JsonObject, { old, version }: Write = {}): JsonObject {
-  const draft = withDefaults(object, version);
+const SERVER_METADATA = ['uid', 'creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds', 'selfLink'];
+
+function structOf({ apiVersion, kind }: JsonObject, { served }: Write): Struct | undefined {
+  return served ?? builtInType(String(apiVersion), String(kind));
+}
+
+function decode(object: JsonObject, write: Write): JsonObject {
+  const struct = structOf(object, write);
+  const walk = { path: [], onFault: write.onFault };
+  return struct ? decodeStruct(object, struct, walk) : decodeCustom(object, schemaOfVersion(write.version), walk);
+}
+
+/** A copy of the object as the server decodes it, but with its unknown fields. `version` is as in a `Write`. */
+export function withDefaults(object: JsonObject, version?: JsonObject): JsonObject {
+  return decode(object, { version });
+}
+
+export function atMutatingStage(object: JsonObject, write: Write = {}): JsonObject {
+  const draft = decode(object, write);
   const metadata = child(draft, 'metadata');
-  if (!old) for (const key of ['uid', 'creationTimestamp', 'deletionTimestamp']) delete metadata[key];
-  applyBuiltInPlugins(draft);
+  if (!write.old) for (const key of SERVER_METADATA) if (key in metadata) delete metadata[key];
+  applyBuiltInPlugins(draft, !write.old);
   return draft;
 }
 
 /** A mutated object is decoded again, and the built-in plugins run once more: an injected container is defaulted. */
-export function atValidatingStage(mutated: JsonObject, { old, version }: Write = {}): JsonObject {
-  const draft = withDefaults(mutated, version);
-  applyBuiltInPlugins(draft);
-  if (old) prepareForUpdate(draft, old, version);
-  else prepareForCreate(draft, version);
+export function atValidatingStage(mutated: JsonObject, write: Write = {}): JsonObject {
+  const { old, version, userInfo } = write;
+  const draft = decode(mutated, write);
+  const struct = structOf(draft, write);
+  applyBuiltInPlugins(draft, !old);
+  if (old) prepareForUpdate(draft, old, { struct, version });
+  else prepareForCreate(draft, { struct, version }, userInfo);
   return draft;
 }
 
 /** An object with a uid came from a cluster. Any other is taken as if it had been created with no policy in force. */
-export function asStored(object: JsonObject, version?: JsonObject): JsonObject {
-  if (select(object, 'metadata')[0]?.uid) return withDefaults(object, version);
-  const stored = withDefaults(atValidatingStage(object, { version }), version);
+export function asStored(object: JsonObject, version?: JsonObject, more: Omit<Write, 'old' | 'version'> = {}): JsonObject {
+  const write = { ...more, version };
+  if (select(object, 'metadata')[0]?.uid) return decode(object, write);
+  const created = atValidatingStage(object, write);
   // A status in the file describes the stored object; only a real create would discard it.
-  return object.status ? { ...stored, status: object.status } : stored;
+  return decode(object.status ? { ...created, status: object.status } : created, write);
 }

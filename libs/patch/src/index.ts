@@ -4,7 +4,7 @@ export { findWrongType } from './check.ts';
 export { diff, type PatchStep } from './diff.ts';
 export { PatchError, PatchOverLimit, PatchTestFailed } from './errors.ts';
 export { applyConfiguration } from './merge.ts';
-export { shapeName, shapesOfDefinitions, type OpenApiSchema } from './openapi.ts';
+export { shapesOfDefinitions } from './openapi.ts';
 export { escapeKey } from './pointer.ts';
 export { BUILT_IN_RESOURCES, type BuiltInResource } from '@usher/objects';
 export type { MergeSchema, NamedShapes, Shape, ShapeRef } from './schema.ts';

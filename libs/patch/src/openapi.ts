@@ -1,26 +1,6 @@
-import { getOwn, type Json } from '@usher/json';
+import { getOwn } from '@usher/json';
+import { referenceOf, shortName, type Definitions, type OpenApiSchema } from '@usher/objects';
 import { resolve, type ListShape, type MapShape, type NamedShapes, type ShapeRef } from './schema.ts';
-
-/** The parts of an OpenAPI v3 schema that bear on merging. */
-export interface OpenApiSchema {
-  $ref?: string;
-  allOf?: OpenApiSchema[];
-  type?: string;
-  format?: string;
-  default?: Json;
-  properties?: Record<string, OpenApiSchema>;
-  additionalProperties?: OpenApiSchema | boolean;
-  items?: OpenApiSchema;
-  'x-kubernetes-embedded-resource'?: boolean;
-  'x-kubernetes-list-type'?: string;
-  'x-kubernetes-list-map-keys'?: string[];
-  'x-kubernetes-map-type'?: string;
-  'x-kubernetes-patch-strategy'?: string;
-  'x-kubernetes-patch-merge-key'?: string;
-  'x-kubernetes-preserve-unknown-fields'?: boolean;
-}
-
-type Definitions = Readonly<Record<string, OpenApiSchema>>;
 
 interface Scope {
   readonly definitions: Definitions;
@@ -36,17 +16,12 @@ const OVERRIDDEN: Readonly<Record<string, string>> = {
 
 const RESOURCE_FIELDS = { apiVersion: 'string', kind: 'string', metadata: 'meta.v1.ObjectMeta' };
 
-/** `io.k8s.api.core.v1.Pod` is `core.v1.Pod`. */
-export function shapeName(definition: string): string {
-  return definition.split('.').slice(-3).join('.');
-}
-
 /** Converts the `components.schemas` of a server's OpenAPI. */
 export function shapesOfDefinitions(definitions: Definitions): NamedShapes {
   return Object.fromEntries(
     Object.entries(definitions).map(([name, schema]) => {
       const shape = getOwn(OVERRIDDEN, name) ?? convert(schema, { definitions, open: false });
-      return [shapeName(name), resolve(shape, {})];
+      return [shortName(name), resolve(shape, {})];
     }),
   );
 }
@@ -60,7 +35,7 @@ function convert(schema: OpenApiSchema, outer: Scope): ShapeRef {
   const target = referenceOf(schema);
   if (target) {
     const mapType = schema['x-kubernetes-map-type'];
-    return mapType ? { ref: shapeName(target), atomic: mapType === 'atomic' } : shapeName(target);
+    return mapType ? { ref: shortName(target), atomic: mapType === 'atomic' } : shortName(target);
   }
   const scope = schema['x-kubernetes-preserve-unknown-fields'] ? { ...outer, open: true } : outer;
   switch (schema.type ?? '') {
@@ -78,10 +53,6 @@ function convert(schema: OpenApiSchema, outer: Scope): ShapeRef {
     default:
       return !schema.format || schema.format === 'byte' ? 'string' : 'scalar';
   }
-}
-
-function referenceOf(schema: OpenApiSchema): string | undefined {
-  return (schema.$ref ?? schema.allOf?.[0]?.$ref)?.split('/').at(-1);
 }
 
 function convertMap(schema: OpenApiSchema, scope: Scope): MapShape {

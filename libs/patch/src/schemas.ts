@@ -1,5 +1,6 @@
 import { getOwn, type JsonObject } from '@usher/json';
-import { shapeOfCustomResource, type OpenApiSchema } from './openapi.ts';
+import type { OpenApiSchema } from '@usher/objects';
+import { shapeOfCustomResource } from './openapi.ts';
 import type { MergeSchema, NamedShapes } from './schema.ts';
 
 export interface MergeSchemas {

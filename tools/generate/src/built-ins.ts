@@ -1,31 +1,30 @@
-import { shapeName, shapesOfDefinitions } from '@usher/patch';
-import type { BuiltInResource, BuiltInSchemas, NamedShapes, OpenApiSchema } from '@usher/patch';
+import type { GroupVersionKind } from '@usher/api';
+import { apiVersionOf, definitionOf, formatFields, shortName, typesOfDefinitions } from '@usher/objects';
+import type { BuiltInResource, BuiltInTypes, Definitions, Struct } from '@usher/objects';
+import { shapesOfDefinitions, type BuiltInSchemas, type NamedShapes } from '@usher/patch';
 import type { ApiServer } from '@usher/testing';
-
-export const EVERY_API = ['--runtime-config=api/all=true', '--feature-gates=AllAlpha=true,AllBeta=true'];
-
-interface Kind {
-  group: string;
-  version: string;
-  kind: string;
-}
-
-type Definition = OpenApiSchema & { 'x-kubernetes-group-version-kind'?: Kind[] };
+import { learnFields, placesOf } from './behaviour.ts';
+import type { AuditedServer } from './server.ts';
 
 interface Discovered {
   name: string;
   kind: string;
   namespaced: boolean;
+  verbs: string[];
   /** Set on a subresource whose kind is of another group, such as Scale. */
   group?: string;
   version?: string;
 }
 
-const kindKey = ({ group, version, kind }: Kind): string => `${group}/${version}/${kind}`;
+export interface Api {
+  definitions: Definitions;
+  resources: BuiltInResource[];
+  creatable: BuiltInResource[];
+  /** The kinds of resources and subresources, each with the name of its definition. */
+  kinds: (GroupVersionKind & { definition: string })[];
+}
 
-export async function readBuiltIns(
-  server: ApiServer,
-): Promise<{ schemas: BuiltInSchemas; resources: BuiltInResource[] }> {
+export async function readApi(server: ApiServer): Promise<Api> {
   const get = async <Body>(path: string): Promise<Body> => {
     const { status, body } = await server.call(path);
     if (status !== 200) throw new Error(`GET ${path} answered ${status}`);
@@ -34,29 +33,32 @@ export async function readBuiltIns(
   const { groups } = await get<{ groups: { name: string; versions: { version: string }[] }[] }>('/apis');
   const named = groups.flatMap(({ name, versions }) => versions.map(({ version }) => `${name}/${version}`));
 
-  const definitions: Record<string, Definition> = {};
-  const resources: BuiltInResource[] = [];
-  const served = new Set<string>();
+  const api: Api = { definitions: {}, resources: [], creatable: [], kinds: [] };
   for (const groupVersion of ['/v1', ...named.sort()]) {
     const [group, version] = groupVersion.split('/') as [string, string];
     const path = group ? `/apis/${groupVersion}` : '/api/v1';
-    const openApi = await get<{ components: { schemas: object } }>(`/openapi/v3${path}`);
-    Object.assign(definitions, openApi.components.schemas);
+    const { schemas } = (await get<{ components: { schemas: Definitions } }>(`/openapi/v3${path}`)).components;
+    Object.assign(api.definitions, schemas);
     for (const found of (await get<{ resources: Discovered[] }>(path)).resources) {
-      const { name: resource, kind, namespaced } = found;
-      served.add(kindKey({ group: found.group ?? group, version: found.version ?? version, kind }));
-      if (!resource.includes('/')) resources.push({ group, version, kind, resource, namespaced });
+      const { name: resource, kind, namespaced, verbs } = found;
+      const served = { group: found.group ?? group, version: found.version ?? version, kind };
+      const definition = definitionOf(schemas, served);
+      if (definition) api.kinds.push({ ...served, definition });
+      if (resource.includes('/')) continue;
+      api.resources.push({ group, version, kind, resource, namespaced });
+      if (verbs.includes('create')) api.creatable.push(api.resources.at(-1)!);
     }
   }
+  return api;
+}
 
-  const kinds: Record<string, string> = {};
-  for (const [name, definition] of Object.entries(definitions)) {
-    const keys = definition['x-kubernetes-group-version-kind']?.map(kindKey) ?? [];
-    for (const key of keys.filter((each) => served.has(each))) kinds[key] = shapeName(name);
-  }
+export function mergeSchemasOf({ definitions, kinds: served }: Api): BuiltInSchemas {
+  const kinds = Object.fromEntries(
+    served.map(({ group, version, kind, definition }) => [`${group}/${version}/${kind}`, shortName(definition)]),
+  );
   const shapes = shapesOfDefinitions(definitions);
   if (Object.keys(shapes).length !== Object.keys(definitions).length) throw new Error('two types share a short name');
-  return { schemas: { kinds, shapes: reachable(shapes, Object.values(kinds)) }, resources };
+  return { kinds, shapes: reachable(shapes, Object.values(kinds)) };
 }
 
 /** Leaves out the types that no served kind holds, such as lists and watch events. */
@@ -68,4 +70,26 @@ function reachable(shapes: NamedShapes, roots: string[]): NamedShapes {
   };
   for (const name of names) visit(shapes[name]);
   return Object.fromEntries([...names].map((name) => [name, shapes[name]!]));
+}
+
+export async function typesOf(server: AuditedServer, api: Api): Promise<BuiltInTypes> {
+  const named = typesOfDefinitions(api.definitions);
+  const keyOf = (kind: GroupVersionKind): string => `${apiVersionOf(kind)} ${kind.kind}`;
+  const roots = new Map(api.kinds.map((kind) => [keyOf(kind), named(kind.definition) as Struct]));
+  const learnt = await learnFields(server, placesOf(api.creatable.map((each) => [each, roots.get(keyOf(each))!])));
+
+  // What cannot be created, such as a Scale, has only what OpenAPI says.
+  const structs = new Set(roots.values());
+  for (const { fields } of structs) {
+    for (let { type } of fields.values()) {
+      while ('items' in type) type = type.items;
+      if (type.form === 'struct') structs.add(type);
+    }
+  }
+  return {
+    kinds: Object.fromEntries(Array.from(roots, ([key, { name }]) => [key, name])),
+    structs: Object.fromEntries(
+      Array.from(structs, (struct) => [struct.name, formatFields(learnt.get(struct) ?? struct.fields)]),
+    ),
+  };
 }

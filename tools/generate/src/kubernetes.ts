@@ -1,14 +1,13 @@
-// Writes the merge schemas and the table of built-in resources that ship in libs/patch:
+// Writes the tables of built-in resources, their types and their merge schemas:
 //
-//   node tools/build/run.mjs tools/generate/src/kubernetes.ts
+//   npm run generate
 //
-// It starts the kube-apiserver and etcd that the tests use, with every API on, and reads its OpenAPI and discovery.
+// It starts the kube-apiserver and etcd that the tests use, reads its discovery and OpenAPI, and tries its decoder.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT, startApiServer } from '@usher/testing';
-import { EVERY_API, readBuiltIns } from './built-ins.ts';
-
-const OUTPUT = join(ROOT, 'libs/patch/src/generated');
+import { ROOT } from '@usher/testing';
+import { mergeSchemasOf, readApi, typesOf } from './built-ins.ts';
+import { startAuditedServer } from './server.ts';
 
 /** One entry a line, so that a new Kubernetes release gives a readable diff. */
 function lines(value: object): string {
@@ -17,14 +16,20 @@ function lines(value: object): string {
   return `{\n${entries.sort().join(',\n')}\n}`;
 }
 
-const server = await startApiServer({ args: EVERY_API });
+function write(lib: string, name: string, value: object): void {
+  const tables = (): string[] => Object.entries(value).map(([key, table]) => `"${key}":${lines(table)}`);
+  const text = Array.isArray(value) ? lines(value) : `{${tables().join(',\n')}}`;
+  writeFileSync(join(ROOT, 'libs', lib, 'src/generated', name), `${text}\n`);
+}
+
+const server = await startAuditedServer();
 try {
-  const { schemas, resources } = await readBuiltIns(server);
-  const text = `{"kinds":${lines(schemas.kinds)},\n"shapes":${lines(schemas.shapes)}}\n`;
-  writeFileSync(join(OUTPUT, 'merge-schemas.json'), text);
-  writeFileSync(join(ROOT, 'libs/objects/src/generated/resources.json'), `${lines(resources)}\n`);
+  const api = await readApi(server);
+  write('objects', 'resources.json', api.resources);
+  write('objects', 'types.json', await typesOf(server, api));
+  write('patch', 'merge-schemas.json', mergeSchemasOf(api));
   const { gitVersion } = (await server.call('/version')).body;
-  console.log(`${gitVersion}: ${Object.keys(schemas.kinds).length} kinds, ${resources.length} resources`);
+  console.log(`${gitVersion}: ${api.resources.length} resources`);
 } finally {
   await server.stop();
 }

@@ -3,12 +3,13 @@ import type { Decision, Phase } from '@usher/admission';
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import type { AdmissionRequest, KubeObject, UserInfo } from '@usher/api';
 import {
+  apiVersionOf,
   asStored,
   atMutatingStage,
   atValidatingStage,
   BUILT_IN_RESOURCES,
   groupVersion,
-  KINDS,
+  builtInType,
   podOf,
   UID,
 } from '@usher/objects';
@@ -47,12 +48,12 @@ export function userOf(username = DEFAULT_USER, groups: readonly string[] = []):
 
 function typeFault(apiVersion: string, kind: string): string | undefined {
   const { group } = groupVersion(apiVersion);
-  if (Object.hasOwn(KINDS, `${apiVersion} ${kind}`)) return undefined;
+  if (builtInType(apiVersion, kind)) return undefined;
   const refusal = `no cluster serves ${apiVersion} ${kind}`;
   // Only a group with a dot can have custom resources.
   const closed = !group.includes('.');
-  const meant = closed && Object.keys(KINDS).find((type) => type.toLowerCase().endsWith(` ${kind.toLowerCase()}`));
-  if (meant) return `${refusal}: write ${meant}`;
+  const meant = closed && BUILT_IN_RESOURCES.findLast((each) => each.kind.toLowerCase() === kind.toLowerCase());
+  if (meant) return `${refusal}: write ${apiVersionOf(meant)} ${meant.kind}`;
   const builtIn = BUILT_IN_RESOURCES.find(
     (each) => each.group === group && each.kind.toLowerCase() === kind.toLowerCase(),
   );
