@@ -61,7 +61,7 @@ function sample(pattern: Pattern, run: Run): string {
     case 'class': {
       let index = randomInt(pattern.ranges.reduce((size, [low, high]) => size + high - low + 1, 0) || 1);
       for (const [low, high] of pattern.ranges) {
-        if (low + index <= high) return String.fromCodePoint(low + index).toWellFormed();
+        if (low + index <= high) return String.fromCodePoint(low + index).replace(/\p{Cs}/u, '\ufffd');
         index -= high - low + 1;
       }
       return '';

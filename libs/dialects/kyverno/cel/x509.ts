@@ -9,7 +9,7 @@ type Fields = Record<string, unknown>;
 
 // Loaded on first use, and by `require` because evaluation is synchronous.
 const parseDer = (bytes: Buffer): Der =>
-  (createRequire(import.meta.url)('@sigstore/core') as typeof Sigstore).ASN1Obj.parseBuffer(bytes);
+  (createRequire(import.meta.url)('@sigstore/core') as typeof Sigstore).ASN1Obj.parseBuffer(Buffer.from(bytes));
 
 const RSA = '1.2.840.113549.1.1.1';
 const REQUESTED_EXTENSIONS = '1.2.840.113549.1.9.14';
