@@ -1,11 +1,15 @@
-import type { Dialect } from '@usher/admission';
+import type { Dialect, TestFormat } from '@usher/admission';
 import type { FormatEntry } from '@usher/manifests';
 import { kubernetes } from './kubernetes/dialect.ts';
 import { kubewarden } from './kubewarden/dialect.ts';
 import { usher } from './usher/dialect.ts';
 
 /** A dialect that is not `present` is imported by `load` when a document or a resource of its groups is met. */
-export type DialectEntry = FormatEntry<Dialect> & { readonly present?: Dialect };
+export type DialectEntry = FormatEntry<Dialect> & {
+  readonly present?: Dialect;
+  /** The test files of its own tools, which `usher test` runs too. */
+  readonly tests?: TestFormat;
+};
 
 const inManifests = (present: Dialect, ...groups: string[]): DialectEntry => ({
   name: present.name,

@@ -10,8 +10,12 @@ export function cannotRead(path: string, error: NodeJS.ErrnoException): Error {
   return new Error(`cannot read ${path}: ${error.code === 'ENOENT' ? 'no such file or directory' : error.message}`);
 }
 
-/** The path itself, or the YAML and JSON files at any depth below it, by name. Hidden entries are passed over. */
-export async function listFiles(path: string, visited = new Set<string>()): Promise<string[]> {
+/** The path itself, or the YAML and JSON files at any depth below it, by name. Of hidden entries, only `wanted`. */
+export async function listFiles(
+  path: string,
+  wanted: readonly string[] = [],
+  visited = new Set<string>(),
+): Promise<string[]> {
   const refuse = (error: Error): never => {
     throw cannotRead(path, error);
   };
@@ -24,11 +28,11 @@ export async function listFiles(path: string, visited = new Set<string>()): Prom
   const files: string[][] = [];
   const entries = await readdir(path, { withFileTypes: true }).catch(refuse);
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
+    if ((entry.name.startsWith('.') && !wanted.includes(entry.name)) || entry.name === 'node_modules') continue;
     const inner = join(path, entry.name);
     const target = entry.isSymbolicLink() ? await stat(inner).catch(() => entry) : entry;
     if (target.isDirectory() || /\.(ya?ml|json)$/i.test(inner) || isLineFile(inner)) {
-      files.push(await listFiles(inner, visited));
+      files.push(await listFiles(inner, wanted, visited));
     }
   }
   return files.flat();

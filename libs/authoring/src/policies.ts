@@ -1,4 +1,4 @@
-import { fullName, type AdmissionEngine, type Authorize, type HookDescription } from '@usher/admission';
+import { fullName, type AdmissionEngine, type Answerer, type Authorize, type HookDescription } from '@usher/admission';
 import type { Chain, ReadStored } from '@usher/authorization';
 import { compileAdmission } from '@usher/dialects';
 import { webhookTargets } from '@usher/dialects/kubernetes';
@@ -75,7 +75,12 @@ async function startWasm(
   return createWasmRunner({ cluster }).load(wasmPoliciesOf(configuration), modules);
 }
 
-export async function startPolicies(files: PolicyFiles, cluster: Cluster, callsWebhooks = false): Promise<Policies> {
+export async function startPolicies(
+  files: PolicyFiles,
+  cluster: Cluster,
+  callsWebhooks = false,
+  answerers: readonly Answerer[] = [],
+): Promise<Policies> {
   const { configuration } = files;
   const wasm = await startWasm(files, cluster);
   const webhooks = callsWebhooks ? await createWebhookCaller(webhookTargets(configuration)) : undefined;
@@ -84,6 +89,7 @@ export async function startPolicies(files: PolicyFiles, cluster: Cluster, callsW
   const engine = await compileAdmission(configuration, {
     cluster: cluster.view,
     authorize: async (spec, context) => (await (authorize ??= startAuthorizer(files, cluster)))(spec, context),
+    answerers,
     clock: Date.now,
     callWasm: wasm?.call,
     callWebhook: webhooks && ((call, { signal }) => webhooks.call(call, { signal })),

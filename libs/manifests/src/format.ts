@@ -17,7 +17,8 @@ export interface Kind<T extends Resource = Resource> {
   upgrade?(written: JsonObject): JsonObject;
   /** The plugin whose directory may hold it. Its name then needs the static suffix, but not under `--policies`. */
   readonly plugin?: PluginName;
-  readonly namespaced?: boolean;
+  /** `optional` is for a kind whose namespace only names it. */
+  readonly namespaced?: boolean | 'optional';
   /** The fields beside apiVersion, kind and metadata. */
   readonly fields: Record<string, Decoder>;
   /** The object is decoded and defaulted, but its enumerations and required parts are not checked yet. */

@@ -3,7 +3,7 @@ export type { ApplyOptions, UncheckedStep } from './apply.ts';
 export { findWrongType } from './check.ts';
 export { diff, type PatchStep } from './diff.ts';
 export { PatchError, PatchOverLimit, PatchTestFailed } from './errors.ts';
-export { applyConfiguration } from './merge.ts';
+export { applyConfiguration, type MergeOptions } from './merge.ts';
 export { shapesOfDefinitions } from './openapi.ts';
 export { escapeKey } from './pointer.ts';
 export { BUILT_IN_RESOURCES, type BuiltInResource } from '@usher/objects';

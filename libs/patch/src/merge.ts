@@ -12,19 +12,29 @@ const ATOMIC_HINT = 'an atomic list, map or struct can only be replaced whole: u
  * Returns `object` itself when nothing changes. Parts of the object that the configuration does not reach are not
  * read, so fields newer than the schema pass through. Throws a PatchError.
  */
-export function applyConfiguration(object: JsonObject, configuration: JsonObject, schema: MergeSchema): JsonObject {
+export function applyConfiguration(
+  object: JsonObject,
+  configuration: JsonObject,
+  schema: MergeSchema,
+  { replacesAtomics }: MergeOptions = {},
+): JsonObject {
   const { apiVersion: _version, kind: _kind, ...changes } = configuration;
   const errors = schemaErrors(changes, schema);
   if (errors.length > 0) {
     const list = errors.length === 1 ? errors[0] : ['errors:', ...errors].join('\n  ');
     throw new PatchError(`failed to convert patch object to typed object: ${list}`);
   }
-  const atomics = atomicPaths(changes, schema);
+  const atomics = replacesAtomics ? [] : atomicPaths(changes, schema);
   if (atomics.length > 0) {
     const message = `invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: ${atomics.join(', ')}`;
     throw new PatchError(message, ATOMIC_HINT);
   }
   return merge(object, changes, schema.root, { path: '', named: schema.named }) as JsonObject;
+}
+
+export interface MergeOptions {
+  /** Replaces an atomic list, map or struct whole, as server-side apply does, where admission would refuse to. */
+  readonly replacesAtomics?: boolean;
 }
 
 interface Place {

@@ -8,8 +8,13 @@ function describeValidation({ policy, index, expression, source }: Validation): 
   return `${source ? `${describePosition(source)}: ` : ''}${policy} validations[${index}]: ${oneLine(expression)}`;
 }
 
-function caseLines({ name, position, failures, details }: CaseResult, index: number, cases: CaseResult[]): string[] {
+function caseLines(
+  { name, position, failures, notRun, details }: CaseResult,
+  index: number,
+  cases: CaseResult[],
+): string[] {
   const heading = cases[index - 1]?.position.file === position.file ? [] : [position.file];
+  if (notRun) return [...heading, `  skip  ${name}: ${notRun}`];
   if (!failures.length) return [...heading, `  pass  ${name}`];
   return [
     ...heading,
@@ -20,6 +25,10 @@ function caseLines({ name, position, failures, details }: CaseResult, index: num
 
 export function testText({ cases, problems, neverFailed, leftOut }: TestReport): string {
   const failed = cases.filter(({ failures }) => failures.length).length;
+  const skipped = cases.filter(({ notRun }) => notRun).length;
+  const counts = [`${cases.length - failed - skipped} passed`, `${failed} failed`];
+  if (skipped) counts.push(`${skipped} skipped`);
+  if (problems.length) counts.push(counted(problems.length, 'error'));
   return printLines([
     ...cases.flatMap(caseLines),
     ...(neverFailed.length
@@ -27,14 +36,15 @@ export function testText({ cases, problems, neverFailed, leftOut }: TestReport):
       : []),
     ...(cases.length ? [''] : []),
     ...(leftOut.length ? [`Note: webhooks left out, since --call-webhooks is not given: ${leftOut.join(', ')}.`] : []),
-    `${cases.length - failed} passed, ${failed} failed${problems.length ? `, ${counted(problems.length, 'error')}` : ''}`,
+    counts.join(', '),
   ]);
 }
 
 /** A validation that never failed is a skipped test, or with `requireCoverage` a failed one. */
 export function testJunit({ cases, problems, neverFailed }: TestReport, requireCoverage = false): string {
   return junitXml('usher test', [
-    ...cases.map(({ name, position, failures, details }): JunitCase => {
+    ...cases.map(({ name, position, failures, notRun, details }): JunitCase => {
+      if (notRun) return { suite: position.file, name, fault: { type: 'skipped', message: notRun }, details };
       const fault = failures[0] ? { type: 'failure' as const, message: failures[0] } : undefined;
       return { suite: position.file, name, fault, details: [...failures, ...details] };
     }),

@@ -10,6 +10,7 @@ import { problemAt } from '../entries.ts';
 import { localAuthorizer, readPolicies, startPolicies, type Policies, type PolicyFiles } from '../policies.ts';
 import { detailLines } from '../report/text.ts';
 import { admissionFailures, authorizationFailures } from './expectations.ts';
+import { runForeignSuite } from './foreign.ts';
 import { findSuites, type Case, type Suite } from './suite.ts';
 
 /** Named as the flags of `usher test`. */
@@ -21,7 +22,9 @@ export interface TestOptions extends Sources {
 export interface CaseResult {
   name: string;
   position: Position;
-  failures: string[];
+  failures: readonly string[];
+  /** Why it was not judged. It then neither passes nor fails. */
+  notRun?: string;
   /** What happened, for a case that failed. */
   details: string[];
 }
@@ -146,7 +149,7 @@ export async function runSuites(
   options: TestOptions,
   onPath?: (path: string) => void,
 ): Promise<TestReport> {
-  const { suites, problems, files } = await findSuites(paths);
+  const { suites, foreign, problems, files } = await findSuites(paths);
   const given = options.policies ?? options.manifests ?? options.admissionControlConfigFile;
   const sourcesOf = (suite: Suite): string[] => [given ?? suite.manifests].flat();
   for (const path of [...files, ...suites.flatMap(sourcesOf)]) onPath?.(path);
@@ -166,6 +169,10 @@ export async function runSuites(
     } finally {
       await policies.close();
     }
+  }
+  for (const suite of foreign) {
+    const lent = { ...options, clusterObjects, onPath, report: (problem: Problem) => void problems.push(problem) };
+    for (const outcome of await runForeignSuite(suite, lent)) report.cases.push({ ...outcome, details: [] });
   }
   return {
     ...report,

@@ -14,6 +14,7 @@ import {
 import { manifestOf, userOf, type Attempt, type Manifest } from '../check/judge.ts';
 import { problemAt, requestOf } from '../entries.ts';
 import { displayName, listFiles, readWhole } from '../files.ts';
+import { TEST_FORMATS, type ForeignSuite } from './foreign.ts';
 import { questionOf, type Authorize } from './question.ts';
 import { faultsOf, SUITE_SCHEMA } from './schema.ts';
 
@@ -72,6 +73,7 @@ export interface Suite {
 
 export interface Suites {
   suites: Suite[];
+  foreign: ForeignSuite[];
   problems: Problem[];
   /** The files that suites name, read or not. */
   files: Set<string>;
@@ -196,18 +198,35 @@ function looksLikeSuite({ value }: Document): boolean {
   );
 }
 
+const HIDDEN_FOLDERS = TEST_FORMATS.flatMap(({ hiddenFolders = [] }) => hiddenFolders);
+
+async function searchPath(path: string, found: Suites): Promise<void> {
+  const foreignBefore = found.foreign.length;
+  const inOtherFiles: Problem[] = [];
+  for (const file of await listFiles(path, HIDDEN_FOLDERS)) {
+    if (file !== path && !/\.(ya?ml|json)$/i.test(file)) continue;
+    const content = await readWhole(file);
+    const { documents, problems } = readDocuments(content, displayName(file));
+    const mayBeSuite = (): boolean => content.includes('Suite') || TEST_FORMATS.some((each) => each.claims(null, file));
+    if (problems.length > 0) (mayBeSuite() ? found.problems : inOtherFiles).push(...problems);
+    for (const document of documents) {
+      const format = TEST_FORMATS.find((each) => each.claims(document.value, file));
+      if (format) found.foreign.push({ format, document });
+      else if (looksLikeSuite(document)) await readSuite(document, found);
+    }
+  }
+  // Another tool's repository holds templates and fixtures that are broken on purpose. Its suites read what they name.
+  if (found.foreign.length === foreignBefore) found.problems.push(...inOtherFiles);
+}
+
 /** Rejects if a path cannot be read. A path without a suite is a problem. */
 export async function findSuites(paths: readonly string[]): Promise<Suites> {
-  const found: Suites = { suites: [], problems: [], files: new Set() };
+  const found: Suites = { suites: [], foreign: [], problems: [], files: new Set() };
+  const count = (): number => found.suites.length + found.foreign.length + found.problems.length;
   for (const path of paths) {
-    const before = found.suites.length + found.problems.length;
-    for (const file of await listFiles(path)) {
-      if (file !== path && !/\.(ya?ml|json)$/i.test(file)) continue;
-      const { documents, problems } = readDocuments(await readWhole(file), displayName(file));
-      found.problems.push(...problems);
-      for (const document of documents.filter(looksLikeSuite)) await readSuite(document, found);
-    }
-    if (found.suites.length + found.problems.length === before) {
+    const before = count();
+    await searchPath(path, found);
+    if (count() === before) {
       found.problems.push(
         problemAt({ file: displayName(path), line: 1, column: 1 }, 'there is no document of kind TestSuite'),
       );

@@ -1,28 +1,11 @@
-import {
-  apiVersionOf,
-  COST_BUDGET,
-  OUT_OF_BUDGET,
-  VIEWS,
-  type Activation,
-  type Expression,
-  type Review,
-  type Scope,
-} from '@usher/admission';
+import { COST_BUDGET, OUT_OF_BUDGET, VIEWS, type Expression, type Review, type Scope } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
-import { isError, type Value } from '@usher/cel';
+import { isError } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
-import {
-  applyConfiguration,
-  applyPatch,
-  findWrongType,
-  PatchError,
-  PatchTestFailed,
-  type MergeSchema,
-  type MergeSchemas,
-} from '@usher/patch';
+import { findWrongType, PatchError, type MergeSchemas } from '@usher/patch';
 import type { MutatingAdmissionPolicy } from '../resources.ts';
 import type { PolicyBody } from './compile.ts';
-import { toConfiguration, toPatchSteps } from './patch-values.ts';
+import { mergeValue, patchWithValue } from './patching.ts';
 
 export interface CompiledMutation {
   readonly expression: Expression;
@@ -71,7 +54,9 @@ export function applyMutation(
   const value = activation.evaluate(expression);
   if (activation.remaining < 0) throw new PatchError(OUT_OF_BUDGET);
   if (isError(value)) throw new PatchError(value.message);
-  return isPatch ? checked(patch(activation, value), request, schemas) : merge(review, activation, value, schemas);
+  return isPatch
+    ? checked(patchWithValue(activation, value), request, schemas)
+    : mergeValue(review, activation, value, schemas);
 }
 
 function checked(patched: JsonObject, { object, kind }: AdmissionRequest, schemas: MergeSchemas): JsonObject {
@@ -80,44 +65,4 @@ function checked(patched: JsonObject, { object, kind }: AdmissionRequest, schema
     object?.kind && !patched.kind ? 'kind is missing' : schema && object && findWrongType(object, patched, schema);
   if (problem) throw new UndecodableObject(`the patched object is not a valid ${kind.kind}: ${problem}`);
   return patched;
-}
-
-function patch(activation: Activation, value: Value): JsonObject {
-  const object = activation.object as JsonObject;
-  const steps = toPatchSteps(value, () => activation.inputs());
-  try {
-    return applyPatch(object, steps, { fromCel: true });
-  } catch (thrown) {
-    if (thrown instanceof PatchTestFailed) return object;
-    throw prefixed('JSON Patch', thrown);
-  }
-}
-
-function merge(review: Review, activation: Activation, value: Value, schemas: MergeSchemas): JsonObject {
-  const configuration = toConfiguration(value, () => activation.inputs());
-  try {
-    return applyConfiguration(
-      activation.object as JsonObject,
-      configuration,
-      schemaOf(review, activation.source, schemas),
-    );
-  } catch (thrown) {
-    throw prefixed('error applying patch', thrown);
-  }
-}
-
-function schemaOf(review: Review, { kind, resource }: AdmissionRequest, schemas: MergeSchemas): MergeSchema {
-  const builtIn = schemas.builtIn(kind);
-  if (builtIn) return builtIn;
-  const definition = review.lookups.definition(resource.group, resource.resource);
-  const custom = definition && schemas.custom(definition, kind.version);
-  if (custom) return custom;
-  throw new PatchError(
-    `no schema is known for ${apiVersionOf(kind)}, Kind=${kind.kind}`,
-    'give Usher its CustomResourceDefinition with --kubeconfig or --cluster-objects, or use JSONPatch',
-  );
-}
-
-function prefixed(prefix: string, thrown: unknown): unknown {
-  return thrown instanceof PatchError ? new PatchError(`${prefix}: ${thrown.message}`, thrown.hint) : thrown;
 }

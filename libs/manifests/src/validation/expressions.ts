@@ -21,7 +21,7 @@ const HINTS: [RegExp, string][] = [
   [/undeclared reference to '(?:Object|JSONPatch|jsonpatch)\b/, "only a mutation's own expression has this"],
 ];
 
-function reportCompilation(compilation: Compilation, source: string, field: Field): void {
+export function reportCompilation(compilation: Compilation, source: string, field: Field): void {
   if (source.trim() === '') return field.required('expression is not specified');
   if (compilation.program) return;
   const isResultType = compilation.message.startsWith('must evaluate');

@@ -124,14 +124,15 @@ function validateManagedFields(entry: ManagedFieldsEntry, field: Field): void {
     field.at('subresource').error('Too long: may not be more than 256 bytes');
 }
 
-export function validateMetadata(written: WrittenMetadata, namespaced: boolean, field: Field): void {
+export function validateMetadata(written: WrittenMetadata, namespaced: boolean | 'optional', field: Field): void {
   const { name, generateName, namespace, generation = 0 } = written;
   if (name) field.at('name').check(name, dnsSubdomain);
   else field.at('name').required();
   if (generateName) field.at('generateName').check(generateName, (prefix) => dnsSubdomain(prefix.replace(/.-$/, 'a')));
 
   if (namespaced && namespace) field.at('namespace').check(namespace, dnsLabel);
-  else if (namespaced) field.at('namespace').required(undefined, 'name the one namespace that this policy guards');
+  else if (namespaced === true)
+    field.at('namespace').required(undefined, 'name the one namespace that this policy guards');
   else if (namespace)
     field.at('namespace').forbidden('not allowed on this type', 'this kind is cluster-wide; remove the field');
 

@@ -1,0 +1,72 @@
+// Runs the test files of other tools. Each dialect says which files are its own, and what they mean.
+import { dirname, isAbsolute, join } from 'node:path';
+import type { TestBench, TestFormat, TestOutcome } from '@usher/admission';
+import type { KubeObject } from '@usher/api';
+import { messageOf } from '@usher/basics';
+import { ENTRIES } from '@usher/dialects';
+import { expandLists, formatProblem, readDocuments, type Document, type Problem } from '@usher/manifests';
+import { loadConfiguration } from '@usher/sources';
+import { knownCluster } from '../cluster.ts';
+import { problemAt } from '../entries.ts';
+import { listFiles, readWhole } from '../files.ts';
+import { startPolicies, type Policies } from '../policies.ts';
+
+export const TEST_FORMATS = ENTRIES.flatMap(({ tests }) => tests ?? []);
+
+export interface ForeignSuite {
+  readonly format: TestFormat;
+  readonly document: Document;
+}
+
+export interface ForeignOptions {
+  /** Beneath those that a suite gives. */
+  readonly clusterObjects: readonly KubeObject[];
+  readonly callWebhooks?: boolean;
+  report(problem: Problem): void;
+  onPath?(path: string): void;
+}
+
+async function documentsIn(path: string): Promise<Document[]> {
+  const all: Document[] = [];
+  for (const file of await listFiles(path)) {
+    const { documents, problems } = readDocuments(await readWhole(file), file);
+    if (problems[0]) throw new Error(formatProblem(problems[0]));
+    all.push(...expandLists(documents));
+  }
+  return all;
+}
+
+export async function runForeignSuite(
+  { format, document }: ForeignSuite,
+  options: ForeignOptions,
+): Promise<TestOutcome[]> {
+  const started: Policies[] = [];
+  const resolved = (path: string, beside = document): string => {
+    if (/^[a-z]+:\/\//.test(path)) throw new Error(`${path} is not fetched: save it beside the suite`);
+    const whole = isAbsolute(path) ? path : join(dirname(beside.locate().file), path);
+    options.onPath?.(whole);
+    return whole;
+  };
+  const bench: TestBench = {
+    clock: Date.now,
+    report: options.report,
+    read: async (path, beside) => documentsIn(resolved(path, beside)),
+    load: async (paths) => loadConfiguration({ policies: paths.map((path) => resolved(path)) }),
+    async start(configuration, objects, answerers) {
+      const files = { configuration, modules: new Map(), locate: () => undefined };
+      const cluster = knownCluster([...options.clusterObjects, ...objects]);
+      started.push(await startPolicies(files, cluster, options.callWebhooks, answerers));
+      return (started.at(-1) as Policies).engine;
+    },
+  };
+
+  const outcomes: TestOutcome[] = [];
+  try {
+    for await (const outcome of (await format.load())(document, bench)) outcomes.push(outcome);
+  } catch (error) {
+    options.report(problemAt(document.locate(), messageOf(error)));
+  } finally {
+    for (const policies of started) await policies.close();
+  }
+  return outcomes;
+}
