@@ -1,5 +1,11 @@
 import { DEFAULT_EXPIRY_MS, verifyKeyFlag } from '@usher/fleet';
-import { parseDuration, type ServiceDefinition } from '@usher/service';
+import {
+  createOperatorRoutes,
+  operatorFlags,
+  parseDuration,
+  type GuardOptions,
+  type ServiceDefinition,
+} from '@usher/service';
 import { Option, type Command } from 'commander';
 import { addFleetMetrics } from './fleet-metrics.ts';
 import { createFleetView, type AggregatorOptions } from './fleet-view.ts';
@@ -13,15 +19,18 @@ function aggregatorFlags(command: Command): void {
   );
 }
 
-export const aggregator: ServiceDefinition<AggregatorOptions> = {
+export const aggregator: ServiceDefinition<AggregatorOptions & GuardOptions> = {
   role: 'aggregator',
-  flags: [aggregatorFlags, verifyKeyFlag],
+  flags: [aggregatorFlags, operatorFlags, verifyKeyFlag],
   create(context, options) {
     const view = createFleetView(context, options);
     addFleetMetrics(context.registry, view.status);
+    const operator = createOperatorRoutes(context, options);
+    operator.status('/fleet', view.status);
     return {
       routes(server) {
-        server.get('/fleet', () => view.status());
+        operator.mount(server);
+        if (options.operatorTokenFile) return;
         server.get('/', async (_request, reply) =>
           reply.headers(statusPageHeaders()).send(renderStatusPage(view.status(), await view.reports())),
         );
@@ -29,7 +38,10 @@ export const aggregator: ServiceDefinition<AggregatorOptions> = {
       start: async () => view.start(),
       unready: view.unready,
       foreignMetrics: view.foreignMetrics,
-      stop: view.stop,
+      async stop() {
+        await operator.stop();
+        await view.stop();
+      },
     };
   },
 };

@@ -35,3 +35,11 @@ export { runAlone, serviceCommand } from './service-command.ts';
 export { annotateSpan, traced, type SpanAttributes, type TraceHeaders } from './tracing.ts';
 export { createTimings, type Observe } from './timings.ts';
 export { moduleFlags, outsideFlags, registryFlags } from './outside-flags.ts';
+export {
+  operatorClientFlags,
+  withOperator,
+  type OperatorClient,
+  type OperatorClientOptions,
+} from './operator/client.ts';
+export { RouteError, type GuardOptions } from './operator/guard.ts';
+export { createOperatorRoutes, operatorFlags, type OperatorRoutes, type Query } from './operator/routes.ts';

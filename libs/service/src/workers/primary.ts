@@ -26,7 +26,7 @@ interface Worker {
 
 /**
  * Runs the evaluator as `count` processes that share one port. Each is a member of the fleet in its own right,
- * and takes part in the swap like any other; this process lends them its bus and answers their GETs.
+ * and takes part in the swap like any other; this process lends them its bus and answers what is no review.
  */
 export function createWorkers(count: number, bus: Bus, listener: Listener, log: Logger): Workers {
   const workers = new Map<number, Worker>();
@@ -46,8 +46,8 @@ export function createWorkers(count: number, bus: Bus, listener: Listener, log: 
         log.info({ worker: index, pid: child.process.pid }, 'a worker listens');
         onListening(url);
       },
-      async get(url) {
-        const { statusCode, headers, rawPayload } = await listener.server.inject(url);
+      async forward(request) {
+        const { statusCode, headers, rawPayload } = await listener.server.inject(request);
         return { status: statusCode, headers, body: rawPayload };
       },
     });

@@ -15,7 +15,7 @@ export interface Primary {
   readonly options: TlsOptions & { stateDir?: string };
   /** Resolves when the primary says to shut down. */
   readonly signalled: Promise<NodeJS.Signals>;
-  /** Passes every GET to the primary, which asks `probed` for this worker's part of the answer. */
+  /** Passes all but reviews to the primary, which asks `probed` for this worker's part of the answer. */
   forward(server: FastifyInstance, probed: Probed): void;
   listening(url: string): void;
 }
@@ -49,11 +49,20 @@ export async function joinPrimary({ stateDir }: { stateDir?: string }): Promise<
     },
     forward(server, probed) {
       own = probed;
-      server.get('*', async (request, reply) => {
-        const { status, headers, body } = await channel.call('get', request.url);
-        const { connection: _, ...content } = headers;
-        return reply.code(status).headers(content).send(body);
-      });
+      for (const method of ['GET', 'POST'] as const) {
+        server.route({
+          method,
+          url: '*',
+          async handler(request, reply) {
+            // The body is written anew, so its length and encoding no longer hold.
+            const { 'content-length': _length, 'transfer-encoding': _encoding, ...headers } = request.headers;
+            const payload = JSON.stringify(request.body);
+            const answer = await channel.call('forward', { method, url: request.url, headers, payload });
+            const { connection: _, ...content } = answer.headers;
+            return reply.code(answer.status).headers(content).send(answer.body);
+          },
+        });
+      }
     },
     listening: (url) => channel.tell('listening', url),
   };
