@@ -39,9 +39,13 @@ export function otherRulesOf(configuration: Configuration): OtherRule[] {
   return sharesOf(configuration).flatMap(([dialect, resources]) => dialect.otherRules?.(resources) ?? []);
 }
 
-/** Each kind that some hook looks up, once. */
-export function readsOf(configuration: Configuration): ClusterRead[] {
-  const reads = sharesOf(configuration).flatMap(([dialect, resources]) => dialect.reads?.(resources) ?? []);
+/** Each kind that some hook looks up, once. With a `service`, only for the hooks that run there. */
+export function readsOf(configuration: Configuration, service?: HookDefinition['runsIn'] | 'evaluator'): ClusterRead[] {
+  const reads = sharesOf(configuration).flatMap(([dialect, resources]) => {
+    const own = dialect.reads?.(resources) ?? [];
+    const runsThere = ({ runsIn = 'evaluator' }: { runsIn?: string }): boolean => runsIn === service;
+    return !service || own.length === 0 || dialect.hooks(resources).some(runsThere) ? own : [];
+  });
   return [...new Map(reads.map((read) => [`${read.apiVersion} ${read.kind} ${read.resource}`, read])).values()];
 }
 

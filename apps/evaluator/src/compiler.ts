@@ -1,11 +1,10 @@
 import type { AdmissionEngine, AdmissionOptions } from '@usher/admission';
-import { compileAdmission } from '@usher/dialects';
+import { compileAdmission, readsOf } from '@usher/dialects';
 import { authorizationOf } from '@usher/dialects/usher';
 import type { Compiler } from '@usher/fleet';
-import type { ServiceContext } from '@usher/service';
+import type { ClusterAccess, ServiceContext } from '@usher/service';
 import { Option, type Command } from 'commander';
 import { authorizationCompiler, type Authorization } from './authorization/index.ts';
-import type { ClusterAccess } from './cluster.ts';
 import { trackActivity } from './metrics/activity.ts';
 import { policyObserver } from './metrics/policies.ts';
 import { seriesPruner } from './metrics/retired.ts';
@@ -17,6 +16,8 @@ import { webhookPort } from './ports/webhook.ts';
 export interface Engines {
   readonly admission: AdmissionEngine;
   readonly authorization: Authorization;
+  /** Lets go of the kinds that its hooks look up. */
+  release(): void;
 }
 
 export interface CompilerOptions {
@@ -39,6 +40,7 @@ export async function createCompiler(
   const observer = { ...policyObserver(registry), activity: activity.of };
   const observeWebhook = webhookObserver(registry, log);
   const observeWasm = wasmObserver(registry, log);
+  const view = cluster.view();
   const pruneSeries = seriesPruner(registry);
   const compileAuthorization = await authorizationCompiler(context, cluster.client);
 
@@ -46,7 +48,8 @@ export async function createCompiler(
     async compile({ configuration, version }) {
       const authorization = await compileAuthorization(authorizationOf(configuration), version);
       const admission = await compileAdmission(configuration, {
-        cluster: cluster.view,
+        cluster: view,
+        inventory: cluster.inventory,
         authorize: authorization.authorize,
         callWebhook: webhookPort(bus, version),
         callWasm: wasmPort(bus, version),
@@ -57,8 +60,9 @@ export async function createCompiler(
         observeWasm,
         unloadedApiTier: options.unloadedApiPolicies,
       });
-      return { admission, authorization };
+      return { admission, authorization, release: await cluster.hold(readsOf(configuration, 'evaluator')) };
     },
+    dispose: ({ release }) => release(),
     activated({ admission: { hooks } }, { configuration }) {
       activity.keep(hooks, configuration);
       void pruneSeries(hooks);

@@ -1,35 +1,32 @@
-import { messageOf } from '@usher/basics';
 import type { Incoming } from '@usher/bus';
+import { readsOf } from '@usher/dialects';
 import { wasmPoliciesOf, type WasmAnswer } from '@usher/dialects/kubewarden';
 import { fleetFlags, joinFleet, SANDBOX_CALL, type FleetOptions, type SandboxRequest } from '@usher/fleet';
-import { openCluster } from '@usher/kube';
-import { formatProblem, isError } from '@usher/manifests';
 import {
+  accessCluster,
   clusterFlags,
   clusterObjectsFlag,
-  CommandError,
+  inventoryFlags,
   parseCount,
   traced,
-  type ClusterOptions,
+  type ClusterAccessOptions,
   type Service,
   type ServiceContext,
   type ServiceDefinition,
 } from '@usher/service';
-import { readClusterObjects } from '@usher/sources';
-import {
-  createWasmRunner,
-  DEFAULT_MAX_QUEUED,
-  liveClusterReader,
-  objectsClusterReader,
-  type ClusterReader,
-  type LoadedPolicies,
-} from '@usher/wasm';
+import { clusterReader, createWasmRunner, DEFAULT_MAX_QUEUED, type LoadedPolicies } from '@usher/wasm';
 import type { Command } from 'commander';
 import { sandboxMetrics } from './metrics.ts';
 
-export interface SandboxOptions extends FleetOptions, ClusterOptions {
+export interface SandboxOptions extends FleetOptions, ClusterAccessOptions {
   wasmWorkers?: number;
   wasmQueue: number;
+}
+
+interface Loaded {
+  readonly policies: LoadedPolicies;
+  /** Lets go of the kinds that they look up. */
+  release(): void;
 }
 
 function sandboxFlags(command: Command): void {
@@ -44,37 +41,35 @@ function sandboxFlags(command: Command): void {
 
 export const sandbox: ServiceDefinition<SandboxOptions> = {
   role: 'sandbox',
-  flags: [fleetFlags, clusterFlags, clusterObjectsFlag, sandboxFlags],
+  flags: [fleetFlags, clusterFlags, clusterObjectsFlag, inventoryFlags, sandboxFlags],
   create,
 };
 
 async function create(context: ServiceContext, options: SandboxOptions): Promise<Service> {
   const { log, registry } = context;
-  const client = await openCluster(options).catch(refuseToStart);
+  const cluster = await accessCluster(context, options);
   const runner = createWasmRunner({
     maxWorkers: options.wasmWorkers,
     maxQueued: options.wasmQueue,
-    cluster: client ? liveClusterReader(client) : await readerOfFile(options.clusterObjects),
+    cluster: clusterReader(cluster.inventory, cluster.client, cluster.uncached),
     log: (policy, { level, message }) => log[level]({ policy, guest: message }, 'a Wasm policy logs'),
   });
   const count = sandboxMetrics(registry, runner);
 
-  const member = joinFleet<LoadedPolicies>(context, options, ['serves-calls', 'needs-modules'], {
-    compile: ({ configuration, modules }) => runner.load(wasmPoliciesOf(configuration), modules),
-    dispose: (policies) => policies.dispose(),
-    activated(_policies, { configuration }) {
-      const readers = wasmPoliciesOf(configuration).filter(({ spec }) => spec.contextAwareResources?.length);
-      if (client || options.clusterObjects || readers.length === 0) return;
-      log.warn(
-        { policies: readers.map(({ metadata }) => metadata.name) },
-        'context-aware Wasm policies have no cluster to read',
-      );
+  const member = joinFleet<Loaded>(context, options, ['serves-calls', 'needs-modules'], {
+    compile: async ({ configuration, modules }) => ({
+      policies: await runner.load(wasmPoliciesOf(configuration), modules),
+      release: await cluster.hold(readsOf(configuration, 'sandbox')),
+    }),
+    dispose({ policies, release }) {
+      release();
+      return policies.dispose();
     },
   });
 
   const answer = ({ version, ...call }: SandboxRequest, { headers, signal }: Incoming): Promise<WasmAnswer> =>
     traced('run guest', { parent: headers, kind: 'server', attributes: { 'usher.policy': call.policy } }, () =>
-      count(member.use(version, (policies) => policies.call(call, { signal }))),
+      count(member.use(version, ({ policies }) => policies.call(call, { signal }))),
     );
 
   member.serve(SANDBOX_CALL, answer);
@@ -83,18 +78,7 @@ async function create(context: ServiceContext, options: SandboxOptions): Promise
     unready: () => member.unready(),
     async stop() {
       await member.stop();
-      await client?.close();
+      await cluster.close();
     },
   };
-}
-
-async function readerOfFile(file: string | undefined): Promise<ClusterReader | undefined> {
-  if (!file) return undefined;
-  const { objects, problems } = await readClusterObjects(file).catch(refuseToStart);
-  if (problems.some(isError)) throw new CommandError(problems.map(formatProblem).join('\n'), 1);
-  return objectsClusterReader(objects);
-}
-
-function refuseToStart(error: unknown): never {
-  throw new CommandError(messageOf(error), 2, { cause: error });
 }

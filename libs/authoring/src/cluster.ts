@@ -1,5 +1,13 @@
 // What the offline commands know of a cluster: objects from files first, then the live cluster if one is named.
-import { noCluster, objectsView, type ClusterView, type GroupVersionKind, type KubeObject } from '@usher/api';
+import {
+  noCluster,
+  objectsView,
+  type ClusterView,
+  type GroupVersionKind,
+  type Inventory,
+  type KubeObject,
+} from '@usher/api';
+import { directInventory, filesInventory, remembering } from '@usher/inventory';
 import type { JsonObject } from '@usher/json';
 import { DEFINITIONS, NAMESPACES, withoutManagedFields, type ApiClient } from '@usher/kube';
 import { builtInResource, groupVersion, guessPlural, select } from '@usher/objects';
@@ -15,6 +23,7 @@ export interface ResourceType extends GroupVersionKind {
 
 export interface Cluster {
   readonly view: ClusterView;
+  readonly inventory: Inventory;
   readonly objects: readonly KubeObject[];
   readonly client: ApiClient | undefined;
   /** The namespaces that were asked for, and of which only the name is known. */
@@ -51,7 +60,11 @@ export async function readClusterFile(file: string | undefined): Promise<KubeObj
 }
 
 /** Of two objects with one name, the later counts. */
-export function knownCluster(objects: readonly KubeObject[], client?: ApiClient): Cluster {
+export function knownCluster(
+  objects: readonly KubeObject[],
+  client?: ApiClient,
+  { namespace, readSecrets }: { namespace?: string; readSecrets?: boolean } = {},
+): Cluster {
   const unknownNamespaces = new Set<string>();
   const guesses = new Map<string, ResourceType>();
   const definitions = objects.filter(({ kind }) => kind === 'CustomResourceDefinition').reverse();
@@ -89,5 +102,7 @@ export function knownCluster(objects: readonly KubeObject[], client?: ApiClient)
     return guess;
   }
 
-  return { view, objects, client, unknownNamespaces, guesses, typeOf: remembered(typeOf) };
+  const beneath = client && remembering(directInventory(client, { readSecrets }));
+  const inventory = filesInventory(objects, { namespace, beneath });
+  return { view, inventory, objects, client, unknownNamespaces, guesses, typeOf: remembered(typeOf) };
 }

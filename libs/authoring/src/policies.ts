@@ -67,11 +67,11 @@ async function startAuthorizer({ configuration }: PolicyFiles, { client }: Clust
 
 async function startWasm(
   { configuration, modules }: PolicyFiles,
-  { client, objects }: Cluster,
+  { client, inventory }: Cluster,
 ): Promise<LoadedPolicies | undefined> {
   if (!wasmPoliciesOf(configuration).length) return undefined;
-  const { createWasmRunner, liveClusterReader, objectsClusterReader } = await import('@usher/wasm');
-  const cluster = client ? liveClusterReader(client) : objectsClusterReader(objects);
+  const { createWasmRunner, clusterReader } = await import('@usher/wasm');
+  const cluster = clusterReader(inventory, client);
   return createWasmRunner({ cluster }).load(wasmPoliciesOf(configuration), modules);
 }
 
@@ -88,6 +88,7 @@ export async function startPolicies(
   let authorize: Promise<Authorize> | undefined;
   const engine = await compileAdmission(configuration, {
     cluster: cluster.view,
+    inventory: cluster.inventory,
     authorize: async (spec, context) => (await (authorize ??= startAuthorizer(files, cluster)))(spec, context),
     answerers,
     clock: Date.now,

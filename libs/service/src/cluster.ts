@@ -4,7 +4,7 @@ import type { Hold, WatchedInventory } from '@usher/inventory';
 import type { ApiClient, LiveView } from '@usher/kube';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { Gauge } from 'prom-client';
-import type { ClusterOptions } from './flags.ts';
+import { readSecretsFlag, type ClusterOptions } from './flags.ts';
 import { CommandError, type ServiceContext } from './service.ts';
 
 export interface ClusterAccessOptions extends ClusterOptions {
@@ -43,9 +43,8 @@ function parseBytes(text: string): number {
 
 export function inventoryFlags(command: Command): void {
   const cap = 'the most JSON of cluster objects that is kept for look-ups (default: 128Mi)';
-  command
-    .addOption(new Option('--inventory-max-bytes <size>', cap).argParser(parseBytes))
-    .option('--read-secrets', 'let policies look up a Secret by its name');
+  command.addOption(new Option('--inventory-max-bytes <size>', cap).argParser(parseBytes));
+  readSecretsFlag(command);
 }
 
 /** The services of one process share a client and an inventory. They have one bus, so that is the key. */

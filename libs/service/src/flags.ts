@@ -39,6 +39,10 @@ export function clusterObjectsFlag(command: Command): void {
   command.option('--cluster-objects <file>', 'Namespaces, CRDs and other objects of a cluster, from a file read once');
 }
 
+export function readSecretsFlag(command: Command): void {
+  command.option('--read-secrets', "let policies look up one of the cluster's Secrets by its name");
+}
+
 const WITH_DAYS = new Map([...DURATION_UNITS, ['d', 8.64e13]]);
 
 /** Reads a flag such as `500ms`, `30s` or `1h30m` as milliseconds. */

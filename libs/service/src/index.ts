@@ -2,6 +2,7 @@ export { MAX_BODY_BYTES } from './body.ts';
 export { busFlags, openBus, type BusOptions } from './bus-flags.ts';
 export { addAuthority, createCertificates, dropOldAuthorities, renewServingPair } from './certificate-folder.ts';
 export { splitCertificates } from './certificates.ts';
+export { accessCluster, inventoryFlags, type ClusterAccess, type ClusterAccessOptions } from './cluster.ts';
 export { runCommand, UsherCommand } from './command.ts';
 export {
   clusterFlags,
@@ -10,6 +11,7 @@ export {
   configurationFlags,
   parseCount,
   parseDuration,
+  readSecretsFlag,
   type ClusterOptions,
   type ConfigurationOptions,
 } from './flags.ts';

@@ -7,7 +7,7 @@ import {
   type CheckOptions,
   type ReportFormat,
 } from '@usher/authoring';
-import { clusterFlags, clusterObjectsFlag, configurationFlags } from '@usher/service';
+import { clusterFlags, clusterObjectsFlag, configurationFlags, readSecretsFlag } from '@usher/service';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 
 function parseOperation(text: string): string {
@@ -21,6 +21,7 @@ export function configure(command: Command): void {
   configurationFlags(command);
   clusterFlags(command);
   clusterObjectsFlag(command);
+  readSecretsFlag(command);
   command
     .argument('[files...]', 'objects or AdmissionReviews: files, directories, or - for standard input')
     .option('--operation <name>', 'CREATE, UPDATE or DELETE (default: CREATE)', parseOperation)

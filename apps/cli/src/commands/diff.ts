@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { describeProblem, diffText, diffTraffic, printLines, type DiffOptions } from '@usher/authoring';
 import { stringifyJson } from '@usher/json';
-import { clusterFlags, clusterObjectsFlag, collect, parseCount } from '@usher/service';
+import { clusterFlags, clusterObjectsFlag, collect, parseCount, readSecretsFlag } from '@usher/service';
 import { Option, type Command } from 'commander';
 
 /** A file that is no recording would otherwise be printed line by line. */
@@ -17,6 +17,7 @@ export function configure(command: Command): void {
     .option('--candidate <dir>', 'the manifests that would replace them; may repeat', collect);
   clusterFlags(command);
   clusterObjectsFlag(command);
+  readSecretsFlag(command);
   command
     .option('--examples <count>', 'how many requests to show for each change', parseCount, 3)
     .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'))

@@ -16,6 +16,7 @@ export interface CheckOptions extends Sources {
   kubeconfig?: string;
   inCluster?: boolean;
   clusterObjects?: string;
+  readSecrets?: boolean;
   operation?: Attempt['operation'];
   oldObject?: string;
   user?: string;
@@ -100,7 +101,7 @@ export async function check(paths: readonly string[], options: CheckOptions, pro
   const objects = [...(await readClusterFile(options.clusterObjects)), ...brought];
 
   const client = await openCluster(options);
-  const policies = await startPolicies(files, knownCluster(objects, client), options.callWebhooks);
+  const policies = await startPolicies(files, knownCluster(objects, client, options), options.callWebhooks);
   try {
     if (!policies.engine.hooks.length)
       throw new Error(

@@ -22,6 +22,7 @@ export interface DiffOptions extends Sources {
   kubeconfig?: string;
   inCluster?: boolean;
   clusterObjects?: string;
+  readSecrets?: boolean;
   examples: number;
 }
 
@@ -125,7 +126,7 @@ export async function diffTraffic(
   const candidate = await readPolicies({ manifests: options.candidate, policies: options.candidatePolicies });
   // A missing file is named before the others take their time.
   for (const path of paths) await listFiles(path);
-  const cluster = knownCluster(await readClusterFile(options.clusterObjects), await openCluster(options));
+  const cluster = knownCluster(await readClusterFile(options.clusterObjects), await openCluster(options), options);
   const sides = [await startPolicies(current, cluster), await startPolicies(candidate, cluster)] as const;
   try {
     const replay = new Replay(sides, options.examples);
