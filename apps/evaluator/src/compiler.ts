@@ -5,6 +5,7 @@ import type { Compiler } from '@usher/fleet';
 import type { ClusterAccess, ServiceContext } from '@usher/service';
 import { Option, type Command } from 'commander';
 import { authorizationCompiler, type Authorization } from './authorization/index.ts';
+import { reportHealth } from './health.ts';
 import { trackActivity } from './metrics/activity.ts';
 import { policyObserver } from './metrics/policies.ts';
 import { seriesPruner } from './metrics/retired.ts';
@@ -66,6 +67,7 @@ export async function createCompiler(
     activated({ admission: { hooks } }, { configuration }) {
       activity.keep(hooks, configuration);
       void pruneSeries(hooks);
+      reportHealth(context.health, hooks, configuration, options.unloadedApiPolicies);
       for (const { name, readsNamespace } of cluster.knowsNamespaces ? [] : hooks) {
         if (!readsNamespace) continue;
         log.warn(

@@ -6,7 +6,7 @@ import { readSources, type SourceFiles, type Sources } from '@usher/sources';
 import type { Logger } from 'pino';
 import { createDirectoryEvents, type DirectoryEvents } from './directory-events.ts';
 import { isAtomic, QUIET_MS, REMOVAL_QUIET_MS, removesSomething, stampFiles, type Stamps } from './edits.ts';
-import { createLoader, type Content, type Load } from './load.ts';
+import { createLoader, type Load, type Loader } from './load.ts';
 
 /** For what sends no event: network file systems, a link's target, a directory that was replaced. */
 const POLL_MS = 2000;
@@ -23,11 +23,11 @@ export class FileSource {
   readonly #sources: Sources;
   readonly #log: Logger;
   readonly #onLoad: (load: Load) => void;
-  readonly #loader = createLoader();
+  readonly #loader: Loader;
   readonly #events: DirectoryEvents;
   /** The files as they were last loaded, valid or not. */
   #seen: { fingerprint: string; stamps: Stamps } | undefined;
-  #lastGood: Content | undefined;
+  #lastGood: Load | undefined;
   #moduleFiles: readonly string[] = [];
   #pending: Pending | undefined;
   #written = new Set<string>();
@@ -39,6 +39,7 @@ export class FileSource {
 
   constructor(sources: Sources, log: Logger, onLoad: (load: Load) => void) {
     this.#sources = sources;
+    this.#loader = createLoader(sources);
     this.#log = log;
     this.#onLoad = onLoad;
     this.#events = createDirectoryEvents(
@@ -134,15 +135,15 @@ export class FileSource {
 
     const load = (this.#pending.load ??= await this.#load(files));
     if (!load) return 1;
-    const removes =
-      this.#lastGood && load.content && removesSomething(this.#lastGood.configuration, load.content.configuration);
+    const [before, after] = [this.#lastGood?.content, load.content];
+    const removes = before && after && removesSomething(before.configuration, after.configuration);
     if (removes && quietMs < REMOVAL_QUIET_MS) return REMOVAL_QUIET_MS - quietMs + 1;
     return this.#accept(files, stamps, load);
   }
 
   /** Undefined if the manifests changed while their modules were read, since the two might not belong together. */
   async #load(files: SourceFiles): Promise<Load | undefined> {
-    const load = await this.#loader.load(files);
+    const load = await this.#loader.load(files, this.#lastGood);
     // The loader has now seen any changed module, so files that return to their old bytes must still be loaded.
     this.#seen &&= { ...this.#seen, fingerprint: '' };
     if (!load.moduleFiles.length) return load;
@@ -157,7 +158,7 @@ export class FileSource {
 
   #remember({ fingerprint }: SourceFiles, stamps: Stamps, load: Load): void {
     this.#seen = { fingerprint, stamps };
-    this.#lastGood = load.content ?? this.#lastGood;
+    if (load.content) this.#lastGood = load;
     this.#moduleFiles = load.moduleFiles;
     this.#pending = undefined;
     this.#written.clear();

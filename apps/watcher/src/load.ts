@@ -1,7 +1,8 @@
 import type { Snapshot } from '@usher/fleet';
-import { isError, type Controller, type Problem } from '@usher/manifests';
-import { loadConfiguration, type SourceFiles } from '@usher/sources';
+import { isError, PLUGINS, type Controller, type Problem } from '@usher/manifests';
+import { loadConfiguration, type SourceFiles, type Sources } from '@usher/sources';
 import { createWasmLoader } from '@usher/wasm';
+import { emptySourcesOf, lostAllFiles } from './empty-sources.ts';
 
 /** What the files contribute to a snapshot. */
 export type Content = Pick<Snapshot, 'configuration' | 'modules'>;
@@ -15,29 +16,35 @@ export interface Load {
   readonly unreadable: boolean;
   /** The Wasm modules that are local files. */
   readonly moduleFiles: readonly string[];
+  /** The sources that hold no file. */
+  readonly empty: readonly string[];
 }
 
 export interface Loader {
-  load(files: SourceFiles): Promise<Load>;
+  /** A source that had files at the `lastGood` load must still have some. */
+  load(files: SourceFiles, lastGood: Load | undefined): Promise<Load>;
   /** Whether something that the manifests refer to has changed, or is worth another try. */
   referencesChanged(): Promise<boolean>;
 }
 
-export function createLoader(): Loader {
+export function createLoader(sources: Sources): Loader {
   const wasm = createWasmLoader();
   return {
     referencesChanged: () => wasm.changed(),
-    async load(files) {
+    async load(files, lastGood) {
       const loaded = await loadConfiguration(files);
       const { configuration, modules, files: moduleFiles, problems: wasmProblems } = await wasm.resolve(loaded);
-      const problems = [...loaded.problems, ...wasmProblems];
+      const empty = emptySourcesOf(sources, files);
+      const lost = configuration && lastGood ? empty.filter((each) => !lastGood.empty.includes(each)) : [];
+      const problems = [...lost.map(lostAllFiles), ...loaded.problems, ...wasmProblems];
       return {
-        content: configuration && { configuration, modules },
+        content: configuration && lost.length === 0 ? { configuration, modules } : undefined,
         errors: problems.filter(isError),
         warnings: problems.filter((problem) => !isError(problem)),
-        failed: loaded.failed,
+        failed: lost.length > 0 ? PLUGINS : loaded.failed,
         unreadable: loaded.unreadable,
         moduleFiles,
+        empty,
       };
     },
   };

@@ -21,6 +21,7 @@ import {
 import { renderProblems } from '@usher/sources';
 import { Counter, Gauge } from 'prom-client';
 import { clusterWatchFlags, openClusterWatch, type ClusterWatchOptions } from './cluster/index.ts';
+import { doubtEmptySources } from './empty-sources.ts';
 import { FileSource } from './file-source.ts';
 import type { Content, Load } from './load.ts';
 
@@ -55,7 +56,7 @@ function checkOptions(options: WatcherOptions): void {
 
 async function createWatcher(context: ServiceContext, options: WatcherOptions): Promise<Service> {
   checkOptions(options);
-  const { id, log, embedded, registry } = context;
+  const { id, log, embedded, registry, health } = context;
   const reloads = createReloadMetrics(context);
   const failures = new Counter({
     name: 'usher_config_reload_failures_total',
@@ -79,16 +80,22 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
 
   const cluster = await openClusterWatch(context, options, (tier) => publisher.offerApiTier(tier));
 
-  function publish({ configuration, modules }: Content): void {
+  const objectionTo = doubtEmptySources();
+
+  function publish({ configuration, modules }: Content, empty: Load['empty']): void {
     const api = options.apiPolicies ? ({ state: 'unloaded' } as const) : undefined;
-    publisher.offer(packSnapshot({ ...configuration, ...(api && { api }) }, modules));
+    publisher.offer(
+      packSnapshot({ ...configuration, ...(api && { api }) }, modules),
+      objectionTo(empty, configuration),
+    );
+    health.notice('empty-source', () => empty.map((source) => `${source} holds no file, so no policy comes from it`));
     cluster?.setFiles(configuration);
   }
 
-  function onLoad({ content, errors, warnings, failed }: Load): void {
+  function onLoad({ content, errors, warnings, failed, empty }: Load): void {
     if (warnings.length) log.warn({ problems: describe(warnings) }, 'the files have warnings');
     publisher.setProblem(content ? undefined : summarise(errors));
-    if (content) return publish(content);
+    if (content) return publish(content, empty);
     log.error({ problems: describe(errors) }, 'the files are invalid, so the last good configuration stays in force');
     reloads.failed(failed);
     failures.inc();

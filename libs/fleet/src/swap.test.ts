@@ -1,4 +1,6 @@
+import { defineCall } from '@usher/bus';
 import { describe, expect, test } from 'vitest';
+import { callVersion } from './calls/routing.ts';
 import { readEntry } from './entry.ts';
 import { ACTIVATE, ANNOUNCEMENTS } from './messages.ts';
 import { KEPT_VERSIONS } from './publisher/ledger.ts';
@@ -30,6 +32,23 @@ describe('an evaluator', () => {
     expect(await hearing.answer()).toBe('one');
     while ((await hearing.answer()) === 'one') await fleet.pass(10);
     expect(await deaf.answer()).toBe('two');
+  });
+
+  test('that reaches the store but not the watcher never answers from the old version', async () => {
+    const fleet = simulateFleet();
+    const [heard, unheard] = [await fleet.member('evaluator'), await fleet.member('evaluator')];
+    unheard.faults.deaf = unheard.faults.mute = true;
+    const watcher = await fleet.watcher('w', 'one');
+    await watcher.edit('two');
+    await fleet.pass(HOLD_MS);
+    while ((await heard.answer()) === 'one') await fleet.pass(10);
+    expect(await unheard.answer()).toBe('two');
+
+    // Once it has gone, its mark holds up no swap.
+    unheard.faults.down = true;
+    await fleet.pass(2 * SILENCE_MS);
+    await watcher.edit('three');
+    expect(heard.current()).toMatchObject({ compiled: 'three' });
   });
 
   test('that is left holding follows the entry, even if the commit comes late and unannounced', async () => {
@@ -119,6 +138,25 @@ test('a member of an unknown role votes, follows and is listed', async () => {
   expect((await fetchStatus(fleet.bus)).members).toContainEqual(
     expect.objectContaining({ role: 'stranger', state: 'current' }),
   );
+});
+
+test('a call goes to the dispatcher that has its version, not to one that was left behind', async () => {
+  const fleet = simulateFleet();
+  const CALL = defineCall<{ version: string }, string>('usher.dispatch.test');
+  const refuseTwo = (name: string) => name === 'two' && Promise.reject(new Error('no'));
+  const [current, behind] = [await fleet.member('dispatcher'), await fleet.member('dispatcher', {}, refuseTwo)];
+  for (const member of [current, behind]) member.serve(CALL, ({ version }) => member.use(version, (name) => name));
+  const watcher = await fleet.watcher('w', 'one');
+  behind.faults.down = true;
+  await watcher.edit('two');
+  await fleet.pass(2 * SILENCE_MS);
+  behind.faults.reconnect();
+  await fleet.pass(1000);
+
+  const [request, options] = [{ version: snapshotOf('two').version }, { timeoutMs: 1000 }];
+  for (let turn = 0; turn < 2; turn++) expect(await callVersion(fleet.bus, CALL, request, options)).toBe('two');
+  // The first release calls on the plain subject.
+  for (let turn = 0; turn < 2; turn++) expect(await fleet.bus.request(CALL, request, options)).toBe('two');
 });
 
 test('a dispatcher keeps a version while a request has it pinned, however many follow', async () => {

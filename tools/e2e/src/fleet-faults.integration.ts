@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '@usher/testing';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { burstsTo } from './test-support/bursts.ts';
@@ -111,11 +112,14 @@ test(
       console.info(`round ${round + 1}, ${fault}: ${total()} reviews, ${versions.size} versions`);
       if (total() >= REVIEWS) break;
     }
+    // A run in which nothing was answered, or nothing changed, would prove nothing.
+    const hasEnough = (probe: Probe) =>
+      (answered.get(probe) ?? 0) +
+        load.observations.filter((each) => each.probe === probe && each.status === 200).length >
+      20;
+    await until(() => (Object.keys(PROBES) as Probe[]).every(hasEnough), 120_000);
     await load.stop();
     check(Infinity);
-
-    // A run in which nothing was answered, or nothing changed, would prove nothing.
-    for (const probe of Object.keys(PROBES) as Probe[]) expect(answered.get(probe), probe).toBeGreaterThan(20);
     expect(versions.size).toBeGreaterThan(3);
     console.info(`${total()} reviews, ${versions.size} versions`, Object.fromEntries(answered));
   },

@@ -21,6 +21,7 @@ test('the status, the page and the metrics name a missing role and an outage of 
   expect(await aggregator.metric('usher_fleet_problems', { kind: 'missing-role' })).toBe(1);
 
   await startMember('evaluator', nats.url);
+  await untilProblems(/^missing-role: no dispatcher is running, and .*edition.example.com/);
   const killed = await startMember('dispatcher-a', nats.url);
   await untilProblems();
   await killed.stop();

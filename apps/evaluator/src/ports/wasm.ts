@@ -1,6 +1,6 @@
 import type { Bus } from '@usher/bus';
 import type { CallWasm, WasmObserver, WasmResult } from '@usher/dialects/kubewarden';
-import { SANDBOX_CALL } from '@usher/fleet';
+import { callVersion, SANDBOX_CALL } from '@usher/fleet';
 import { traced } from '@usher/service';
 import type { Logger } from 'pino';
 import { Histogram, type Registry } from 'prom-client';
@@ -9,7 +9,7 @@ import { Histogram, type Registry } from 'prom-client';
 export function wasmPort(bus: Bus, version: string): CallWasm {
   return (call, { signal }) =>
     traced('Wasm policy', { attributes: { 'usher.policy': call.policy } }, (headers) =>
-      bus.request(SANDBOX_CALL, { ...call, version }, { timeoutMs: call.timeoutMs, signal, headers }),
+      callVersion(bus, SANDBOX_CALL, { ...call, version }, { timeoutMs: call.timeoutMs, signal, headers }),
     );
 }
 

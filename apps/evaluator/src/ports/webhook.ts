@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { messageOf } from '@usher/basics';
 import { BusTimeout, type Bus } from '@usher/bus';
 import type { CallWebhook } from '@usher/dialects/kubernetes';
-import { WEBHOOK_CALL } from '@usher/fleet';
+import { callVersion, WEBHOOK_CALL } from '@usher/fleet';
 import { traced } from '@usher/service';
 
 /** How long past a call's own timeout the dispatcher's report of it is awaited. The chain's margin covers this. */
@@ -16,7 +16,7 @@ export function webhookPort(bus: Bus, version: string): CallWebhook {
     if (signal) setMaxListeners(0, signal);
     try {
       return await traced(`${call.type} webhook`, { attributes }, (headers) =>
-        bus.request(WEBHOOK_CALL, { ...call, version }, { timeoutMs: call.timeoutMs + GRACE_MS, signal, headers }),
+        callVersion(bus, WEBHOOK_CALL, { ...call, version }, { timeoutMs: call.timeoutMs + GRACE_MS, signal, headers }),
       );
     } catch (error) {
       const reason = error instanceof BusTimeout ? 'context deadline exceeded' : 'no dispatcher could make the call';

@@ -72,7 +72,8 @@ export class OwnFiles {
     if (standing.is === 'edited' && hasMoved) standing.idleTicks = 0;
     // Whatever has gone live since a refusal was chosen later than these files.
     if (standing.is === 'refused' ? hasMoved : this.areLive(entry)) this.dismiss();
-    this.withheld = this.areLive(entry) ? undefined : this.objectTo(live);
+    const objection = this.objectTo(live);
+    this.withheld = this.areLive(entry) ? undefined : objection;
   }
 
   /** Call it after `observe` while another watcher leads, with the version of that one's files if it is known. */

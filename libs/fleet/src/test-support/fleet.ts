@@ -21,14 +21,17 @@ const TRAITS = {
 export const snapshotOf = (name: string, modules?: Snapshot['modules']) =>
   packSnapshot({ ...emptyConfiguration(), authorizationHash: name }, modules);
 
-/** One service's end of the bus. While `deaf`, it gets no messages; while `down`, nothing at all works. */
-function plugInto(shared: Bus) {
+/**
+ * One service's end of a bus with several nodes. While `deaf` it gets no messages, while `mute` it sends none, and
+ * while `down` nothing at all works.
+ */
+function plugInto(shared: Bus, marks: Map<string, number>) {
   const listeners: ((connected: boolean) => void)[] = [];
   const reconnect = () => {
     faults.down = false;
     listeners.forEach((listener) => listener(true));
   };
-  const faults = { deaf: false, down: false, reconnect };
+  const faults = { deaf: false, mute: false, down: false, reconnect };
   const guard =
     <Args extends unknown[], Result>(work: (...args: Args) => Promise<Result>) =>
     (...args: Args) =>
@@ -39,10 +42,15 @@ function plugInto(shared: Bus) {
       return !faults.down;
     },
     onConnectionChange: (listener) => (listeners.push(listener), () => {}),
-    publish: (...args) => void (faults.down || shared.publish(...args)),
+    publish: (...args) => void (faults.down || faults.mute || shared.publish(...args)),
     subscribe: (topic, listener) =>
       shared.subscribe(topic, (...args) => faults.deaf || faults.down || listener(...args)),
     values: { get: guard(shared.values.get), put: guard(shared.values.put) },
+    attendance: {
+      mark: guard(async (name) => Boolean(marks.set(name, (await shared.values.get('lease'))?.revision ?? 0))),
+      list: guard(async () => [...marks.keys()]),
+      clear: guard(async (before) => marks.forEach((revision, name) => revision < before && marks.delete(name))),
+    },
   };
   return { bus, faults };
 }
@@ -51,6 +59,7 @@ function plugInto(shared: Bus) {
 export function simulateFleet() {
   vi.useFakeTimers();
   const bus = createMemoryBus();
+  const marks = new Map<string, number>();
   const stops: (() => Promise<void>)[] = [];
   const pass = async (ms = 0) => void (await vi.advanceTimersByTimeAsync(ms));
   onTestFinished(async () => {
@@ -61,7 +70,7 @@ export function simulateFleet() {
   });
 
   function plug(role: Role, id: string) {
-    const { bus: own, faults } = plugInto(bus);
+    const { bus: own, faults } = plugInto(bus, marks);
     const log = pino({ level: 'silent' });
     const context: ServiceContext = {
       role,
