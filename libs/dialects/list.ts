@@ -2,6 +2,7 @@ import type { Dialect, TestFormat } from '@usher/admission';
 import type { FormatEntry } from '@usher/manifests';
 import { kubernetes } from './kubernetes/dialect.ts';
 import { kubewarden } from './kubewarden/dialect.ts';
+import { kyvernoTests } from './kyverno/suites/index.ts';
 import { usher } from './usher/dialect.ts';
 
 /** A dialect that is not `present` is imported by `load` when a document or a resource of its groups is met. */
@@ -23,5 +24,11 @@ const inManifests = (present: Dialect, ...groups: string[]): DialectEntry => ({
 export const ENTRIES: DialectEntry[] = [
   inManifests(kubernetes, 'admissionregistration.k8s.io'),
   inManifests(kubewarden, 'policies.kubewarden.io'),
+  {
+    name: 'kyverno',
+    groups: ['policies.kyverno.io', 'kyverno.io'],
+    load: async () => (await import('./kyverno/dialect.ts')).kyverno,
+    tests: kyvernoTests,
+  },
   inManifests(usher, 'usher'),
 ];

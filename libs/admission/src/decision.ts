@@ -25,6 +25,7 @@ export interface Failure extends Violation {
   readonly status?: Status;
   readonly warning?: string;
   readonly annotation?: readonly [key: string, value: string];
+  readonly properties?: HookDecision['properties'];
 }
 
 export interface ExplainedValue {
@@ -60,6 +61,10 @@ export interface HookDecision {
   readonly action: 'none' | 'audit' | 'warn' | 'deny' | 'mutate';
   /** May quote the object, and so a Secret. */
   readonly message?: string;
+  /** What excused it. */
+  readonly exception?: string;
+  /** For its result in a PolicyReport. They may quote the object too. */
+  readonly properties?: Readonly<Record<string, string>>;
 }
 
 /** The one record of a review. The answer, the metrics, the log and the reports are views of it. */

@@ -91,6 +91,7 @@ function violationOf({
   status: _status,
   warning: _warning,
   annotation: _annotation,
+  properties: _properties,
   ...violation
 }: Failure): Violation {
   return violation;
@@ -105,9 +106,16 @@ function firstValues(all: readonly (readonly [string, string] | Failure)[]): Map
   return annotations;
 }
 
-function decisionOf({ hook, binding, actions, cause, message }: Failure): HookDecision {
+function decisionOf({ hook, binding, actions, cause, message, properties }: Failure): HookDecision {
   const action = actions.includes('Deny') ? 'deny' : actions.includes('Warn') ? 'warn' : 'audit';
-  return { hook, binding, evaluation: cause === 'error' ? 'error' : 'failed', action, message };
+  return {
+    hook,
+    binding,
+    evaluation: cause === 'error' ? 'error' : 'failed',
+    action,
+    message,
+    ...(properties && { properties }),
+  };
 }
 
 function hookDecisions(

@@ -69,8 +69,11 @@ function inKeptForm(written: JsonObject, kind: Kind): JsonObject {
 
 function addPolicy(document: Document, format: Format, root: Field, repository: Repository): void {
   const { apiVersion, kind: name } = typeOf(document);
-  const advice = format.otherKinds && Object.hasOwn(format.otherKinds, name) ? format.otherKinds[name] : undefined;
-  const kind = advice === undefined && name ? kindOf(format, apiVersion, name) : undefined;
+  const found = name ? kindOf(format, apiVersion, name) : undefined;
+  // One name may be run in one of a format's groups, and refused in another.
+  const isOther = found?.kind !== name && Object.hasOwn(format.otherKinds ?? {}, name);
+  const advice = isOther ? format.otherKinds?.[name] : undefined;
+  const kind = isOther ? undefined : found;
   if (advice === null) return passOver(document, repository);
   if (!kind) {
     const names = format.kinds.map((each) => each.kind);

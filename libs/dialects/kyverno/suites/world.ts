@@ -1,0 +1,84 @@
+// What a suite says of the cluster and of the world beyond it.
+import { answeringOutside, type Answerer, type TestBench } from '@usher/admission';
+import type { KubeObject, OutsideQuestion, OutsideReply, UserInfo } from '@usher/api';
+import type { JsonObject } from '@usher/json';
+import type { HttpMock, ImageData, Suite, Values, WrittenUser } from './format.ts';
+
+export interface World {
+  readonly values: Values;
+  readonly userInfo: UserInfo;
+  readonly objects: readonly KubeObject[];
+  readonly answerers: readonly Answerer[];
+  /** Gains an entry for each question that neither the suite nor the command's flags let be answered. */
+  readonly unanswered: string[];
+}
+
+async function readOne<T>(bench: TestBench, path: string | undefined): Promise<Partial<T>> {
+  return ((path ? await bench.read(path) : [])[0]?.value ?? {}) as Partial<T>;
+}
+
+export async function readObjects(bench: TestBench, paths: readonly string[]): Promise<KubeObject[]> {
+  const documents = await Promise.all(paths.map((path) => bench.read(path)));
+  return documents.flat().map(({ value }) => value as unknown as KubeObject);
+}
+
+async function readClusterResources(bench: TestBench, path: string): Promise<KubeObject[]> {
+  const objects: KubeObject[] = [];
+  for (const document of await bench.read(path)) {
+    const { crds = [], resources = [] } = ((document.value as JsonObject).spec ?? {}) as {
+      crds?: string[];
+      resources?: KubeObject[];
+    };
+    for (const crd of crds)
+      objects.push(...(await bench.read(crd, document)).map(({ value }) => value as unknown as KubeObject));
+    objects.push(...resources);
+  }
+  return objects;
+}
+
+/** Of two with one name, the later counts. */
+function namespacesOf({ namespaces = [], namespaceSelector = [] }: Values): KubeObject[] {
+  const labelled = namespaceSelector.map(({ name, labels = {} }) => ({ metadata: { name, labels } }));
+  return [...labelled, ...namespaces].map((each) => ({ ...each, apiVersion: 'v1', kind: 'Namespace' }) as KubeObject);
+}
+
+function mocked(
+  question: OutsideQuestion,
+  mocks: readonly HttpMock[],
+  images: readonly ImageData[],
+): OutsideReply | undefined {
+  if (question.topic === 'http') {
+    const ofUrl = mocks.filter(({ url }) => url === question.url);
+    const mock =
+      ofUrl.find(({ method }) => method?.toUpperCase() === question.method) ?? ofUrl.find(({ method }) => !method);
+    return mock && { answer: { status: mock.response?.statusCode ?? 200, body: mock.response?.body ?? null } };
+  }
+  const data = question.topic === 'image' && images.find(({ image }) => image === question.image);
+  if (!data) return undefined;
+  const digest = String(data.digest ?? String(data.resolvedImage ?? '').split('@')[1] ?? '');
+  const [index, manifest = {}, config = {}] = [data.imageIndex, data.manifest, data.config] as (
+    JsonObject | undefined
+  )[];
+  return { answer: { digest, manifestDigest: digest, index, manifest, config } };
+}
+
+export async function readWorld(suite: Suite, bench: TestBench): Promise<World> {
+  const values = suite.values ?? (await readOne<Values>(bench, suite.variables));
+  const { userInfo = {} } = await readOne<WrittenUser>(bench, suite.userinfo);
+  const { spec: context } = await readOne<{ spec: { resources?: KubeObject[]; images?: ImageData[] } }>(
+    bench,
+    suite.context,
+  );
+  const stored = await Promise.all(suite.clusterResources.map((path) => readClusterResources(bench, path)));
+  const parameters = await readObjects(bench, suite.paramResources);
+
+  const unanswered: string[] = [];
+  const answer = answeringOutside((question) => {
+    const reply = mocked(question, suite.apiCallResponses, context?.images ?? []);
+    if (!reply)
+      unanswered.push('url' in question ? question.url : `the registry of ${(question as { image?: string }).image}`);
+    return reply;
+  });
+  const objects = [...stored.flat(), ...(context?.resources ?? []), ...parameters, ...namespacesOf(values)];
+  return { values, userInfo, objects, answerers: [answer], unanswered };
+}

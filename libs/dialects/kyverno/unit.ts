@@ -1,0 +1,113 @@
+// One policy as a stage runs it, and its way as far as its own work: rules and selectors, exceptions, conditions.
+import { describeFault, Matcher, type Hook, type Review, type Selection, type StageSetup } from '@usher/admission';
+import type { AdmissionRequest } from '@usher/api';
+import { isJsonObject } from '@usher/json';
+import { controllerMatches } from './autogen.ts';
+import type { Language } from './cel/language.ts';
+import { compileSpec, type CompiledSpec, type SharedVariables } from './compile.ts';
+import { definitionOf } from './hooks.ts';
+import { excusesFor, foremost, qualifiedName, type Excuse, type Screened } from './screen.ts';
+import type { Policy, PolicyException, PolicySpec } from './types.ts';
+
+export interface Unit<Spec extends PolicySpec = PolicySpec> extends Hook {
+  readonly policy: Policy & { spec: Spec };
+  readonly excuses: readonly Excuse[];
+  /** The policy itself, or its copy if the resource is a controller's. */
+  specFor(resource: string): CompiledSpec;
+}
+
+export interface Compiling {
+  readonly setup: StageSetup;
+  readonly exceptions: readonly PolicyException[];
+  readonly shared: SharedVariables;
+}
+
+/** `copy` rewrites the spec for controllers that keep their Pod at `path`. */
+export async function compileUnit<Spec extends PolicySpec>(
+  policy: Policy & { spec: Spec },
+  copy: (spec: Spec, path: string) => Spec,
+  { setup, exceptions, shared }: Compiling,
+  language?: Language,
+): Promise<Unit<Spec>> {
+  const compile = (spec: Spec): CompiledSpec => compileSpec(policy.kind, spec, { language, shared });
+  const own = compile(policy.spec);
+  const excuses = excusesFor(policy, exceptions);
+  const expressions = [
+    ...own.expressions,
+    ...excuses.flatMap(({ conditions }) => conditions.map(({ expression }) => expression)),
+  ];
+  for (const { field, compilation } of expressions) {
+    if (!compilation.program)
+      throw new Error(`${policy.kind} "${qualifiedName(policy)}": ${field}: ${compilation.message}`);
+  }
+
+  // A command seldom needs a copy, so each is compiled when it is first met.
+  const copies = new Map<string, () => CompiledSpec>();
+  for (const { path, match } of controllerMatches(policy.spec)) {
+    let compiled: CompiledSpec | undefined;
+    const obtain = (): CompiledSpec => (compiled ??= compile(copy(policy.spec, path)));
+    for (const resource of match.resourceRules?.flatMap(({ resources }) => resources) ?? [])
+      copies.set(resource, obtain);
+  }
+  for (const obtain of setup.options.eager ? [() => own, ...new Set(copies.values())] : []) {
+    for (const { compilation } of obtain().expressions) compilation.program?.prepare();
+    await setup.pause();
+  }
+
+  const reads = (...names: string[]): boolean =>
+    expressions.some(({ compilation }) => names.some((name) => compilation.program?.variables.has(name)));
+  const definition = definitionOf(policy);
+  const hook = setup.hook({
+    ...definition,
+    ...(own.validations.length > 0 && { validations: own.validations.map(({ expression }) => expression.source) }),
+    readsNamespace: reads('namespaceObject'),
+    usesAuthorizer: definition.mayAuthorize === true,
+    looksUp: reads('resource', 'http', 'image') || language !== undefined,
+  });
+  return { ...hook, policy, excuses, specFor: (resource) => copies.get(resource)?.() ?? own };
+}
+
+/** For an object that has no name yet, Kyverno takes `resourceNames` as prefixes of its `generateName`. */
+function select(review: Review, { matcher, description: { match } }: Unit): Selection {
+  const { name, object } = review.current;
+  const generateName = !name && isJsonObject(object?.metadata) && object.metadata.generateName;
+  const rules = [match.resourceRules ?? [], match.excludeResourceRules ?? []];
+  if (typeof generateName !== 'string' || !rules.flat().some(({ resourceNames }) => resourceNames))
+    return matcher.select(review);
+  const [resourceRules, excludeResourceRules] = rules.map((each) =>
+    each
+      .filter(({ resourceNames }) => resourceNames?.some((prefix) => generateName.startsWith(prefix)) ?? true)
+      .map((rule) => ({ ...rule, resourceNames: undefined })),
+  );
+  return new Matcher({ ...match, resourceRules, excludeResourceRules }, 'nothing').select(review);
+}
+
+/** The request to show the policy, or the error that it meets first. Undefined if the policy does not apply. */
+export function requestFor(review: Review, unit: Unit): AdmissionRequest | string | undefined {
+  const { description: hook } = unit;
+  const { namespace } = hook.source.metadata;
+  if (namespace && namespace !== review.request.namespace)
+    return void review.skipped(hook, `it judges only the namespace ${namespace}`);
+  try {
+    const selection = select(review, unit);
+    if (!selection.hit) return void review.skipped(hook, selection.reason);
+    if (review.overdue) return 'the deadline of the request has passed';
+    return selection.problem ?? review.requestIn(selection.version);
+  } catch (thrown) {
+    return `failed to execute matching: ${describeFault(thrown)}`;
+  }
+}
+
+/** Tells the review that a policy is passed over, in Kyverno's words if that is for an exception. */
+export function passOver(
+  review: Review,
+  { description: hook }: Unit,
+  screened: Exclude<Screened, { type: 'error' }>,
+): void {
+  if (screened.type === 'skipped') return review.skipped(hook, screened.reason);
+  const { name: exception, spec } = foremost(screened.by);
+  const names = screened.by.map(({ name }) => name).join(', ');
+  const message = `rule is ${spec.reportResult === 'pass' ? 'passed' : 'skipped'} due to policy exception: ${names}`;
+  review.skipped(hook, message);
+  review.defer(() => review.ledger.note({ hook, evaluation: 'excepted', action: 'none', message, exception }));
+}
