@@ -1,7 +1,7 @@
-import type { AdmissionEngine, AdmissionOptions } from '@usher/admission';
+import { answeringOutside, type AdmissionEngine, type AdmissionOptions } from '@usher/admission';
 import { compileAdmission, readsOf } from '@usher/dialects';
 import { authorizationOf } from '@usher/dialects/usher';
-import type { Compiler } from '@usher/fleet';
+import { outsidePort, type Compiler } from '@usher/fleet';
 import type { ClusterAccess, ServiceContext } from '@usher/service';
 import { Option, type Command } from 'commander';
 import { authorizationCompiler, type Authorization } from './authorization/index.ts';
@@ -52,6 +52,7 @@ export async function createCompiler(
         cluster: view,
         inventory: cluster.inventory,
         authorize: authorization.authorize,
+        answerers: [answeringOutside(outsidePort(bus, version))],
         callWebhook: webhookPort(bus, version),
         callWasm: wasmPort(bus, version),
         clock: Date.now,

@@ -21,4 +21,4 @@ export type { MemberStatus } from './status-members.ts';
 export { FLEET_PROBLEM_KINDS } from './status-problems.ts';
 export { describeRefusal, renderStatus } from './status-text.ts';
 export { hasTrait, type Trait } from './traits.ts';
-export { OUTSIDE_CALL, type OutsideRequest } from './calls/outside.ts';
+export { OUTSIDE_CALL, outsidePort, type OutsideRequest } from './calls/outside.ts';
