@@ -22,6 +22,7 @@ const FEATURES: Record<string, (configuration: Configuration) => boolean> = {
 const FIELDS: (keyof Configuration)[] = [
   'resources',
   'objects',
+  'parameters',
   'hashes',
   'kubeConfigFiles',
   'authorization',

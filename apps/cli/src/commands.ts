@@ -23,6 +23,7 @@ export const COMMANDS: readonly CommandEntry[] = [
     ['aggregator', "Report the fleet's versions, drift and metrics", () => import('./commands/aggregator.ts')],
   ]),
   ...group("Authors' tools:", [
+    ['init', 'Write a policy repository to start from', () => import('./commands/init.ts')],
     ['lint', 'Validate configuration files', () => import('./commands/lint.ts')],
     ['check', 'Judge objects or reviews by the policies', () => loadPrecompiled('check')],
     ['test', 'Run test suites of policies', () => import('./commands/test.ts')],

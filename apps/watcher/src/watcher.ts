@@ -1,3 +1,4 @@
+import { missingParameters } from '@usher/dialects/kubernetes';
 import {
   controllerHashes,
   createReloadMetrics,
@@ -11,6 +12,7 @@ import {
 import { formatProblem, type Problem } from '@usher/manifests';
 import {
   clusterFlags,
+  clusterObjectsFlag,
   CommandError,
   configurationFlags,
   type ConfigurationOptions,
@@ -78,7 +80,7 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
     failures.inc();
   });
 
-  const cluster = await openClusterWatch(context, options, (tier) => publisher.offerApiTier(tier));
+  const cluster = await openClusterWatch(context, options, publisher);
 
   const objectionTo = doubtEmptySources();
 
@@ -90,6 +92,9 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
     );
     health.notice('empty-source', () => empty.map((source) => `${source} holds no file, so no policy comes from it`));
     cluster?.setFiles(configuration);
+    const hasOnlyFiles = !options.kubeconfig && !options.inCluster && !options.clusterObjects;
+    const missing = hasOnlyFiles ? missingParameters(configuration) : [];
+    if (missing.length) log.warn({ problems: missing }, 'some bindings find no parameters');
   }
 
   function onLoad({ content, errors, warnings, failed, empty }: Load): void {
@@ -128,6 +133,14 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
 
 export const watcher: ServiceDefinition<WatcherOptions> = {
   role: 'watcher',
-  flags: [configurationFlags, clusterFlags, clusterWatchFlags, stateDirFlag, signingKeyFlag, verifyKeyFlag],
+  flags: [
+    configurationFlags,
+    clusterFlags,
+    clusterObjectsFlag,
+    clusterWatchFlags,
+    stateDirFlag,
+    signingKeyFlag,
+    verifyKeyFlag,
+  ],
   create: createWatcher,
 };

@@ -25,12 +25,16 @@ export interface Cluster {
   readonly view: ClusterView;
   readonly inventory: Inventory;
   readonly objects: readonly KubeObject[];
+  /** Without those that are only being judged, which are nobody's parameters. */
+  readonly stored: readonly KubeObject[];
   readonly client: ApiClient | undefined;
   /** The namespaces that were asked for, and of which only the name is known. */
   readonly unknownNamespaces: ReadonlySet<string>;
   /** The kinds whose resource had to be guessed, with the guess. */
   readonly guesses: ReadonlyMap<string, ResourceType>;
   typeOf(apiVersion: string, kind: string): Promise<ResourceType>;
+  /** The same cluster, once it stores these too. */
+  including(more: readonly KubeObject[]): Cluster;
 }
 
 function remembered<T>(compute: (first: string, second: string) => T): (first: string, second?: string) => T {
@@ -61,10 +65,12 @@ export async function readClusterFile(file: string | undefined): Promise<KubeObj
 
 /** Of two objects with one name, the later counts. */
 export function knownCluster(
-  objects: readonly KubeObject[],
+  stored: readonly KubeObject[],
   client?: ApiClient,
-  { namespace, readSecrets }: { namespace?: string; readSecrets?: boolean } = {},
+  options: { namespace?: string; readSecrets?: boolean; brought?: readonly KubeObject[] } = {},
 ): Cluster {
+  const { namespace, readSecrets, brought = [] } = options;
+  const objects = [...stored, ...brought];
   const unknownNamespaces = new Set<string>();
   const guesses = new Map<string, ResourceType>();
   const definitions = objects.filter(({ kind }) => kind === 'CustomResourceDefinition').reverse();
@@ -104,5 +110,16 @@ export function knownCluster(
 
   const beneath = client && remembering(directInventory(client, { readSecrets }));
   const inventory = filesInventory(objects, { namespace, beneath });
-  return { view, inventory, objects, client, unknownNamespaces, guesses, typeOf: remembered(typeOf) };
+  const including: Cluster['including'] = (more) => knownCluster([...stored, ...more], client, options);
+  return {
+    view,
+    inventory,
+    objects,
+    stored,
+    client,
+    unknownNamespaces,
+    guesses,
+    including,
+    typeOf: remembered(typeOf),
+  };
 }

@@ -1,7 +1,7 @@
 import { fullName, type AdmissionEngine, type Answerer, type Authorize, type HookDescription } from '@usher/admission';
 import type { Chain, ReadStored } from '@usher/authorization';
 import { compileAdmission } from '@usher/dialects';
-import { webhookTargets } from '@usher/dialects/kubernetes';
+import { missingParameters, webhookTargets } from '@usher/dialects/kubernetes';
 import { wasmPoliciesOf, type WasmModules } from '@usher/dialects/kubewarden';
 import { authorizationPoliciesOf, type AuthorizationPolicy } from '@usher/dialects/usher';
 import { createWebhookCaller } from '@usher/kube';
@@ -9,6 +9,7 @@ import { isError, type Configuration, type Loaded, type Position, type Problem }
 import { loadConfiguration, renderProblems, type Sources } from '@usher/sources';
 import type { LoadedPolicies } from '@usher/wasm';
 import type { Cluster } from './cluster.ts';
+import { withParameters } from './parameters.ts';
 // Loads a configuration into the engines that serve requests, with ports that need no bus.
 
 export interface PolicyFiles {
@@ -77,11 +78,12 @@ async function startWasm(
 
 export async function startPolicies(
   files: PolicyFiles,
-  cluster: Cluster,
+  given: Cluster,
   callsWebhooks = false,
   answerers: readonly Answerer[] = [],
 ): Promise<Policies> {
-  const { configuration } = files;
+  const cluster = files.configuration.objects ? given.including(files.configuration.objects) : given;
+  const configuration = await withParameters(files.configuration, cluster.stored, cluster.client);
   const wasm = await startWasm(files, cluster);
   const webhooks = callsWebhooks ? await createWebhookCaller(webhookTargets(configuration)) : undefined;
   // Few policies ask, and the others should not wait for its code to load.
@@ -99,11 +101,11 @@ export async function startPolicies(
     wasm?.dispose();
     await webhooks?.close();
   };
-  return { ...files, engine, cluster, callsWebhooks, close };
+  return { ...files, configuration, engine, cluster, callsWebhooks, close };
 }
 
 /** What had to be assumed for lack of a cluster. Ask once everything is judged. */
-export function assumptions({ engine: { hooks }, cluster }: Policies): string[] {
+export function assumptions({ engine: { hooks }, cluster, configuration }: Policies): string[] {
   const names = (wanted: (hook: HookDescription) => boolean): string => hooks.filter(wanted).map(fullName).join(', ');
   const notes = [...cluster.guesses].map(
     ([type, { resource, namespaced }]) =>
@@ -119,5 +121,5 @@ export function assumptions({ engine: { hooks }, cluster }: Policies): string[] 
   const askers = names((hook) => hook.usesAuthorizer);
   if (askers && !cluster.client)
     notes.push(`only AuthorizationPolicies answer the authorizer of ${askers}: see --kubeconfig`);
-  return notes;
+  return cluster.client ? notes : [...notes, ...missingParameters(configuration)];
 }

@@ -1,8 +1,9 @@
 import type { Dialect, HookDefinition } from '@usher/admission';
-import { checkBindings } from './check.ts';
+import { checkBindings, checkParameters } from './check.ts';
 import { KUBERNETES_KINDS } from './kinds/all.ts';
 import { describePolicy, withBindings } from './policies/describe.ts';
 import { compilePolicyStages } from './policies/stages.ts';
+import { takesParameters } from './repository-parameters.ts';
 import { allWebhooks, describeWebhook } from './webhooks/describe.ts';
 import type { WebhookOptions } from './webhooks/ports.ts';
 import { compileWebhookStages } from './webhooks/stages.ts';
@@ -14,7 +15,8 @@ const noting = (hook: HookDefinition, written: unknown): HookDefinition =>
 export const kubernetes: Dialect<WebhookOptions> = {
   name: 'kubernetes',
   kinds: KUBERNETES_KINDS,
-  check: checkBindings,
+  check: (resources, context) => [...checkBindings(resources, context), ...checkParameters(resources, context)],
+  takes: takesParameters,
   hooks: (resources) => [
     ...[
       ...withBindings(resources, 'MutatingAdmissionPolicy'),

@@ -2,5 +2,12 @@ export { anyStoredPolicy } from './policies/describe.ts';
 export * from './resources.ts';
 export { asStableVersion, decodeApiObject, STORED_KINDS } from './kinds/all.ts';
 export { byName, demandsOf, groupVersionOf, selectParameters, type Demand } from './parameter-demands.ts';
+export {
+  missingParameters,
+  needsCluster,
+  repositoryDemands,
+  resolveParameters,
+  type StoredKind,
+} from './repository-parameters.ts';
 export { webhookTargets } from './webhooks/describe.ts';
 export type { CallWebhook, WebhookObserver, WebhookOptions, WebhookResult, WebhookSample } from './webhooks/ports.ts';

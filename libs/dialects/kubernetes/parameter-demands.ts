@@ -44,7 +44,7 @@ export function groupVersionOf({ apiVersion = '' }: ParamKind): { group: string;
   return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
 }
 
-function compileReference({ name, namespace, selector }: ParamRef): (object: KubeObject) => boolean {
+export function compileReference({ name, namespace, selector }: ParamRef): (object: KubeObject) => boolean {
   try {
     const selects = selector ? compileSelector(selector) : () => false;
     return ({ metadata }) =>

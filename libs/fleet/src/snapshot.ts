@@ -59,11 +59,11 @@ export function withApiTier({ configuration, modules }: Snapshot, api: ApiTier):
   return packSnapshot(withTier(configuration, api), modules);
 }
 
-/** The version of the files alone, for a snapshot that also holds a cluster's policies. */
-export function baseVersionOf(snapshot: Snapshot): string | undefined {
-  return snapshot.configuration.api?.state === 'loaded'
-    ? withApiTier(snapshot, { state: 'unloaded' }).version
-    : undefined;
+/** The version of the files alone, for a snapshot that also holds a cluster's policies or parameters. */
+export function baseVersionOf({ configuration, modules }: Snapshot): string | undefined {
+  const { parameters, ...files } = configuration;
+  if (!parameters && files.api?.state !== 'loaded') return undefined;
+  return packSnapshot(withTier(files, files.api && { state: 'unloaded' }), modules).version;
 }
 
 async function readVerified(read: ObjectReader, what: string, digest: string): Promise<Uint8Array> {

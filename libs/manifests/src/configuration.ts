@@ -18,7 +18,16 @@ export type WebhookPluginName = 'MutatingAdmissionWebhook' | 'ValidatingAdmissio
 export type Controller = PluginName | 'authorization';
 
 /** Every object of one `paramKind`, or why they cannot be had (an unknown kind, a Secret, a refused list). */
-export type Parameters = ParamKind & ({ namespaced: boolean; objects: KubeObject[] } | { error: string });
+export type Parameters = ParamKind &
+  (
+    | {
+        namespaced: boolean;
+        objects: KubeObject[];
+        /** Why there may be more than these, which are then the ones among the files. */
+        incomplete?: string;
+      }
+    | { error: string }
+  );
 
 /** What the cluster stores. A tier that has never loaded is not an empty one: it might hold anything. */
 export type ApiTier = { state: 'unloaded' } | { state: 'loaded'; parameters: Parameters[]; resources: Resource[] };
@@ -29,6 +38,8 @@ export interface Configuration {
   resources: Resource[];
   /** A repository's Namespaces, CRDs and parameters. */
   objects?: KubeObject[];
+  /** The repository's parameters together with a cluster's. Absent when the files are all that there is. */
+  parameters?: Parameters[];
   authorization?: AuthorizationConfiguration;
   /** Upstream's hash for each plugin that has a directory: empty when that holds no file. */
   hashes: Partial<Record<PluginName, string>>;

@@ -34,6 +34,8 @@ export interface CheckContext {
   readonly tier: Tier;
   /** Names in documents that could not be read, so that what refers to them is not blamed too. */
   readonly unreadNames: ReadonlySet<string>;
+  /** The source's Namespaces, CRDs and parameters. */
+  readonly objects: readonly Resource[];
   isValid(resource: Resource): boolean;
   /** Those of every format and source. */
   hookNames(): ReadonlySet<string>;

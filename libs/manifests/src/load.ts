@@ -91,6 +91,7 @@ function* checkAcross(collection: Collection): Steps<void> {
   const context: CheckContext = {
     tier,
     unreadNames,
+    objects: own.flatMap(({ format, valid, resource }) => (valid && !format ? [resource] : [])),
     isValid: (resource) => manifests.get(resource)?.valid ?? false,
     hookNames: () => (hookNames ??= hookNamesOf(all)),
     error,

@@ -23,6 +23,8 @@ export interface Collection {
   contents(): Contents;
   /** Why the contents are missing or may be out of date. */
   readonly failure: Error | undefined;
+  /** Known even if the objects may not be listed. */
+  readonly served: { readonly resource: string; readonly namespaced: boolean } | undefined;
   stop(): Promise<void>;
 }
 
@@ -36,7 +38,7 @@ export interface CollectionOptions {
 export function followKind(client: ApiClient, name: KindName, { transform, onChange }: CollectionOptions): Collection {
   const stopping = new AbortController();
   const { signal } = stopping;
-  let current: { informer: Informer; namespaced: boolean } | undefined;
+  let current: { informer: Informer; resource: string; namespaced: boolean } | undefined;
   let settled: Contents = { state: 'waiting' };
   let discoveryFailure: Error | undefined;
 
@@ -53,7 +55,7 @@ export function followKind(client: ApiClient, name: KindName, { transform, onCha
       if (!found || signal.aborted) continue;
       const options = { transform, onChange, onError: onChange };
       const informer = startInformer(client, { group, version, resource: found.name }, options);
-      current = { informer, namespaced: found.namespaced };
+      current = { informer, resource: found.name, namespaced: found.namespaced };
       return;
     }
     settled = { state: 'unserved' };
@@ -83,6 +85,9 @@ export function followKind(client: ApiClient, name: KindName, { transform, onCha
   const running = run();
   return {
     contents,
+    get served() {
+      return current;
+    },
     get failure() {
       return current ? current.informer.failure : discoveryFailure;
     },

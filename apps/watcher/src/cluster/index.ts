@@ -1,14 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { openCluster } from '@usher/kube';
-import { withTier, type ApiTier, type Configuration } from '@usher/manifests';
+import type { Publisher } from '@usher/fleet';
+import { openCluster, type ApiClient } from '@usher/kube';
+import { formatProblem, isError, withTier, type ApiTier, type Configuration } from '@usher/manifests';
 import { DEFAULT_NAME } from '@usher/registration';
-import { CommandError, type ClusterOptions, type ServiceContext } from '@usher/service';
+import { CommandError, type ClusterOptions, type ConfigurationOptions, type ServiceContext } from '@usher/service';
+import { readClusterObjects } from '@usher/sources';
 import type { Command } from 'commander';
 import { Gauge } from 'prom-client';
 import { ApiTierSource } from './api-tier.ts';
 import { watchCoverage, type CoverageOptions } from './coverage.ts';
+import { ParameterSource } from './parameters.ts';
 
-export type ClusterWatchOptions = ClusterOptions & CoverageOptions & { apiPolicies?: boolean };
+export type ClusterWatchOptions = ClusterOptions &
+  CoverageOptions &
+  Pick<ConfigurationOptions, 'policies'> & { apiPolicies?: boolean };
 
 /** A first version without the tier refuses requests, so it is worth a short wait. The files must not wait long. */
 const FIRST_TIER_WAIT_MS = 5000;
@@ -20,7 +25,7 @@ export function clusterWatchFlags(command: Command): void {
     .option('--static-registration <file>', "find those through kube-apiserver's AdmissionConfiguration instead");
 }
 
-/** What a watcher follows in a cluster: its policies, and Usher's registration. */
+/** What a watcher follows in a cluster: its policies, a repository's parameters, and Usher's registration. */
 export interface ClusterWatch {
   /** Never rejects, and never waits long for the cluster. */
   start(): Promise<void>;
@@ -31,10 +36,11 @@ export interface ClusterWatch {
 export async function openClusterWatch(
   context: ServiceContext,
   options: ClusterWatchOptions,
-  onTier: (tier: ApiTier | undefined) => void,
+  publisher: Pick<Publisher, 'offerApiTier' | 'offerParameters'>,
 ): Promise<ClusterWatch | undefined> {
   const client = await openCluster(options);
   if (!client && options.apiPolicies) throw new CommandError('--api-policies needs --kubeconfig or --in-cluster');
+  const parameters = await followParameters(context, options, client, publisher);
   if (!client && !options.staticRegistration) return undefined;
 
   const coverage = watchCoverage(context, client, options);
@@ -42,7 +48,7 @@ export async function openClusterWatch(
   let api: ApiTier | undefined;
   const recheck = (): void => files && coverage.setConfiguration(withTier(files, api));
   const followTier = (tier: ApiTier | undefined): void => {
-    onTier(tier);
+    publisher.offerApiTier(tier);
     api = tier ?? api;
     recheck();
   };
@@ -59,10 +65,26 @@ export async function openClusterWatch(
       recheck();
     },
     async stop() {
-      await Promise.all([coverage.stop(), source?.stop()]);
+      await Promise.all([coverage.stop(), source?.stop(), parameters?.stop()]);
       await client?.close();
     },
   };
+}
+
+async function followParameters(
+  { health }: ServiceContext,
+  { policies, clusterObjects }: ClusterWatchOptions,
+  client: ApiClient | undefined,
+  publisher: Pick<Publisher, 'offerParameters'>,
+): Promise<ParameterSource | undefined> {
+  if (!policies || !(client || clusterObjects)) return undefined;
+  const { objects = [], problems = [] } = clusterObjects ? await readClusterObjects(clusterObjects) : {};
+  if (problems.some(isError)) throw new CommandError(problems.map(formatProblem).join('\n'), 1);
+  const offer = (): void => publisher.offerParameters((...given) => source.lookUp(...given));
+  const source = new ParameterSource(client, objects, offer);
+  health.watch('parameters', () => source.problems());
+  offer();
+  return source;
 }
 
 function reportSync({ id, registry }: ServiceContext, source: ApiTierSource): void {

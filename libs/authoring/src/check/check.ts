@@ -4,6 +4,7 @@ import { groupVersion } from '@usher/objects';
 import type { Sources } from '@usher/sources';
 import { knownCluster, readClusterFile } from '../cluster.ts';
 import { problemAt } from '../entries.ts';
+import { STANDARD_INPUT } from '../files.ts';
 import { assumptions, readPolicies, startPolicies, type Policies } from '../policies.ts';
 import { audit, type Progress } from './audit.ts';
 import { readInputs, type Input } from './inputs.ts';
@@ -94,14 +95,20 @@ export async function check(paths: readonly string[], options: CheckOptions, pro
   if (oldObject !== undefined && (options.operation ?? 'UPDATE') !== 'UPDATE')
     throw new Error('--old-object goes with UPDATE');
   if (oldObject !== undefined && !paths.length) throw new Error('--old-object needs files to check');
+  if (paths.includes(STANDARD_INPUT) && [options.policies].flat().includes(STANDARD_INPUT))
+    throw new Error('standard input can give the policies or the objects, but not both');
   const files = await readPolicies(options);
   const { inputs, problems, passedOver } = await readInputs(paths);
   // A chart may bring its own namespace and definitions, and its objects then meet those.
   const brought = operation === 'DELETE' ? [] : objectsOf(inputs);
-  const objects = [...(await readClusterFile(options.clusterObjects)), ...brought];
+  const stored = await readClusterFile(options.clusterObjects);
 
   const client = await openCluster(options);
-  const policies = await startPolicies(files, knownCluster(objects, client, options), options.callWebhooks);
+  const policies = await startPolicies(
+    files,
+    knownCluster(stored, client, { ...options, brought }),
+    options.callWebhooks,
+  );
   try {
     if (!policies.engine.hooks.length)
       throw new Error(

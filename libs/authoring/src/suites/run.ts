@@ -151,15 +151,19 @@ export async function runSuites(
 ): Promise<TestReport> {
   const { suites, foreign, problems, files } = await findSuites(paths);
   const given = options.policies ?? options.manifests ?? options.admissionControlConfigFile;
-  const sourcesOf = (suite: Suite): string[] => [given ?? suite.manifests].flat();
+  const sourcesOf = (suite: Suite): string[] => [given ?? Object.values(suite.sources)].flat();
   for (const path of [...files, ...suites.flatMap(sourcesOf)]) onPath?.(path);
   const clusterObjects = await readClusterFile(options.clusterObjects);
 
   const report: TestReport = { cases: [], problems, neverFailed: [], leftOut: [] };
   const targets = new Map<string, Target>();
   for (const suite of suites) {
-    const key = given ? '' : resolve(suite.manifests);
-    const target = targets.get(key) ?? { files: await readPolicies(given ? options : { manifests: suite.manifests }) };
+    const key = given
+      ? ''
+      : Object.entries(suite.sources)
+          .map(([flag, path]) => `${flag} ${resolve(path)}`)
+          .join();
+    const target = targets.get(key) ?? { files: await readPolicies(given ? options : suite.sources) };
     targets.set(key, target);
     const cluster = knownCluster([...clusterObjects, ...suite.clusterObjects]);
     const policies = await startPolicies(target.files, cluster, options.callWebhooks);

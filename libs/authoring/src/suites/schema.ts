@@ -92,9 +92,16 @@ export const SUITE_SCHEMA: Schema = fields(
   {
     apiVersion: { enum: ['usher/v1'] },
     kind: { enum: ['TestSuite'] },
-    manifests: text("The policies' directory, from the suite's own. The default is its parent."),
+    policies: text("A policy repository, as for --policies, from the suite's own directory."),
+    manifests: text(
+      "A directory as for --manifests, from the suite's own. Without this or policies, it is the parent.",
+    ),
     policy: { ...POLICY, description: 'The policy of each case that names none.' },
-    clusterObjects: { description: 'Namespaces and CRDs of the cluster.', type: 'array', items: input('Objects.') },
+    clusterObjects: {
+      description: 'Namespaces, CRDs and parameters of the cluster.',
+      type: 'array',
+      items: input('Objects.'),
+    },
     cases: { type: 'array', items: CASE, minItems: 1 },
   },
   ['apiVersion', 'kind', 'cases'],

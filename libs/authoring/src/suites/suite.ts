@@ -45,6 +45,7 @@ interface WrittenCase {
 }
 
 interface WrittenSuite {
+  policies?: string;
   manifests?: string;
   policy?: string;
   clusterObjects?: Source[];
@@ -66,7 +67,7 @@ export interface Case {
 
 export interface Suite {
   position: Position;
-  manifests: string;
+  sources: { policies?: string; manifests?: string };
   clusterObjects: KubeObject[];
   cases: Case[];
 }
@@ -172,7 +173,12 @@ async function readSuite(document: Document, found: Suites): Promise<void> {
     found.problems.push(document.problemAt(error.path, error.message));
   };
 
-  const suite: Suite = { position, manifests: beside(written.manifests ?? '..'), clusterObjects: [], cases: [] };
+  const { policies, manifests = policies ? undefined : '..' } = written;
+  const sources = {
+    ...(policies && { policies: beside(policies) }),
+    ...(manifests && { manifests: beside(manifests) }),
+  };
+  const suite: Suite = { position, sources, clusterObjects: [], cases: [] };
   for (const [index, source] of (written.clusterObjects ?? []).entries()) {
     const path = ['clusterObjects', index];
     const objects = read(source, path).then((values) => values.map((value) => accepted(manifestOf(value), path)));

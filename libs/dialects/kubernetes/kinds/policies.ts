@@ -37,6 +37,7 @@ import {
   type ValidatingAdmissionPolicy,
 } from '../resources.ts';
 
+export const NO_SECRETS = 'Secrets cannot be parameters, because snapshots are stored';
 export const INLINE_HINT = 'load it with --policies, or let "usher import" inline the parameters that you supply';
 
 export const OLDER_VERSIONS = ['v1beta1', 'v1alpha1'].map((version) => `admissionregistration.k8s.io/${version}`);
@@ -82,6 +83,9 @@ function validatePolicy(spec: PolicySpec, field: Field, tier: Tier): AdmissionSc
   if (spec.paramKind && tier !== 'static') validateParamKind(spec.paramKind, field.at('paramKind'));
   else if (params)
     field.at('paramKind').error('spec.paramKind is not supported for static manifests', { hint: INLINE_HINT });
+  if (tier === 'repository' && spec.paramKind?.apiVersion === 'v1' && spec.paramKind.kind === 'Secret') {
+    field.at('paramKind').error(NO_SECRETS, { hint: 'use a ConfigMap or a custom resource' });
+  }
 
   validateFailurePolicy(spec.failurePolicy, field);
   if (!spec.matchConstraints) field.at('matchConstraints').required();

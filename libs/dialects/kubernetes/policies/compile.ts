@@ -14,6 +14,7 @@ import type {
 } from '@usher/admission';
 import { messageOf } from '@usher/basics';
 import type { Parameters } from '@usher/manifests';
+import { repositoryParameters } from '../repository-parameters.ts';
 import type { AdmissionPolicy, AdmissionPolicyBinding } from '../resources.ts';
 import { describeBinding, describePolicy, EVERYTHING, type WithBindings } from './describe.ts';
 import { compileParameters, parametersOf, type KnownParameters, type ParameterSource } from './parameters.ts';
@@ -61,9 +62,11 @@ export async function compilePolicies<P extends AdmissionPolicy, Body extends Po
   setup: StageSetup,
 ): Promise<CompiledPolicies<Body>> {
   const { configuration, compiler, options } = setup;
-  const parameters = configuration.api?.state === 'loaded' ? configuration.api.parameters : [];
+  const stored = configuration.api?.state === 'loaded' ? configuration.api.parameters : [];
+  let own: Parameters[] | undefined;
   const compiled: CompiledPolicies<Body> = { hooks: [], units: [] };
   for (const written of policies) {
+    const parameters = written.policy.tier === 'repository' ? (own ??= repositoryParameters(configuration)) : stored;
     const parts = compileParts(written.policy, parameters, compileBody, compiler);
     const bindings: BindingParts[] = [];
     for (const binding of written.bindings) {

@@ -1,6 +1,7 @@
 import { compileSelector, type KubeObject } from '@usher/api';
 import type { JsonObject } from '@usher/json';
 import type { Parameters, ParamKind } from '@usher/manifests';
+import { NO_SECRETS } from '../kinds/policies.ts';
 import type { ParamRef } from '../resources.ts';
 
 /** The values of `params` for a request in a namespace, or why there are none. The policy runs once for each. */
@@ -13,7 +14,7 @@ const withoutParameters: ParameterSource = () => ONLY_NULL;
 
 /** The objects of a kind, or why the policy cannot have them. */
 export function parametersOf({ apiVersion, kind }: ParamKind, all: readonly Parameters[]): KnownParameters | string {
-  if (apiVersion === 'v1' && kind === 'Secret') return 'Secrets cannot be parameters, because snapshots are stored';
+  if (apiVersion === 'v1' && kind === 'Secret') return NO_SECRETS;
   const found = all.find((each) => each.apiVersion === apiVersion && each.kind === kind);
   if (found) return 'error' in found ? found.error : found;
   return `failed to find resource referenced by paramKind: '${apiVersion.includes('/') ? '' : '/'}${apiVersion}, Kind=${kind}'`;
@@ -24,6 +25,8 @@ export function compileParameters(known: KnownParameters | undefined, ref: Param
   if (!known || !ref) return withoutParameters;
   const problem = problemOf(known, ref);
   if (problem) return () => problem;
+  const { incomplete } = known;
+  if (incomplete && ref.selector) return () => incomplete;
 
   const selects = compileSelector(ref.selector);
   const byNamespace = new Map<string, KubeObject[]>();
@@ -44,7 +47,7 @@ export function compileParameters(known: KnownParameters | undefined, ref: Param
     if (known.namespaced && !namespace) {
       return 'cannot use namespaced paramRef in policy binding that matches cluster-scoped resources';
     }
-    return byNamespace.get(namespace ?? '') ?? notFound;
+    return byNamespace.get(namespace ?? '') ?? incomplete ?? notFound;
   };
 }
 

@@ -36,8 +36,8 @@ export function createActivator({ ledger, files, overlay, swap, onFilesTried, on
   };
 
   const swapUnderTier: Swap = async (snapshot, ...rest) => {
-    const live = snapshot.configuration.api && (await ledger.live(files.snapshot));
-    return swapAndKeep(overlay.over(snapshot, live), ...rest);
+    const live = snapshot.configuration.api || overlay.hasAnything ? await ledger.live(files.snapshot) : undefined;
+    return swapAndKeep(await overlay.over(snapshot, live), ...rest);
   };
 
   return {
@@ -51,7 +51,7 @@ export function createActivator({ ledger, files, overlay, swap, onFilesTried, on
     },
 
     async cluster() {
-      const live = overlay.isKnown && (await ledger.live(files.snapshot));
+      const live = overlay.hasAnything && (await ledger.live(files.snapshot));
       if (!live) return;
       await overlay.update(live, async (next) => {
         const refusal = await swapAndKeep(next, 'cluster', ledger.entry?.watcher.files);

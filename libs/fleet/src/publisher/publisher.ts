@@ -19,7 +19,7 @@ import { LISTEN_MS, TICK_MS } from '../timing.ts';
 import { createActivator, type Activator } from './activator.ts';
 import { Leadership } from './leadership.ts';
 import { Ledger } from './ledger.ts';
-import { ApiOverlay } from './overlay.ts';
+import { ApiOverlay, type ParameterLookup } from './overlay.ts';
 import { OwnFiles, type Objection } from './own-files.ts';
 import { Reconciler } from './reconciler.ts';
 import { createSwap } from './swap.ts';
@@ -104,6 +104,12 @@ export class Publisher {
   /** Says what the cluster now holds, or that this is not known. It is for files that have an unloaded tier. */
   offerApiTier(tier: ApiTier | undefined): void {
     this.#overlay.set(tier);
+    this.#schedule();
+  }
+
+  /** Says where a repository's parameters come from. Call it again whenever they may have changed. */
+  offerParameters(lookUp: ParameterLookup): void {
+    this.#overlay.setParameters(lookUp);
     this.#schedule();
   }
 
