@@ -1,6 +1,9 @@
 // What can be asked of a configuration of any dialects.
 import {
   compileEngine,
+  onWorkloads,
+  reachOf,
+  type ExceptionDefinition,
   type AdmissionEngine,
   type AdmissionOptions,
   type HookDefinition,
@@ -33,6 +36,19 @@ export async function compileAdmission(
 
 export function describeHooks(configuration: Configuration): HookDefinition[] {
   return sharesOf(configuration).flatMap(([dialect, resources]) => dialect.hooks(resources));
+}
+
+export function describeExceptions(configuration: Configuration): ExceptionDefinition[] {
+  return sharesOf(configuration).flatMap(([dialect, resources]) => dialect.exceptions?.(resources) ?? []);
+}
+
+/** The requests that must reach Usher: every hook, and once more each that judges the Pods of workloads. */
+export function describeCoverage(configuration: Configuration): HookDefinition[] {
+  const reach = reachOf(configuration.defaults, describeExceptions(configuration));
+  return describeHooks(configuration).flatMap((hook) => {
+    const workloads = reach(hook);
+    return workloads ? [hook, onWorkloads(hook, workloads)] : [hook];
+  });
 }
 
 export function otherRulesOf(configuration: Configuration): OtherRule[] {

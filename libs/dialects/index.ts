@@ -1,6 +1,8 @@
 export {
   compileAdmission,
   configurationFromText,
+  describeCoverage,
+  describeExceptions,
   describeHooks,
   loadText,
   otherRulesOf,

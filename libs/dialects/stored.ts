@@ -1,6 +1,14 @@
 // A configuration as a snapshot stores it. A member runs all of it or none of it.
 import type { Json } from '@usher/json';
-import { groupOf, kindOf, unknownFields, type Configuration, type Resource } from '@usher/manifests';
+import {
+  EXISTING_VIOLATIONS_ANNOTATION,
+  groupOf,
+  kindOf,
+  unknownFields,
+  WORKLOADS_ANNOTATION,
+  type Configuration,
+  type Resource,
+} from '@usher/manifests';
 import {
   FORMAT_1_API_FIELDS,
   FORMAT_1_FIELDS,
@@ -14,15 +22,24 @@ import { entryOf } from './shares.ts';
 export type StoredConfiguration =
   { format: 1; configuration: ListedConfiguration } | { format: 2; requires: string[]; configuration: Configuration };
 
+const isAnnotated = ({ resources }: Configuration, key: string, value: string): boolean =>
+  resources.some(({ metadata }) => metadata.annotations?.[key] === value);
+
 /** What a configuration can use that format 1 cannot hold, or whose meaning its readers would miss. */
 const FEATURES: Record<string, (configuration: Configuration) => boolean> = {
   repository: ({ resources, objects }) => objects !== undefined || resources.some(({ tier }) => tier === 'repository'),
+  workloads: (configuration) =>
+    configuration.defaults?.workloads === true || isAnnotated(configuration, WORKLOADS_ANNOTATION, 'true'),
+  'existing-violations': (configuration) =>
+    configuration.defaults?.existingViolations === 'allow' ||
+    isAnnotated(configuration, EXISTING_VIOLATIONS_ANNOTATION, 'allow'),
 };
 
 const FIELDS: (keyof Configuration)[] = [
   'resources',
   'objects',
   'parameters',
+  'defaults',
   'hashes',
   'kubeConfigFiles',
   'authorization',
@@ -89,6 +106,9 @@ export async function readConfiguration(
     format === 1 ? FORMAT_1_API_FIELDS : ['state', 'parameters'],
     'configuration.api.',
   );
+
+  if (stored.format === 2)
+    onlyFields(stored.configuration.defaults, ['workloads', 'existingViolations'], 'configuration.defaults.');
 
   const configuration = stored.format === 1 ? fromLists(stored.configuration) : stored.configuration;
   for (const resource of configuration.resources) {

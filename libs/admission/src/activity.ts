@@ -38,6 +38,10 @@ export function countDecision({ hooks }: Decision, activityOf: (hook: HookDescri
   }
 }
 
+export function countExceptions({ hooks }: Decision, count: (name: string) => void): void {
+  for (const name of new Set(hooks.map(({ exception }) => exception))) if (name !== undefined) count(name);
+}
+
 /** The same observer, but `activity` is asked once for each hook. */
 export function rememberingActivities(observer: AdmissionObserver | undefined): AdmissionObserver | undefined {
   if (!observer?.activity) return observer;

@@ -17,6 +17,10 @@ export interface Violation {
   readonly expression?: string;
   /** Where the expression is in its policy, such as `spec.validations[0].expression`. */
   readonly field?: string;
+  /** The objection is to the Pod that the workload would create. */
+  readonly ofPod?: boolean;
+  /** It only warns, because the old object failed in the same way. */
+  readonly existing?: boolean;
 }
 
 /** A violation with its effects in the format's own words. They stand or fall with it. */

@@ -1,6 +1,7 @@
 import type { ClusterRead } from '@usher/api';
 import type { MaybePromise } from '@usher/basics';
 import type { Configuration, Format, Resource } from '@usher/manifests';
+import type { ExceptionDefinition } from './exceptions/definition.ts';
 import type { Compiler } from './expressions/compiler.ts';
 import type { HookDefinition, HookDescription } from './hooks.ts';
 import type { Hook } from './matching/hook.ts';
@@ -36,6 +37,8 @@ export interface Dialect<Options = object> extends Format {
   hooks(resources: readonly Resource[]): HookDefinition[];
   /** The kinds that its hooks look up. */
   reads?(resources: readonly Resource[]): ClusterRead[];
+  /** Each may name the hooks of any dialect. */
+  exceptions?(resources: readonly Resource[]): ExceptionDefinition[];
   otherRules?(resources: readonly Resource[]): OtherRule[];
   /** Rejects if a hook from a file cannot run. */
   compile(resources: readonly Resource[], setup: StageSetup<Options>): Promise<Stage[]>;

@@ -1,11 +1,13 @@
 import { noCluster, objectsView, type AdmissionRequest } from '@usher/api';
 import type { MaybePromise } from '@usher/basics';
 import type { Configuration, Resource } from '@usher/manifests';
-import { countDecision, rememberingActivities } from './activity.ts';
+import { countDecision, countExceptions, rememberingActivities } from './activity.ts';
+import { createPlaceLink } from './around.ts';
 import { runLinks, type Link } from './chain.ts';
 import type { ReviewContext } from './context.ts';
 import type { Decision } from './decision.ts';
 import type { Dialect, StageSetup } from './dialect.ts';
+import { Exceptions } from './exceptions/exceptions.ts';
 import { isAdmissionConfiguration, isReview } from './exempt.ts';
 import { Compiler } from './expressions/compiler.ts';
 import type { HookDescription } from './hooks.ts';
@@ -46,19 +48,24 @@ export async function compileEngine<Options>(
   given: AdmissionOptions & Options,
 ): Promise<AdmissionEngine> {
   const options = { ...given, observer: rememberingActivities(given.observer) };
-  const stages = await compileStages(configuration, shares, options);
+  const compiler = new Compiler();
+  const stages = await compileStages(configuration, shares, options, compiler);
   const hooks = stages.flatMap(({ hooks, units }) => hooks ?? [...new Set(units.map((unit) => unit.description))]);
-  const surroundings = surroundingsOf(configuration, options);
+  const definitions = shares.flatMap(([dialect, resources]) => dialect.exceptions?.(resources) ?? []);
+  const exceptions = definitions.length > 0 ? new Exceptions(definitions, compiler) : undefined;
+  const placeLink = await createPlaceLink(configuration, stages, hooks, definitions);
+  const surroundings = { ...surroundingsOf(configuration, options), exceptions };
   const lacksApiTier = configuration.api?.state === 'unloaded' && options.unloadedApiTier !== 'Ignore';
   const activityOf = options.observer?.activity;
+  const observeException = given.observer?.exception?.bind(given.observer);
   const forRequests = plansFor('admission');
   let forStored: Plans | undefined;
 
   function plansFor(occasion: HookDescription['onlyIn']): Plans {
     const runs: MayMatch = ({ onlyIn = occasion }) => onlyIn === occasion;
-    const plan = (mayMatch: MayMatch): Plan =>
-      planOrdinary(stages, (hook) => runs(hook) && mayMatch(hook), lacksApiTier);
-    return { plan, index: new HookIndex(hooks, plan), configuration: planForConfiguration(stages, runs) };
+    const chain = { stages, placeLink, runs };
+    const plan = (mayMatch: MayMatch): Plan => planOrdinary(chain, mayMatch, lacksApiTier);
+    return { plan, index: new HookIndex(hooks, plan), configuration: planForConfiguration(chain) };
   }
 
   function linksFor(review: Review, phase: Phase): readonly Link[] {
@@ -74,6 +81,7 @@ export async function compileEngine<Options>(
   function conclude(review: Review): Decision {
     const decision = review.decide();
     if (activityOf) countDecision(decision, activityOf);
+    if (observeException && review.ledger.hasExcuses) countExceptions(decision, observeException);
     return decision;
   }
 
@@ -91,8 +99,8 @@ async function compileStages<Options>(
   configuration: Configuration,
   shares: readonly Share<Options>[],
   options: AdmissionOptions & Options,
+  compiler: Compiler,
 ): Promise<Stage[]> {
-  const compiler = new Compiler();
   const setup: StageSetup<Options> = {
     configuration,
     options,

@@ -1,6 +1,6 @@
 import type { Status, StatusCause } from '@usher/api';
 import type { Decision, Failure, HookDecision, TraceStep, Violation } from './decision.ts';
-import type { HookDescription } from './hooks.ts';
+import { fullName, type HookDescription } from './hooks.ts';
 
 /** The stage in which a failure happened, as far as the answer needs it. */
 export interface Speaker {
@@ -29,6 +29,7 @@ export const denies = ({ actions }: Violation): boolean => actions.includes('Den
 /** What the hooks made of one request, and the decision that follows. Most requests need none of its collections. */
 export class Ledger {
   denied = false;
+  hasExcuses = false;
 
   readonly #passes: HookDecision[] = [];
   /** What is neither a pass nor a failure: an ignored error, a mutation, a webhook that was left out. */
@@ -46,6 +47,7 @@ export class Ledger {
 
   note(decision: HookDecision): void {
     (this.#notes ??= []).push(decision);
+    this.hasExcuses ||= decision.exception !== undefined;
   }
 
   fail(failure: Failure, speaker: Speaker | undefined): void {
@@ -53,6 +55,36 @@ export class Ledger {
     this.denied ||= denies(failure);
     if (failure.warning) (this.#warnings ??= []).push(failure);
     if (failure.annotation) (this.#annotations ??= []).push(failure);
+  }
+
+  get failures(): readonly Failure[] {
+    return this.#entries?.map(({ failure }) => failure) ?? NONE;
+  }
+
+  /** Puts milder failures in the place of these. */
+  replace(failures: readonly Failure[], milder: (failure: Failure) => Failure): void {
+    const replaced = new Set<unknown>(failures);
+    const kept = (each: unknown): boolean => !replaced.has(each);
+    this.#entries = this.#entries?.filter(({ failure }) => kept(failure));
+    this.#warnings = this.#warnings?.filter(kept);
+    this.#annotations = this.#annotations?.filter(kept);
+    this.denied = this.failures.some(denies);
+    for (const failure of failures) this.fail(milder(failure), undefined);
+  }
+
+  /** Takes over what the hooks made of another request, but for the failures that they have already stated here. */
+  adopt(other: Ledger, reword: (failure: Failure) => Failure): void {
+    const keyOf = ({ hook, binding, message }: Failure): string => JSON.stringify([fullName(hook), binding, message]);
+    const stated = new Set(this.failures.map(keyOf));
+    const known = new Set(this.#passes);
+    for (const pass of other.#passes) if (!known.has(pass)) this.#passes.push(pass);
+    for (const note of other.#notes ?? NONE) this.note(note);
+    for (const warning of other.#warnings ?? NONE) if (typeof warning === 'string') this.warn(warning);
+    for (const { failure, speaker } of other.#entries ?? NONE) {
+      if (stated.has(keyOf(failure))) continue;
+      const status = denies(failure) ? (speaker?.answer?.([failure]) ?? ownStatus(failure)) : undefined;
+      this.fail(reword({ ...failure, status }), undefined);
+    }
   }
 
   warn(text: string): void {
@@ -84,6 +116,7 @@ export class Ledger {
   }
 }
 
+const ownStatus = ({ status, message }: Failure): Status => status ?? { message };
 const isLeftOut = ({ evaluation }: HookDecision): boolean => evaluation === 'skipped';
 const warningOf = (each: string | Failure): string => (typeof each === 'string' ? each : (each.warning as string));
 
@@ -134,15 +167,14 @@ function hookDecisions(
 /** The first denial, or its stage's joined answer, with every denial as a cause. */
 function statusOf(denials: readonly Entry[]): Status {
   const { failure, speaker } = denials[0] as Entry;
-  const own = (each: Failure): Status => each.status ?? { message: each.message };
   const first = speaker?.answer
     ? speaker.answer(denials.filter((each) => each.speaker === speaker).map((each) => each.failure))
-    : own(failure);
+    : ownStatus(failure);
   // A lone backend's own causes pass through unchanged, as they do through kube-apiserver.
   if (denials.length === 1 && first.details?.causes?.length) return { status: 'Failure', ...first };
   const causes: StatusCause[] = [];
   for (const { failure: each } of denials) {
-    const { message, details } = own(each);
+    const { message, details } = ownStatus(each);
     causes.push({ message: each.hint ? `${message} (${each.hint})` : message });
     for (const cause of details?.causes ?? []) causes.push(cause);
   }

@@ -1,6 +1,7 @@
 // The order of the chain, for the hooks that may match a kind of request.
 import { TIERS } from '@usher/manifests';
-import { mutatingLinks, validatingLinks, type Link } from './chain.ts';
+import type { PlaceLink } from './around.ts';
+import { mutatingLinks, type Link } from './chain.ts';
 import { refuseReservedName, refuseWithoutApiTier } from './exempt.ts';
 import type { Half } from './hooks.ts';
 import type { MayMatch } from './matching/hook-index.ts';
@@ -17,38 +18,44 @@ export function inChainOrder(stages: readonly Stage[]): Stage[] {
   return stages.toSorted((left, right) => rank(left) - rank(right));
 }
 
-function mutating(stages: readonly Stage[], mayMatch: MayMatch): Link[] {
+/** What every plan of one engine is made from. */
+export interface Chain {
+  readonly stages: readonly Stage[];
+  readonly placeLink: PlaceLink;
+  /** The hooks that run on this occasion, whatever the request is for. */
+  readonly runs: MayMatch;
+}
+
+function mutating({ stages, runs }: Chain, mayMatch: MayMatch): Link[] {
   return mutatingLinks(
     stages.filter(({ phase }) => phase === 'mutate'),
-    mayMatch,
+    (hook) => runs(hook) && mayMatch(hook),
   );
 }
 
-function validating(stages: readonly Stage[], mayMatch: MayMatch, places: readonly Place[]): Link[] {
-  return places.flatMap((wanted) =>
-    validatingLinks(
-      stages.filter(({ phase, place }) => phase === 'validate' && place === wanted),
-      mayMatch,
-    ),
-  );
+function validating({ stages, placeLink, runs }: Chain, mayMatch: MayMatch, places: readonly Place[]): Link[] {
+  return places.flatMap((wanted) => {
+    const ofPlace = stages.filter(({ phase, place }) => phase === 'validate' && place === wanted);
+    return placeLink(ofPlace, mayMatch, runs) ?? [];
+  });
 }
 
-export function planOrdinary(stages: readonly Stage[], mayMatch: MayMatch, lacksApiTier: boolean): Plan {
+export function planOrdinary(chain: Chain, mayMatch: MayMatch, lacksApiTier: boolean): Plan {
   // Policies from files still speak first, and no backend is asked about a request that cannot be allowed.
   const missingTier = lacksApiTier ? [refuseWithoutApiTier] : [];
-  const mutate = mutating(stages, mayMatch);
+  const mutate = mutating(chain, mayMatch);
   const validate = [
-    ...validating(stages, mayMatch, ['policies']),
+    ...validating(chain, mayMatch, ['policies']),
     ...missingTier,
-    ...validating(stages, mayMatch, ['sandbox', 'webhooks']),
+    ...validating(chain, mayMatch, ['sandbox', 'webhooks']),
   ];
   return { mutate: [...mutate, ...missingTier], validate, admit: [...mutate, ...validate] };
 }
 
 /** For requests about admission objects. The name is checked after mutation, which could change it. */
-export function planForConfiguration(stages: readonly Stage[], runs: MayMatch): Plan {
-  const isFromFiles: MayMatch = (hook) => hook.tier !== 'api' && runs(hook);
-  const mutate = [...mutating(stages, isFromFiles), refuseReservedName];
-  const validate = validating(stages, isFromFiles, PLACES);
+export function planForConfiguration(chain: Chain): Plan {
+  const isFromFiles: MayMatch = (hook) => hook.tier !== 'api';
+  const mutate = [...mutating(chain, isFromFiles), refuseReservedName];
+  const validate = validating(chain, isFromFiles, PLACES);
   return { mutate, validate: [refuseReservedName, ...validate], admit: [...mutate, ...validate] };
 }

@@ -43,6 +43,8 @@ export interface AdmissionObserver {
   /** Called only for hooks that have matchConditions. */
   matchConditions?(hook: HookDescription): ObserveConditions;
   activity?(hook: HookDescription): HookActivity;
+  /** Unlike the others, called for each request that the exception excused. */
+  exception?(name: string): void;
 }
 
 export interface AdmissionOptions {

@@ -2,8 +2,10 @@ import type { AdmissionRequest, Status } from '@usher/api';
 import { jsonEqual, type JsonObject } from '@usher/json';
 import { remainingMs, type ReviewContext } from './context.ts';
 import type { Decision, Failure, TraceStep, Violation } from './decision.ts';
+import { EXPIRY_NOTICE_MS, type Exceptions, type Excuse } from './exceptions/exceptions.ts';
+import { lineageOf, type Subject } from './exceptions/lineage.ts';
 import { Activation } from './expressions/activation.ts';
-import type { HookDescription } from './hooks.ts';
+import { fullName, type HookDescription } from './hooks.ts';
 import { Ledger, type Speaker } from './ledger.ts';
 import { Lookups, type Answerers } from './lookups.ts';
 import { convertObject, convertRequest, type GroupVersion } from './matching/versions.ts';
@@ -13,6 +15,7 @@ import { Reinvocation } from './reinvocation.ts';
 export interface Surroundings {
   readonly answerers: Answerers;
   readonly clock: (() => number) | undefined;
+  readonly exceptions?: Exceptions | undefined;
 }
 
 let lastStamp = 0;
@@ -22,7 +25,9 @@ export class Review {
   /** As it arrived. */
   readonly request: AdmissionRequest;
   readonly context: ReviewContext;
-  readonly traced: boolean;
+  traced: boolean;
+  /** False for a request that the engine made up. No metric counts one of those. */
+  isReal = true;
   readonly ledger = new Ledger();
   /** A rehearsal only starts look-ups early. Nothing waits for it, and it has no effects. */
   readonly isRehearsal: boolean;
@@ -42,6 +47,7 @@ export class Review {
   readonly #surroundings: Surroundings;
   #lookups: Lookups | undefined;
   #now: number | undefined;
+  #lineage: readonly Subject[] | undefined;
   #activation: Activation | undefined;
   #reinvocations: Map<Speaker | undefined, Reinvocation> | undefined;
   #deferred: (() => void)[] | undefined;
@@ -59,6 +65,26 @@ export class Review {
 
   rehearsal(): Review {
     return new Review(this.request, this.context, this.#surroundings, this);
+  }
+
+  /** A review of another request, such as that for a workload's Pod, with the same time, look-ups and deadline. */
+  derive(request: AdmissionRequest): Review {
+    const review = new Review(request, this.context, this.#surroundings);
+    review.traced = review.isReal = false;
+    review.costSinceTurn = this.costSinceTurn;
+    review.overdue = this.overdue;
+    review.#lookups = this.lookups;
+    if (this.#surroundings.clock) review.#now = this.now;
+    return review;
+  }
+
+  /** The object, and the workloads that it is made for. */
+  get lineage(): readonly Subject[] {
+    return (this.#lineage ??= lineageOf(this.current, this.context.background === true));
+  }
+
+  set lineage(subjects: readonly Subject[]) {
+    this.#lineage = subjects;
   }
 
   /** As mutated so far; null for a DELETE. */
@@ -109,9 +135,37 @@ export class Review {
     if (this.traced && this.round === 0) this.defer(() => this.trace({ type: 'skipped', hook, binding, reason }));
   }
 
-  /** An objection of a hook, or an error that counts as one. With `Deny` it refuses the request. */
-  fail(failure: Failure): void {
-    this.ledger.fail(failure, this.stage);
+  /**
+   * An objection of a hook, or an error that counts as one. With `Deny` it refuses the request. Returns false when an
+   * exception excuses it.
+   */
+  fail(failure: Failure): boolean {
+    const { hook, binding, message } = failure;
+    const excuse = hook && this.#surroundings.exceptions?.find(hook, this);
+    if (hook && excuse && this.#useExcuse(excuse, hook, binding, message)) return false;
+    const hint = excuse && `the exception "${excuse.name}" expired at ${excuse.expires}`;
+    this.ledger.fail(hint ? { ...failure, hint } : failure, this.stage);
+    return true;
+  }
+
+  isExcused(hook: HookDescription): boolean {
+    const excuse = this.#surroundings.exceptions?.find(hook, this);
+    return excuse !== undefined && excuse.expiresAt > this.now;
+  }
+
+  /** Records that an exception kept the hook from acting. A dialect calls it for exceptions of its own. */
+  excuse(hook: HookDescription, exception: string, binding?: string, message?: string): void {
+    this.ledger.note({ hook, binding, evaluation: 'excepted', action: 'none', message, exception });
+    if (this.traced) this.trace({ type: 'skipped', hook, binding, reason: `the exception "${exception}" excuses it` });
+  }
+
+  #useExcuse({ name, expires, expiresAt }: Excuse, hook: HookDescription, binding?: string, message?: string): boolean {
+    if (expiresAt <= this.now) return false;
+    if (this.round === 0) this.excuse(hook, name, binding, message);
+    if (expiresAt - this.now <= EXPIRY_NOTICE_MS) {
+      this.warn(`the exception "${name}" from ${fullName(hook)} expires at ${expires}`);
+    }
+    return true;
   }
 
   deny(status: Status, violation: Omit<Violation, 'actions'>): void {
@@ -143,10 +197,15 @@ export class Review {
     if (this.traced) this.ledger.trace(step);
   }
 
-  /** Takes `result`, which a hook made from `shown.object`, as the object. Returns whether that changes it. */
+  /**
+   * Takes `result`, which a hook made from `shown.object`, as the object, unless an exception excuses the object from
+   * the hook. Returns whether the object has changed.
+   */
   mutate(hook: HookDescription, binding: string | undefined, shown: AdmissionRequest, result: JsonObject): boolean {
     const before = this.object;
     if (!before || jsonEqual(shown.object, result)) return false;
+    const excuse = this.#surroundings.exceptions?.find(hook, this);
+    if (excuse && this.#useExcuse(excuse, hook, binding)) return false;
     const after = shown.object === before ? result : convertObject(result, this.request.kind);
     this.current = { ...this.request, object: after };
     this.stamp = ++lastStamp;

@@ -71,7 +71,7 @@ function refuse(
 ): void {
   const message = spec.message || meaning.message;
   const violation = { hook, cause: meaning.result === 'fault' ? 'error' : 'verdict', message } as const;
-  if (spec.mode === 'monitor') return review.fail({ ...violation, actions: ['Audit'] });
+  if (spec.mode === 'monitor') return void review.fail({ ...violation, actions: ['Audit'] });
   // kube-apiserver raises a webhook's code to 400 in the same way.
   const status: Status = { status: 'Failure', code: Math.max(meaning.code ?? 0, 400), message };
   review.deny(spec.message ? { ...status, details: { causes: [{ message: meaning.message }] } } : status, violation);

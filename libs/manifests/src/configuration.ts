@@ -1,5 +1,6 @@
 import type { KubeObject } from '@usher/api';
 import { compareResources, type AuthorizationConfiguration, type ParamKind, type Resource } from './resources.ts';
+import type { PolicyDefaults } from './treatment.ts';
 
 export const STATIC_SUFFIX = '.static.k8s.io';
 
@@ -40,6 +41,8 @@ export interface Configuration {
   objects?: KubeObject[];
   /** The repository's parameters together with a cluster's. Absent when the files are all that there is. */
   parameters?: Parameters[];
+  /** Absent when no flag changes them. */
+  defaults?: PolicyDefaults;
   authorization?: AuthorizationConfiguration;
   /** Upstream's hash for each plugin that has a directory: empty when that holds no file. */
   hashes: Partial<Record<PluginName, string>>;

@@ -4,6 +4,7 @@ import type { Document } from './documents/document.ts';
 import type { Kind } from './format.ts';
 import { formatPath, type Problem } from './problem.ts';
 import type { Resource, Tier } from './resources.ts';
+import { checkTreatment } from './treatment.ts';
 import { string, struct, type Decoder } from './validation/decoders.ts';
 import { Field, quote, toProblem } from './validation/field.ts';
 import { essentialMetadata, metadata, validateMetadata } from './validation/metadata.ts';
@@ -46,6 +47,7 @@ export function decodeResource(value: Json, kind: Kind, root: Field, tier: Tier)
     const hint = 'load it with --policies, which takes any name, or add the suffix, as "usher import" does';
     root.at('metadata', 'name').error(`${quote(name)} must have a name ending with "${STATIC_SUFFIX}"`, { hint });
   }
+  checkTreatment(resource.metadata, root.at('metadata', 'annotations'));
   kind.validate(resource, root, tier);
   return { ...resource, metadata: essentialMetadata(resource.metadata), ...(tier !== 'static' && { tier }) };
 }

@@ -30,7 +30,15 @@ export interface Kind<T extends Resource = Resource> {
   asWritten?(resource: T): object;
 }
 
-export interface CheckContext {
+/** What a load knows beyond its files. */
+export interface Circumstances {
+  /** Milliseconds since 1970. Time may give a warning, but never an error. */
+  readonly now?: number | undefined;
+  /** Whether a cluster's own policies will join those of the files. */
+  readonly apiPolicies?: boolean | undefined;
+}
+
+export interface CheckContext extends Circumstances {
   readonly tier: Tier;
   /** Names in documents that could not be read, so that what refers to them is not blamed too. */
   readonly unreadNames: ReadonlySet<string>;

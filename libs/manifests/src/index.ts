@@ -14,6 +14,7 @@ export * from './load.ts';
 export * from './problem.ts';
 export * from './resources.ts';
 export * from './steps.ts';
+export * from './treatment.ts';
 export * from './validation/decoders.ts';
 export * from './validation/expressions.ts';
 export * from './validation/field.ts';

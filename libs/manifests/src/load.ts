@@ -11,7 +11,7 @@ import {
 import { PLUGINS, type Configuration, type Controller } from './configuration.ts';
 import type { Document } from './documents/document.ts';
 import type { FileGroup, PassedOver, SourceFile } from './files.ts';
-import type { CheckContext, Format, FormatEntry } from './format.ts';
+import type { CheckContext, Circumstances, Format, FormatEntry } from './format.ts';
 import { compareProblems, formatPath, isError, type Path, type Position, type Problem } from './problem.ts';
 import { loadRepository } from './repository.ts';
 import { compareResources, type Resource } from './resources.ts';
@@ -43,6 +43,7 @@ export interface LoadInput {
   /** What the groups that hold no manifests have contributed. */
   readonly settings: Omit<Configuration, 'resources' | 'hashes'>;
   readonly unreadable: boolean;
+  readonly circumstances?: Circumstances;
 }
 
 /** kube-apiserver's hash of a manifest directory. */
@@ -82,13 +83,14 @@ function hookNamesOf(manifests: Collection['all']): Set<string> {
   ]);
 }
 
-function* checkAcross(collection: Collection): Steps<void> {
+function* checkAcross(collection: Collection, circumstances: Circumstances | undefined): Steps<void> {
   const { tier, unreadNames, own, all } = collection;
   const manifests = new Map(own.map((manifest) => [manifest.resource, manifest]));
   let hookNames: Set<string> | undefined;
   const error: CheckContext['error'] = (resource, path, message, hint) =>
     (manifests.get(resource) as Manifest).document.problemAt(path, message, hint);
   const context: CheckContext = {
+    ...circumstances,
     tier,
     unreadNames,
     objects: own.flatMap(({ format, valid, resource }) => (valid && !format ? [resource] : [])),
@@ -132,7 +134,7 @@ export async function loadGroups(input: LoadInput, entries: readonly FormatEntry
   const failed = new Set<Controller>();
   let problems: Problem[] = [];
   for (const [group, collection] of collections) {
-    await runInSlices(checkAcross(collection));
+    await runInSlices(checkAcross(collection, input.circumstances));
     const found = group.problems.concat(collection.problems);
     if (found.some(isError)) for (const controller of group.controllers) failed.add(controller);
     problems = problems.concat(found);

@@ -1,6 +1,6 @@
 import { fullName, type HookDefinition, type MatchCondition, type MatchCriteria } from '@usher/admission';
 import type { LabelSelector } from '@usher/api';
-import { describeHooks } from '@usher/dialects';
+import { describeCoverage } from '@usher/dialects';
 import { anyStoredPolicy } from '@usher/dialects/kubernetes';
 import type { Configuration, MatchPolicy, Rule, Tier } from '@usher/manifests';
 
@@ -77,7 +77,7 @@ function registrationOf(hook: HookDefinition): Hook {
 export function possibleHooks(configuration: Configuration): HookDefinition[] {
   const unknown =
     configuration.api?.state === 'unloaded' ? [anyStoredPolicy('mutate'), anyStoredPolicy('validate')] : [];
-  return [...describeHooks(configuration), ...unknown];
+  return [...describeCoverage(configuration), ...unknown];
 }
 
 /** Every hook that can run. */

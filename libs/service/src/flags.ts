@@ -1,11 +1,13 @@
 import { DURATION_UNITS, durationMs } from '@usher/basics';
-import { InvalidArgumentError, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 
 export interface ConfigurationOptions {
   manifests?: string[];
   policies?: string[];
   admissionControlConfigFile?: string;
   authorizationConfig?: string;
+  workloads?: boolean;
+  existingViolations?: 'allow' | 'deny';
 }
 
 /** For a flag that may repeat. */
@@ -21,6 +23,26 @@ export function configurationFlags(command: Command): void {
     .option('--manifests <dir>', "a directory of manifests under kube-apiserver's strict rules; may repeat", collect)
     .option('--admission-control-config-file <file>', "kube-apiserver's AdmissionConfiguration")
     .option('--authorization-config <file>', "kube-apiserver's AuthorizationConfiguration");
+  treatmentFlags(command);
+}
+
+/** The defaults of the annotations that a policy of any format can have. */
+export function treatmentFlags(command: Command): void {
+  const existing = 'with allow, an update passes with a warning if the old object failed in the same way';
+  command
+    .option('--workloads', 'a rule on Pods also judges the Pod that a Deployment, Job or other workload would create')
+    .addOption(new Option('--existing-violations <action>', existing).choices(['allow', 'deny']));
+}
+
+/** Reads a time in RFC 3339, or a date's first instant in UTC, as milliseconds since 1970. */
+function parseTime(text: string): number {
+  const time = /^\d{4}-\d\d-\d\d(?:T[\d:.]+(?:Z|[+-]\d\d:\d\d))?$/.test(text) ? Date.parse(text) : NaN;
+  if (Number.isNaN(time)) throw new InvalidArgumentError('Give a time with its zone, such as 2027-03-01T00:00:00Z.');
+  return time;
+}
+
+export function nowFlag(command: Command): void {
+  command.option('--now <time>', 'judge as at this time, such as 2027-03-01T00:00:00Z', parseTime);
 }
 
 export interface ClusterOptions {

@@ -14,6 +14,8 @@ export {
   readSecretsFlag,
   type ClusterOptions,
   type ConfigurationOptions,
+  nowFlag,
+  treatmentFlags,
 } from './flags.ts';
 export { createHealth, type Health, type Need, type ServiceProblem } from './health.ts';
 export {

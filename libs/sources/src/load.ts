@@ -4,8 +4,10 @@ import { loadGroups, type FileGroup, type Loaded, type LoadInput } from '@usher/
 import { decodeAuthorizationConfiguration } from './authorization-configuration.ts';
 import { readSources, type SourceFiles, type Sources } from './read-sources.ts';
 
-function loadFiles({ groups, kubeConfigFiles, credentialsElsewhere, unreadable }: SourceFiles): Promise<Loaded> {
-  let settings: LoadInput['settings'] = { kubeConfigFiles };
+function loadFiles({ groups, kubeConfigFiles, credentialsElsewhere, unreadable, flags }: SourceFiles): Promise<Loaded> {
+  const { workloads, existingViolations, now = Date.now(), apiPolicies } = flags ?? {};
+  const defaults = { ...(workloads && { workloads }), ...(existingViolations === 'allow' && { existingViolations }) };
+  let settings: LoadInput['settings'] = { kubeConfigFiles, ...(Object.keys(defaults).length > 0 && { defaults }) };
   const withAuthorization = (group: FileGroup): FileGroup => {
     const [file] = group.files;
     if (group.holds !== 'authorizationConfiguration' || !file) return group;
@@ -16,7 +18,7 @@ function loadFiles({ groups, kubeConfigFiles, credentialsElsewhere, unreadable }
     return { ...group, problems };
   };
   const decoded = groups.map(withAuthorization);
-  return loadGroups({ groups: decoded, settings, unreadable }, DIALECTS);
+  return loadGroups({ groups: decoded, settings, unreadable, circumstances: { now, apiPolicies } }, DIALECTS);
 }
 
 /** Yields to the event loop every few milliseconds. */

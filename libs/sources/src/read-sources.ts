@@ -6,6 +6,7 @@ import {
   fileProblem,
   formatProblem,
   PLUGINS,
+  type Circumstances,
   type Configuration,
   type Controller,
   type FileGroup,
@@ -17,13 +18,16 @@ import { describeFailure, listManifests, readTogether } from './files.ts';
 import { listRepository, type Listing } from './repository-files.ts';
 
 /** Named as commander names the flags, so a command's options can be passed as they are. */
-export interface Sources {
+export interface Sources extends Circumstances {
   /** A directory of any supported kinds, or one such file. Several count as one directory. */
   manifests?: string | string[];
   /** Repositories: files, directories of any depth or, for one reading, a pipe or `-`. */
   policies?: string | string[];
   admissionControlConfigFile?: string;
   authorizationConfig?: string;
+  /** The defaults of `usher/workloads` and `usher/existing-violations`. */
+  workloads?: boolean;
+  existingViolations?: 'allow' | 'deny';
   /** For a watcher that runs apart from the dispatcher: the authorizers' kubeconfigs need not exist here. */
   credentialsElsewhere?: boolean;
 }
@@ -42,6 +46,8 @@ export interface SourceFiles {
   groups: FileGroup[];
   kubeConfigFiles: Configuration['kubeConfigFiles'];
   credentialsElsewhere: boolean;
+  /** The sources' settings that no file holds. */
+  flags?: Pick<Sources, 'workloads' | 'existingViolations' | 'now' | 'apiPolicies'>;
 }
 
 type Collected = Pick<SourceFiles, 'groups' | 'kubeConfigFiles' | 'unreadable' | 'watchPaths'>;
@@ -178,5 +184,6 @@ export async function readSources(sources: Sources): Promise<SourceFiles> {
     watchPaths: [...new Set(collected.watchPaths.map((path) => resolve(path)))],
     paths: collected.groups.flatMap(({ paths }) => paths.map((path) => resolve(path))),
     credentialsElsewhere: sources.credentialsElsewhere ?? false,
+    flags: sources,
   };
 }

@@ -1,0 +1,31 @@
+// How Usher treats a policy of any format: by its annotations, or else by the defaults of the flags.
+import type { ObjectMeta } from '@usher/api';
+import type { Field } from './validation/field.ts';
+import { didYouMean } from './validation/suggest.ts';
+
+export const WORKLOADS_ANNOTATION = 'usher/workloads';
+export const EXISTING_VIOLATIONS_ANNOTATION = 'usher/existing-violations';
+
+/** Part of a version, so that a fleet has one meaning for each. */
+export interface PolicyDefaults {
+  workloads?: true;
+  existingViolations?: 'allow';
+}
+
+const VALUES = new Map([
+  [WORKLOADS_ANNOTATION, ['true', 'false']],
+  [EXISTING_VIOLATIONS_ANNOTATION, ['allow', 'deny']],
+]);
+
+/** Only a warning, since kube-apiserver takes any annotation. */
+export function checkTreatment({ annotations = {} }: ObjectMeta, field: Field): void {
+  for (const [key, value] of Object.entries(annotations)) {
+    const values = VALUES.get(key);
+    const meant = key.startsWith('usher') ? didYouMean(key, [...VALUES.keys()]) : undefined;
+    if (values?.includes(value) === false) {
+      field.at(key).warn('this value means nothing to Usher', { hint: `write "${values.join('" or "')}"` });
+    } else if (!values && meant) {
+      field.at(key).warn('this annotation means nothing to Usher', { hint: meant, within: 'key' });
+    }
+  }
+}
