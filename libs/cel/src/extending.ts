@@ -8,10 +8,12 @@ export {
   type Overload,
 } from './library/overload.ts';
 export { regexCost } from './library/regex.ts';
-export { compileCapturing, matchesOf, type CapturingRegex } from './regex/index.ts';
+export { addressText, parseAddress } from './library/address.ts';
+export { codePointCount, compareStrings, goFixed, goFloat, goQuote, goTrim, hasSurrogates } from './runtime/go-text.ts';
+export { compileCapturing, compileRegex, matchesOf, type CapturingRegex } from './regex/index.ts';
 export { parsePattern, type Pattern } from './regex/parse.ts';
 export { compare } from './runtime/compare.ts';
-export { ENTRY_WORK, ITEM_WORK, scanCost, type Run } from './runtime/run.ts';
+export { ENTRY_WORK, ITEM_WORK, Run, scanCost } from './runtime/run.ts';
 export { Duration, parseTimestamp, SECOND, Timestamp, timestamp } from './runtime/time.ts';
 export { dottedName, type Call, type Node } from './syntax/ast.ts';
 export type { LibraryMacro } from './syntax/macros.ts';

@@ -19,6 +19,7 @@ type Capture = readonly [start: number, end: number, group: (index: number) => s
 /** One that also tells what its groups matched. */
 export interface CapturingRegex extends Regex {
   readonly groupCount: number;
+  groupNumber(name: string): number | undefined;
   find(text: string, from: number, run: Run): Capture | undefined;
 }
 
@@ -43,6 +44,11 @@ class FullRegex implements CapturingRegex {
 
   get groupCount(): number {
     return this.compiled.groupCount();
+  }
+
+  groupNumber(name: string): number | undefined {
+    const groups = this.compiled.namedGroups();
+    return Object.hasOwn(groups, name) ? groups[name] : undefined;
   }
 
   test(text: string, run: Run): boolean {

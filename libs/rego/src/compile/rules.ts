@@ -1,0 +1,111 @@
+// One JavaScript function for each rule.
+import { STEP_WORK } from '../meter.ts';
+import { stepsOf } from '../plan/recursion.ts';
+import type { Definition, Operand } from '../plan/steps.ts';
+import type { RuleNode } from '../plan/tree.ts';
+import { equal } from '../values/value.ts';
+import { Block, untyped } from './block.ts';
+import type { Linker } from './linker.ts';
+import { writeBody } from './steps.ts';
+
+type Branch = Definition['branches'][number];
+
+/** `give` writes what is done with a solution. The first branch that has one keeps the others from running. */
+function writeDefinition(
+  linker: Linker,
+  { params, branches }: Definition,
+  give: (block: Block, branch: Branch) => void,
+): void {
+  const { code } = linker;
+  const block = new Block(code, 0, false);
+  params.forEach((param, index) => block.bind(param, untyped(`a${index}`)));
+  code.line('let solved = false;');
+  for (const branch of branches) {
+    block.require('!solved');
+    writeBody({ linker, block, context: 'c' }, branch.body, (inner) => {
+      give(inner, branch);
+      // Further solutions could only repeat a constant head.
+      const isConstant = [...branch.keys, branch.value].every(({ kind }) => kind === 'constant');
+      code.line(isConstant ? `break ${block.label};` : 'solved = true;');
+    });
+  }
+  block.close();
+}
+
+/** All definitions must agree, unless they cannot differ. */
+function writeValue(linker: Linker, node: RuleNode): void {
+  const { code } = linker;
+  const definitions = node.definitions.filter(({ isDefault }) => !isDefault);
+  const values = definitions.flatMap(({ branches }) => branches.map(({ value }) => value));
+  const [first] = values;
+  const isFirst = (value: Operand): boolean =>
+    value.kind === 'constant' && first?.kind === 'constant' && equal(value.value, first.value);
+  const cannotDiffer = values.every(isFirst);
+  code.line('let result;');
+  for (const definition of [...definitions, ...node.definitions.filter(({ isDefault }) => isDefault)]) {
+    if (definition.isDefault) code.line('if (result !== undefined) return result;');
+    writeDefinition(linker, definition, (block, { value, at }) => {
+      const { js } = block.value(value);
+      code.line(
+        cannotDiffer
+          ? `return ${js};`
+          : `result = agree(result, ${js}, ${node.kind === 'function'}, ${code.constant(at)});`,
+      );
+    });
+  }
+  code.line('return result;');
+}
+
+function writeSet(linker: Linker, node: RuleNode): void {
+  const { code } = linker;
+  code.line('const result = new RegoSet();');
+  for (const definition of node.definitions) {
+    writeDefinition(linker, definition, (block, { value }) => code.line(`result.add(${block.value(value).js});`));
+  }
+  code.line('return result;');
+}
+
+function writeObject(linker: Linker, top: RuleNode): void {
+  const { code } = linker;
+  code.line('const result = new ObjectRule();');
+  for (const node of top.descendants()) {
+    const prefix = node.path.slice(top.path.length).map((key) => code.constant(key));
+    if (node.kind === 'value' || node.kind === 'set') {
+      const value = code.hold(`${linker.functionName(node)}(c)`);
+      const add = (item: string): string =>
+        `result.add([${prefix.join()}], ${item}, ${node.kind === 'set'}, ${code.constant(node.definitions[0]?.at)});`;
+      code.line(
+        node.kind === 'set'
+          ? `for (const member of ${value}.members) ${add('member')}`
+          : `if (${value} !== undefined) ${add(value)}`,
+      );
+    }
+    for (const definition of node.kind === 'object' ? node.definitions : []) {
+      writeDefinition(linker, definition, (block, { keys, value, at }) => {
+        const path = [...prefix, ...keys.map((key) => block.value(key).js)];
+        code.line(
+          `result.add([${path.join()}], ${block.value(value).js}, ${definition.contains}, ${code.constant(at)});`,
+        );
+      });
+    }
+  }
+  code.line('return result.finish();');
+}
+
+export function writeRules(linker: Linker): void {
+  const { code } = linker;
+  const nodes = linker.root.descendants().filter(({ kind }) => kind !== 'package');
+  nodes.forEach((node, slot) => {
+    const name = linker.functionName(node);
+    const body = node.kind === 'function' ? name : code.name('r');
+    const params = Array.from({ length: node.arity }, (_, index) => `a${index}`);
+    code.line(`function ${body}(${['c', ...params].join()}) {`);
+    code.line(`spend(${STEP_WORK * (stepsOf(node).length + 1)});`);
+    (node.kind === 'set' ? writeSet : node.kind === 'object' ? writeObject : writeValue)(linker, node);
+    code.line('}');
+    if (node.kind === 'function') return;
+    // The box tells a rule that is undefined from one that has not run.
+    code.line(`function ${name}(c) { return (c.cache[${slot}] ??= [${body}(c)])[0]; }`);
+    code.line(`${code.constant(linker.document(node))}.evaluate = ${name};`);
+  });
+}

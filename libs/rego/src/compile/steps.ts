@@ -1,0 +1,195 @@
+// The code of each step.
+import type { Builtin } from '../builtins/builtin.ts';
+import { RegoError } from '../errors.ts';
+import { ENTRY_WORK, ITEM_WORK } from '../meter.ts';
+import type { Operand, Step } from '../plan/steps.ts';
+import { RuleNode } from '../plan/tree.ts';
+import { ANY, ARRAY, BOOLEAN, describeType, OBJECT, SET } from '../values/types.ts';
+import { Block, equality, untyped, type Typed } from './block.ts';
+import type { Linker } from './linker.ts';
+
+type StepOf<Op> = Extract<Step, { op: Op }>;
+
+/** Where a step is written. `context` names the `Context` that it runs in. */
+export interface Site {
+  linker: Linker;
+  block: Block;
+  context: string;
+}
+
+const COMPARISONS = new Map([
+  ['lt', '<'],
+  ['lte', '<='],
+  ['gt', '>'],
+  ['gte', '>='],
+]);
+
+/** `onSuccess` writes what is done for each solution. */
+export function writeBody(
+  outer: Site,
+  steps: readonly Step[],
+  onSuccess: (block: Block) => void,
+  inOrder = false,
+): void {
+  const block = new Block(outer.linker.code, steps.length, inOrder, outer.block);
+  for (const step of steps)
+    writeStep({ ...outer, block, context: step.context ? block.value(step.context).js : outer.context }, step);
+  onSuccess(block);
+  block.close();
+}
+
+function writeStep(site: Site, step: Step): void {
+  const { block } = site;
+  switch (step.op) {
+    case 'lookup':
+      return block.bind(step.out, lookup(site, step));
+    case 'call':
+      return block.bind(step.out, call(site, step));
+    case 'collect':
+      return block.bind(step.out, collect(site, step));
+    case 'with':
+      return block.bind(step.out, replace(site, step));
+    case 'test':
+      return block.require(`${block.value(step.value).js} !== false`);
+    case 'unify':
+      return block.isGround(step.right)
+        ? block.match(step.left, block.value(step.right))
+        : block.match(step.right, block.value(step.left));
+    case 'not':
+      return block.require(`!${hasSolution(site, step.body)}`);
+    case 'every':
+      return every(site, step);
+  }
+}
+
+function hasSolution(site: Site, steps: readonly Step[]): string {
+  const { code } = site.block;
+  const found = code.name('v');
+  code.line(`let ${found} = false;`);
+  writeBody(site, steps, ({ label }) => code.line(`${found} = true; break ${label};`));
+  return found;
+}
+
+function every(site: Site, { domain, key, value, body, at }: StepOf<'every'>): void {
+  const { code } = site.block;
+  const collection = site.block.value(domain).js;
+  const holds = code.name('v');
+  code.line(`let ${holds} = isCollection(${collection});`);
+  const block = new Block(code, body.length, false, site.block);
+  const member = block.iterate(collection, at);
+  block.bind(key, member.key);
+  block.bind(value, member.value);
+  block.require(`!${hasSolution({ ...site, block }, body)}`);
+  code.line(`${holds} = false; break ${block.label};`);
+  block.close();
+  site.block.require(holds);
+}
+
+function collect(site: Site, { type, head, body, at }: StepOf<'collect'>): Typed {
+  const { code } = site.block;
+  const result = code.name('v');
+  code.line(`spend(${ENTRY_WORK}); let ${result} = ${{ array: '[]', set: 'new RegoSet()', object: '{}' }[type]};`);
+  const add = (block: Block): void => {
+    const parts = head.map((part) => block.value(part).js).join();
+    if (type === 'object') code.line(`${result} = putOnce(${result}, ${parts}, ${code.constant(at)});`);
+    else code.line(type === 'set' ? `${result}.add(${parts});` : `spend(${ITEM_WORK}); ${result}.push(${parts});`);
+  };
+  writeBody(site, body, add, type === 'array');
+  return { js: result, type: { array: ARRAY, set: SET, object: OBJECT }[type] };
+}
+
+/** The deepest document that the path's constants lead to at load, and the keys that are left. */
+function enterData(
+  { linker, block, context }: Site,
+  { path, at }: StepOf<'lookup'>,
+): [document: string, rest: Operand[]] {
+  let [node, depth] = [linker.root, 0];
+  for (const key of path) {
+    const child = node.kind === 'package' && key.kind === 'constant' && node.children.get(key.value as string);
+    if (!child) break;
+    [node, depth] = [child, depth + 1];
+  }
+  if (node.kind === 'function')
+    throw new RegoError('rego_type_error', `function ${node.name} is used without its arguments`, at);
+  const documentAt = (start: RuleNode, base: string): string =>
+    `${context}.document(${block.code.constant(linker.document(start))}, ${base})`;
+  if (linker.replacesData) return [documentAt(linker.root, `${context}.data`), path];
+  if (node.kind !== 'package') return [`${linker.functionName(node)}(${context})`, path.slice(depth)];
+  if (path[depth]?.kind === 'constant') return [`${context}.data`, path];
+  return [
+    documentAt(
+      node,
+      path.slice(0, depth).reduce((base, key) => `get(${base}, ${block.value(key).js})`, `${context}.data`),
+    ),
+    path.slice(depth),
+  ];
+}
+
+function lookup(site: Site, step: StepOf<'lookup'>): Typed {
+  const { block, context } = site;
+  const [start, path] =
+    step.base === 'data'
+      ? enterData(site, step)
+      : [step.base === 'input' ? `${context}.input` : block.value(step.base).js, step.path];
+  let current = block.defined(start);
+  for (const key of path) {
+    if (block.isGround(key)) current = block.defined(block.member(current, key));
+    else {
+      const member = block.iterate(current, step.at);
+      block.match(key, member.key);
+      current = member.value.js;
+    }
+  }
+  return untyped(current);
+}
+
+function checkTypes({ name, params }: Builtin, args: Typed[], step: Step): void {
+  params.forEach((wanted, index) => {
+    const { type } = args[index] as Typed;
+    if (type & wanted) return;
+    const reason = `${name}: invalid argument(s): argument ${index + 1} must be ${describeType(wanted)}, not ${describeType(type)}`;
+    throw new RegoError('rego_type_error', reason, step.at);
+  });
+}
+
+function comparison(name: string, [left, right]: [Typed, Typed]): string | undefined {
+  if (name === 'equal' || name === 'neq') return `${name === 'neq' ? '!' : ''}(${equality(left, right)})`;
+  return COMPARISONS.has(name) ? `compare(${left.js}, ${right.js}) ${COMPARISONS.get(name)} 0` : undefined;
+}
+
+function call({ linker, block, context }: Site, step: StepOf<'call'>): Typed {
+  const { callee } = step;
+  const args = step.args.map((arg) => block.value(arg));
+  const invoke = (name: string): string => block.defined(`${name}(${[context, ...args.map(({ js }) => js)].join()})`);
+  if (linker.mocked.has(callee)) {
+    const name = linker.functionName(callee);
+    return untyped(invoke(`(${context}.mocks?.get(${name}) ?? ${name})`));
+  }
+  if (callee instanceof RuleNode) return untyped(invoke(linker.functionName(callee)));
+
+  checkTypes(callee, args, step);
+  const inline = comparison(callee.name, args as [Typed, Typed]);
+  if (inline) return { js: block.code.hold(inline), type: BOOLEAN };
+  const result = invoke(linker.functionName(callee));
+  return callee.isRelation ? block.iterate(result, step.at).value : { js: result, type: callee.result };
+}
+
+function replace({ linker, block, context }: Site, { replacements }: StepOf<'with'>): Typed {
+  const { code } = block;
+  const js = replacements.reduce((outer, replacement) => {
+    if (replacement.target === 'function') {
+      const mock =
+        'callee' in replacement
+          ? linker.functionName(replacement.callee)
+          : `() => ${block.value(replacement.value).js}`;
+      return code.hold(`${outer}.withFunction(${linker.functionName(replacement.replaced)}, ${mock})`);
+    }
+    const change = `${code.constant(replacement.path)}, ${block.value(replacement.value).js}`;
+    return code.hold(
+      replacement.target === 'input'
+        ? `${outer}.withInput(${change})`
+        : `${outer}.withData(${code.constant(linker.document(linker.root))}, ${change})`,
+    );
+  }, context);
+  return { js, type: ANY };
+}

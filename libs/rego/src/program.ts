@@ -1,0 +1,129 @@
+import type { Json } from '@usher/json';
+import { Linker } from './compile/linker.ts';
+import { writeRules } from './compile/rules.ts';
+import { RegoError, type Place } from './errors.ts';
+import { metered, WORK_LIMIT } from './meter.ts';
+import { planRules } from './plan/plan.ts';
+import { refuseRecursion, stepsOf } from './plan/recursion.ts';
+import { buildTree, type NodeKind, type RuleNode } from './plan/tree.ts';
+import { Context } from './runtime/context.ts';
+import type { Import, Module } from './syntax/ast.ts';
+import { parseModule, type RegoVersion } from './syntax/parser.ts';
+import { toJson } from './values/print.ts';
+import { get, type Value } from './values/value.ts';
+
+/** Of all of a program's sources. etcd stores no object much larger. */
+export const MAX_SOURCE_LENGTH = 1024 * 1024;
+
+/** Far above any real function, and far below what a JavaScript function may take. */
+const MAX_ARITY = 100;
+
+export interface CompileOptions {
+  version: RegoVersion;
+  /** A built-in that fails ends the evaluation, as with OPA's `--strict-builtin-errors`. */
+  strictBuiltins?: boolean;
+}
+
+export interface Query {
+  input?: Value;
+  /** What lies under `data` beside the rules. Any object in it may be an `ObjectView`. */
+  data?: Value;
+  /** Milliseconds since 1970. Asked at most once, and only if the policy calls `time.now_ns`. */
+  now(): number;
+  workLimit?: number;
+}
+
+/** A reference to `data`. A key that is not a constant string is undefined. */
+export interface DataReference {
+  at: Place;
+  path: (string | undefined)[];
+}
+
+export interface Program {
+  /** In the order of the sources. */
+  readonly modules: readonly { at: Place; package: readonly string[]; imports: readonly Import[] }[];
+  readonly dataReferences: readonly DataReference[];
+  /** What is defined at a path under `data`. */
+  kindAt(path: readonly string[]): NodeKind | undefined;
+  /** The document at a path under `data`, with sets as sorted arrays. Throws a `RegoError`, or whatever a view throws. */
+  evaluate(path: readonly string[], query: Query): Json | undefined;
+}
+
+export type Compilation = { program: Program; errors?: never } | { program?: never; errors: RegoError[] };
+
+function referencesOf(root: RuleNode): DataReference[] {
+  return root
+    .descendants()
+    .flatMap(stepsOf)
+    .flatMap((step) => {
+      if (step.op !== 'lookup' || step.base !== 'data') return [];
+      return {
+        at: step.at,
+        path: step.path.map((key) =>
+          key.kind === 'constant' && typeof key.value === 'string' ? key.value : undefined,
+        ),
+      };
+    });
+}
+
+/** Parses and checks the modules, and writes their code. */
+export function link(
+  sources: readonly string[],
+  { version, strictBuiltins = false }: CompileOptions,
+): { modules: Module[]; linker: Linker } | RegoError[] {
+  if (sources.reduce((sum, { length }) => sum + length, 0) > MAX_SOURCE_LENGTH) {
+    return [new RegoError('rego_parse_error', `the program is longer than ${MAX_SOURCE_LENGTH} characters`)];
+  }
+  try {
+    return metered(WORK_LIMIT, () => {
+      const modules = sources.map((text, source) => parseModule(text, source, version));
+      const wide = modules.flatMap(({ rules }) => rules).find(({ args }) => args.length > MAX_ARITY);
+      if (wide)
+        return [new RegoError('rego_compile_error', `a function takes at most ${MAX_ARITY} arguments`, wide.at)];
+      const root = buildTree(modules);
+      const errors = planRules(root, modules, version);
+      if (errors.length > 0) return errors;
+      refuseRecursion(root);
+      const linker = new Linker(root, strictBuiltins);
+      writeRules(linker);
+      return { modules, linker };
+    });
+  } catch (thrown) {
+    if (!(thrown instanceof RegoError)) throw thrown;
+    return [
+      thrown.code === 'eval_cancel_error' ? new RegoError('rego_compile_error', 'the program is too complex') : thrown,
+    ];
+  }
+}
+
+export function compileRego(sources: readonly string[], options: CompileOptions): Compilation {
+  const linked = link(sources, options);
+  if (Array.isArray(linked)) return { errors: linked };
+  const { root, code } = linked.linker;
+  const document = linked.linker.document(root);
+  code.run();
+  // The program keeps neither the syntax nor the steps.
+  const kinds = new Map(root.descendants().map(({ path, kind }) => [JSON.stringify(path), kind]));
+  const modules = linked.modules.map(({ rules: _rules, ...header }) => header);
+  return { program: { modules, dataReferences: referencesOf(root), ...evaluatorOf(document, kinds) } };
+}
+
+function evaluatorOf(
+  root: Parameters<Context['document']>[0],
+  kinds: Map<string, NodeKind>,
+): Pick<Program, 'kindAt' | 'evaluate'> {
+  return {
+    kindAt: (path) => kinds.get(JSON.stringify(path)),
+    evaluate: (path, query) =>
+      metered(query.workLimit ?? WORK_LIMIT, () => {
+        let instant: bigint | undefined;
+        const context = new Context(
+          query.input,
+          query.data,
+          () => (instant ??= BigInt(Math.floor(query.now())) * 1_000_000n),
+        );
+        const value = path.reduce(get, context.document(root, query.data));
+        return value === undefined ? undefined : toJson(value);
+      }),
+  };
+}

@@ -1,0 +1,51 @@
+import { goQuote } from '@usher/cel';
+import { setOwn, stringifyJson, type Json, type JsonObject } from '@usher/json';
+import { ITEM_WORK, spend } from '../meter.ts';
+import { Decimal, isNumber, numberText, toDouble } from './numbers.ts';
+import { entriesOf, isArray, RegoSet, type Value } from './value.ts';
+
+/** A value as it is written in Rego. */
+export function show(value: Value, quote: (text: string) => string = goQuote): string {
+  spend(ITEM_WORK);
+  if (typeof value === 'string') {
+    const isPlain = !/[^ !#-[\]-~]/.test(value);
+    spend(value.length * (isPlain ? 2 : 16));
+    return isPlain ? `"${value}"` : quote(value);
+  }
+  if (isNumber(value)) return numberText(value);
+  if (typeof value !== 'object' || value === null) return String(value);
+  const list = (items: readonly Value[]): string =>
+    join(
+      items.map((item) => show(item, quote)),
+      ', ',
+    );
+  if (isArray(value)) return `[${list(value)}]`;
+  if (value instanceof RegoSet) return value.members.length === 0 ? 'set()' : `{${list(value.sorted())}}`;
+  return `{${join(
+    entriesOf(value).map(([key, item]) => `${show(key, quote)}: ${show(item, quote)}`),
+    ', ',
+  )}}`;
+}
+
+/** `join` that pays for its result first. */
+export function join(parts: readonly string[], separator = ''): string {
+  spend(parts.reduce((sum, part) => sum + part.length + separator.length + 1, 0));
+  return parts.join(separator);
+}
+
+/** JSON has only strings for keys. */
+export function keyText(key: Value): string {
+  return typeof key === 'string' ? key : stringifyJson(toJson(key));
+}
+
+/** A set becomes a sorted array. */
+export function toJson(value: Value): Json {
+  spend(typeof value === 'string' ? ITEM_WORK + value.length : ITEM_WORK);
+  if (typeof value !== 'object' || value === null) return value;
+  if (value instanceof Decimal) return toDouble(value);
+  if (isArray(value)) return value.map(toJson);
+  if (value instanceof RegoSet) return value.sorted().map(toJson);
+  const object: JsonObject = {};
+  for (const [key, item] of entriesOf(value)) setOwn(object, keyText(key), toJson(item));
+  return object;
+}
