@@ -1,5 +1,4 @@
 export { callBuiltin, isBuiltin } from './builtins/index.ts';
-export { parseRfc3339 } from './builtins/time-layout.ts';
 export { RegoError, type Place } from './errors.ts';
 export { compileRego, type Compilation, type DataReference, type Program, type Query } from './program.ts';
 export type { RegoVersion } from './syntax/parser.ts';

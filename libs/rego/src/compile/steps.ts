@@ -102,7 +102,7 @@ function collect(site: Site, { type, head, body, at }: StepOf<'collect'>): Typed
 function enterData(
   { linker, block, context }: Site,
   { path, at }: StepOf<'lookup'>,
-): [document: string, rest: Operand[]] {
+): [document: string, rest: Operand[], isStored?: true] {
   let [node, depth] = [linker.root, 0];
   for (const key of path) {
     const child = node.kind === 'package' && key.kind === 'constant' && node.children.get(key.value as string);
@@ -115,7 +115,7 @@ function enterData(
     `${context}.document(${block.code.constant(linker.document(start))}, ${base})`;
   if (linker.replacesData) return [documentAt(linker.root, `${context}.data`), path];
   if (node.kind !== 'package') return [`${linker.functionName(node)}(${context})`, path.slice(depth)];
-  if (path[depth]?.kind === 'constant') return [`${context}.data`, path];
+  if (path[depth]?.kind === 'constant') return [`${context}.data`, path, true];
   return [
     documentAt(
       node,
@@ -127,13 +127,18 @@ function enterData(
 
 function lookup(site: Site, step: StepOf<'lookup'>): Typed {
   const { block, context } = site;
-  const [start, path] =
+  const [start, path, isStored] =
     step.base === 'data'
       ? enterData(site, step)
       : [step.base === 'input' ? `${context}.input` : block.value(step.base).js, step.path];
   let current = block.defined(start);
   for (const key of path) {
-    if (block.isGround(key)) current = block.defined(block.member(current, key));
+    if (isStored && key.kind === 'constant' && typeof key.value === 'number') {
+      // OPA's store takes a number for the key that spells it.
+      current = block.defined(
+        `get(${current}, isArray(${current}) ? ${block.value(key).js} : ${block.code.constant(String(key.value))})`,
+      );
+    } else if (block.isGround(key)) current = block.defined(block.member(current, key));
     else {
       const member = block.iterate(current, step.at);
       block.match(key, member.key);

@@ -35,7 +35,9 @@ export function lowerReplacement(body: Body, target: Term, value: Term): Replace
   const [first = '', ...rest] = namesOf(target) ?? [];
   const [base, ...path] = [...(body.scope.globals.get(first) ?? [undefined]), ...rest] as string[];
   if (base !== 'input' && base !== 'data')
-    return refuse('with keyword target must reference existing input, data, or a function');
+    return refuse(
+      `with keyword target ${namesOf(target)?.join('.') ?? ''} must be input, data, or a function that Usher provides`,
+    );
   for (let length = 1; base === 'data' && length < path.length; length++) {
     const above = body.surroundings.root.find(path.slice(0, length));
     if (!above) break;

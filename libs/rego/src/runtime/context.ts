@@ -53,7 +53,7 @@ export class Context {
   /** The document at `node`, given the data that lie at the same path. */
   document(node: DocumentNode, base: Value | undefined): Value | undefined {
     if (this.hidden.includes(node)) return base;
-    if (node.evaluate) return node.evaluate(this);
+    if (node.evaluate) return base === undefined ? node.evaluate(this) : base;
     return base === undefined || isObject(base) ? new PackageView(this, node, base ?? {}) : base;
   }
 }

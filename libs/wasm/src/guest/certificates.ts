@@ -1,6 +1,6 @@
+import { parseTimestamp, Timestamp } from '@usher/cel';
 import { X509Certificate } from 'node:crypto';
 import { rootCertificates } from 'node:tls';
-import { parseRfc3339 } from '../rego/time.ts';
 
 /** Rust and Go send `data` as a list of bytes. Node tells PEM from DER by itself. */
 interface Encoded {
@@ -27,13 +27,19 @@ export function checkCertificate({ cert, cert_chain: chain, not_after: at }: Que
   trusted: boolean;
   reason: string;
 } {
-  const time = at ? Number(parseRfc3339(at) / 1_000_000n) : Date.now();
+  const time = at ? millisecondsOf(at) : Date.now();
   const intermediates = (chain ?? []).map(decode);
   const roots = chain
     ? intermediates.splice(-1)
     : (publicRoots ??= rootCertificates.map((pem) => new X509Certificate(pem)));
   const reason = objection(decode(cert), intermediates, roots, time);
   return { trusted: reason === undefined, reason: reason ?? '' };
+}
+
+function millisecondsOf(text: string): number {
+  const time = parseTimestamp(text);
+  if (!(time instanceof Timestamp)) throw new Error('the time is not in the form of RFC 3339');
+  return Number(time.nanos / 1_000_000n);
 }
 
 function decode(certificate: Encoded | undefined): X509Certificate {

@@ -2,21 +2,11 @@
 import { messageOf } from '@usher/basics';
 import type { WasmVerdict } from '@usher/dialects/kubewarden';
 import { isJsonObject, parseJson, stringifyJson, type Json, type JsonObject } from '@usher/json';
+import { callBuiltin, isBuiltin, parseValue, show } from '@usher/rego';
 import { readGatekeeperVerdict, readOpaVerdict } from '../guest/answers.ts';
 import { checkOutputSize, type Session } from '../guest/session.ts';
 import type { Task } from '../protocol.ts';
 import type { Imports, Module } from '../webassembly.ts';
-import { BUILTINS } from './builtins.ts';
-import { parseTerm, sprintf } from './sprintf.ts';
-
-/** Host functions that need more than their arguments as JSON. Each takes addresses of values. */
-const SPECIAL: Record<string, (session: Session, values: number[]) => Json> = {
-  // JSON would turn a set into a list, and messages show them differently.
-  sprintf: (session, [format = 0, values = 0]) =>
-    sprintf(readValue(session, format), parseTerm(readText(session, session.call('opa_value_dump', values)))),
-  trace: (session, [note = 0]) => (session.log('debug', String(readValue(session, note))), true),
-  'time.now_ns': (session) => instants.get(session) ?? null,
-};
 
 /** About what parsed JSON takes in OPA, whose allocator would otherwise grow the memory one costly page at a time. */
 const MEMORY_PER_CHARACTER = 8;
@@ -42,11 +32,11 @@ export function validateWithRego(
 
 export function missingBuiltins(session: Session): string[] {
   session.instantiate(regoImports(session));
-  return [...namesOf(session).values()].filter((name) => !BUILTINS.has(name) && !Object.hasOwn(SPECIAL, name)).sort();
+  return [...namesOf(session).values()].filter((name) => !isBuiltin(name)).sort();
 }
 
 export function regoImports(session: Session): Imports {
-  const builtin = (id: number, _context: number, ...values: number[]): number => callBuiltin(session, id, values);
+  const builtin = (id: number, _context: number, ...values: number[]): number => answerCall(session, id, values);
   return {
     env: {
       opa_abort(message: number) {
@@ -84,14 +74,15 @@ function evaluate(session: Session, input: string, data: string): Json | undefin
 }
 
 /** OPA would take a failed built-in as undefined, which can hide a violation. Kubewarden denies, and so does this. */
-function callBuiltin(session: Session, id: number, values: number[]): number {
+function answerCall(session: Session, id: number, values: number[]): number {
   const name = namesOf(session).get(id) ?? `number ${id}`;
   try {
-    const result = Object.hasOwn(SPECIAL, name)
-      ? SPECIAL[name]?.(session, values)
-      : BUILTINS.get(name)?.(...values.map((value) => readValue(session, value)));
-    if (result === undefined) throw new Error('Usher does not provide it');
-    return writeValue(session, stringifyJson(result));
+    // JSON would turn a set into a list.
+    const args = values.map((value) => parseValue(readText(session, session.call('opa_value_dump', value))));
+    if (name === 'trace') session.log('debug', String(args[0]));
+    const result = callBuiltin(name, args, { now: () => instants.get(session) ?? 0n });
+    if (result === undefined) throw new Error('it has no result');
+    return writeValue(session, show(result, JSON.stringify), 'opa_value_parse');
   } catch (error) {
     throw new Error(`the Rego built-in ${name} failed: ${messageOf(error)}`, { cause: error });
   }
@@ -107,11 +98,11 @@ function namesOf(session: Session): Map<Json, string> {
   return names;
 }
 
-function writeValue(session: Session, json: string): number {
-  const bytes = Buffer.from(json);
+function writeValue(session: Session, text: string, parser = 'opa_json_parse'): number {
+  const bytes = Buffer.from(text);
   const pointer = session.call('opa_malloc', bytes.length);
   session.write(pointer, bytes);
-  const value = session.call('opa_json_parse', pointer, bytes.length);
+  const value = session.call(parser, pointer, bytes.length);
   if (value === 0) throw new Error('the guest cannot parse its input');
   return value;
 }
