@@ -185,3 +185,17 @@ tests:
         exp_samples:
           - { labels: '{alertname="UsherUnhealthy", kind="missing-role"}', value: 1 }
       - { expr: *firing, eval_time: 12m, exp_samples: [] }
+
+  - name: An exception's last week
+    interval: 1m
+    input_series:
+      - *evaluator
+      - { series: 'usher_exception_expiry_timestamp_seconds{exception="far"}', values: 999999x20 }
+      - { series: 'usher_exception_expiry_timestamp_seconds{exception="near"}', values: 605100x20 }
+      - { series: 'usher_exception_expiry_timestamp_seconds{exception="past"}', values: 60x20 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 3m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - { labels: '{alertname="UsherExceptionExpiring", exception="near"}', value: 1 }

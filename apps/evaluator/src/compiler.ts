@@ -1,5 +1,5 @@
 import { answeringOutside, type AdmissionEngine, type AdmissionOptions } from '@usher/admission';
-import { compileAdmission, readsOf } from '@usher/dialects';
+import { compileAdmission, describeExceptions, readsOf } from '@usher/dialects';
 import { authorizationOf } from '@usher/dialects/usher';
 import { outsidePort, type Compiler } from '@usher/fleet';
 import type { ClusterAccess, ServiceContext } from '@usher/service';
@@ -7,6 +7,7 @@ import { Option, type Command } from 'commander';
 import { authorizationCompiler, type Authorization } from './authorization/index.ts';
 import { reportHealth } from './health.ts';
 import { trackActivity } from './metrics/activity.ts';
+import { trackExceptions } from './metrics/exceptions.ts';
 import { policyObserver } from './metrics/policies.ts';
 import { seriesPruner } from './metrics/retired.ts';
 import { webhookObserver } from './metrics/webhooks.ts';
@@ -38,7 +39,8 @@ export async function createCompiler(
 ): Promise<Compiler<Engines>> {
   const { bus, log, registry } = context;
   const activity = trackActivity();
-  const observer = { ...policyObserver(registry), activity: activity.of };
+  const exceptions = trackExceptions(registry);
+  const observer = { ...policyObserver(registry), activity: activity.of, exception: exceptions.used };
   const observeWebhook = webhookObserver(registry, log);
   const observeWasm = wasmObserver(registry, log);
   const view = cluster.view();
@@ -67,6 +69,7 @@ export async function createCompiler(
     dispose: ({ release }) => release(),
     activated({ admission: { hooks } }, { configuration }) {
       activity.keep(hooks, configuration);
+      exceptions.keep(describeExceptions(configuration));
       void pruneSeries(hooks);
       reportHealth(context.health, hooks, configuration, options.unloadedApiPolicies);
       for (const { name, readsNamespace } of cluster.knowsNamespaces ? [] : hooks) {
@@ -77,6 +80,6 @@ export async function createCompiler(
         );
       }
     },
-    details: () => ({ hooks: activity.report() }),
+    details: () => ({ hooks: activity.report(), exceptions: exceptions.uses() }),
   };
 }

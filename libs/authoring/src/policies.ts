@@ -15,6 +15,8 @@ import { withParameters } from './parameters.ts';
 export interface PolicyFiles {
   readonly configuration: Configuration;
   readonly modules: WasmModules;
+  /** The time to judge at, when it is not the present. */
+  readonly now?: number | undefined;
   /** Where a hook's policy, or a field of it such as `spec.validations[0].expression`, is written. */
   locate(hook: HookDescription, field?: string): Position | undefined;
 }
@@ -38,18 +40,18 @@ function locator(loaded: Loaded): PolicyFiles['locate'] {
 }
 
 export async function readPolicies(sources: Sources): Promise<PolicyFiles> {
-  const { manifests, policies, admissionControlConfigFile, authorizationConfig } = sources;
+  const { manifests, policies, admissionControlConfigFile, now } = sources;
   if (!manifests && !policies && !admissionControlConfigFile)
     throw new Error('give --policies, --manifests or --admission-control-config-file');
-  const loaded = await loadConfiguration({ manifests, policies, admissionControlConfigFile, authorizationConfig });
+  const loaded = await loadConfiguration(sources);
   if (!loaded.configuration) throw invalid(loaded.problems);
   if (!wasmPoliciesOf(loaded.configuration).length)
-    return { configuration: loaded.configuration, modules: new Map(), locate: locator(loaded) };
+    return { configuration: loaded.configuration, modules: new Map(), now, locate: locator(loaded) };
 
   const { createWasmLoader } = await import('@usher/wasm');
   const { configuration, modules, problems } = await createWasmLoader().resolve(loaded);
   if (!configuration) throw invalid(problems);
-  return { configuration, modules, locate: locator(loaded) };
+  return { configuration, modules, now, locate: locator(loaded) };
 }
 
 /** Only the local rules answer: a remote authorizer is never asked from here. */
@@ -93,7 +95,7 @@ export async function startPolicies(
     inventory: cluster.inventory,
     authorize: async (spec, context) => (await (authorize ??= startAuthorizer(files, cluster)))(spec, context),
     answerers,
-    clock: Date.now,
+    clock: () => files.now ?? Date.now(),
     callWasm: wasm?.call,
     callWebhook: webhooks && ((call, { signal }) => webhooks.call(call, { signal })),
   });

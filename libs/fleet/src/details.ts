@@ -16,4 +16,8 @@ export type LoadedHook = {
 };
 
 /** The `details` of an evaluator's report. */
-export type EvaluatorDetails = { readonly hooks: LoadedHook[] };
+export type EvaluatorDetails = {
+  readonly hooks: LoadedHook[];
+  /** By its name, how many reviews each exception has excused. */
+  readonly exceptions?: Record<string, number>;
+};

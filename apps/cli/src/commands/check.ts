@@ -7,7 +7,7 @@ import {
   type CheckOptions,
   type ReportFormat,
 } from '@usher/authoring';
-import { clusterFlags, clusterObjectsFlag, configurationFlags, readSecretsFlag } from '@usher/service';
+import { clusterFlags, clusterObjectsFlag, configurationFlags, nowFlag, readSecretsFlag } from '@usher/service';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 
 function parseOperation(text: string): string {
@@ -19,6 +19,7 @@ function parseOperation(text: string): string {
 
 export function configure(command: Command): void {
   configurationFlags(command);
+  nowFlag(command);
   clusterFlags(command);
   clusterObjectsFlag(command);
   readSecretsFlag(command);

@@ -1,7 +1,15 @@
 import { setFlagsFromString } from 'node:v8';
 import { describeProblem, diffText, diffTraffic, printLines, type DiffOptions } from '@usher/authoring';
 import { stringifyJson } from '@usher/json';
-import { clusterFlags, clusterObjectsFlag, collect, parseCount, readSecretsFlag } from '@usher/service';
+import {
+  clusterFlags,
+  clusterObjectsFlag,
+  collect,
+  nowFlag,
+  treatmentFlags,
+  parseCount,
+  readSecretsFlag,
+} from '@usher/service';
 import { Option, type Command } from 'commander';
 
 /** A file that is no recording would otherwise be printed line by line. */
@@ -15,6 +23,8 @@ export function configure(command: Command): void {
     .option('--admission-control-config-file <file>', "the same, from kube-apiserver's AdmissionConfiguration")
     .option('--candidate-policies <path>', 'the repository that would replace them; may repeat', collect)
     .option('--candidate <dir>', 'the manifests that would replace them; may repeat', collect);
+  treatmentFlags(command);
+  nowFlag(command);
   clusterFlags(command);
   clusterObjectsFlag(command);
   readSecretsFlag(command);

@@ -1,6 +1,6 @@
 import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { compareProblems, isError, type Loaded, type Problem } from '@usher/manifests';
-import { CommandError, configurationFlags, type ConfigurationOptions } from '@usher/service';
+import { CommandError, configurationFlags, nowFlag, type ConfigurationOptions } from '@usher/service';
 import { renderProblems } from '@usher/sources';
 import { Option, type Command } from 'commander';
 import { loadConfiguration } from '@usher/sources';
@@ -53,9 +53,11 @@ async function lint(paths: string[], options: LintOptions): Promise<void> {
 
 export function configure(command: Command): void {
   configurationFlags(command);
+  nowFlag(command);
   command
     .argument('[paths...]', 'manifest files or directories, read together with --manifests')
     .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'))
+    .option('--api-policies', "Usher also runs the cluster's own policies, so an exception may name one of those")
     .option('--strict', 'exit with 1 for warnings too')
     .addHelpText('after', '\nExample:\n  usher lint --manifests examples/policies')
     .action(lint);

@@ -1,5 +1,5 @@
 import { describeProblem, printLines, runSuites, testJunit, testText, type TestOptions } from '@usher/authoring';
-import { clusterObjectsFlag, CommandError, configurationFlags } from '@usher/service';
+import { clusterObjectsFlag, CommandError, configurationFlags, nowFlag } from '@usher/service';
 import { Option, type Command } from 'commander';
 
 /** An editor's save is several events. */
@@ -48,6 +48,7 @@ async function runOnChanges(paths: string[], options: Options): Promise<void> {
 
 export function configure(command: Command): void {
   configurationFlags(command);
+  nowFlag(command);
   clusterObjectsFlag(command);
   command
     .argument('[paths...]', 'suites, or directories to search for them (default: --policies and --manifests)')

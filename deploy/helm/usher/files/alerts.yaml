@@ -137,6 +137,13 @@ groups:
           summary: The watcher cannot follow the policies that are stored in the cluster.
           action: Its log names the request that fails. Most often its role lacks list and watch on a parameter kind.
 
+      - alert: UsherExceptionExpiring
+        expr: min by (namespace, exception) (usher_exception_expiry_timestamp_seconds) - time() < 7 * 86400 > 0
+        labels: { severity: info }
+        annotations:
+          summary: The exception {{ $labels.exception }} expires within a week.
+          action: Have its team mend what it excuses, or give it a later expires. usher_excepted_total shows if it is used.
+
       - alert: UsherCountedTwice
         expr: count by (namespace, role) (count by (namespace, role, member) (usher_config_info) > 1)
         for: 15m

@@ -26,6 +26,18 @@ export interface Finding {
   /** Where the expression, or else the policy, is written. */
   source?: Position | undefined;
   values?: readonly ExplainedValue[] | undefined;
+  /** The objection is to the workload's Pod. */
+  ofPod?: boolean | undefined;
+  /** It only warns, because the old object failed in the same way. */
+  existing?: boolean | undefined;
+}
+
+/** A failure or a mutation that an exception held back. */
+export interface Excepted {
+  policy: string;
+  binding?: string | undefined;
+  exception: string;
+  message?: string | undefined;
 }
 
 export interface Mutation {
@@ -51,7 +63,10 @@ export interface Result {
   allowed: boolean;
   /** The denial, as the client would get it. */
   message?: string | undefined;
+  /** For a Pod that is denied although its workload is not. */
+  consequence?: string | undefined;
   violations: Finding[];
+  excepted: Excepted[];
   /** As the client would get them, so those of `violations` too. */
   warnings: readonly string[];
   /** Errors that `failurePolicy: Ignore` let through. */

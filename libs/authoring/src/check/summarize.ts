@@ -26,7 +26,7 @@ export function strongestAction({ actions }: Violation): Finding['action'] {
 }
 
 function findingOf(policies: Policies, violation: Violation, trace: readonly TraceStep[]): Finding {
-  const { hook, binding, cause, message, hint, expression, field } = violation;
+  const { hook, binding, cause, message, hint, expression, field, ofPod, existing } = violation;
   const step = trace.find(
     (each) =>
       each.type === 'validation' && each.hook === hook && each.binding === binding && each.expression === expression,
@@ -41,6 +41,8 @@ function findingOf(policies: Policies, violation: Violation, trace: readonly Tra
     expression,
     source: hook && policies.locate(hook, field),
     values: step?.type === 'validation' ? step.values : undefined,
+    ofPod,
+    existing,
   };
 }
 
@@ -77,14 +79,19 @@ function summarizeOne(
   });
   const violations = outcome.violations.map((violation) => findingOf(policies, violation, trace));
   const ignored = trace.filter(({ type }) => type === 'ignored').map(stepOf);
+  const excepted = outcome.hooks.flatMap(({ hook, binding, exception, message }) =>
+    exception === undefined ? [] : [{ policy: fullName(hook), binding, exception, message }],
+  );
   const leftOut = [...new Set(outcome.leftOut.map(fullName))];
   const passed = new Set(trace.filter(({ type }) => type === 'matched').map(({ hook }) => fullName(hook)));
-  for (const name of [...leftOut, ...[...violations, ...ignored].map(({ policy }) => policy)]) passed.delete(name);
+  for (const name of [...leftOut, ...[...violations, ...ignored, ...excepted].map(({ policy }) => policy)])
+    passed.delete(name);
   return {
     operation: request.operation,
     allowed: outcome.allowed,
     message: outcome.status?.message,
     violations,
+    excepted,
     warnings: outcome.warnings,
     ignored,
     mutations: trace.flatMap((step) =>
@@ -94,6 +101,15 @@ function summarizeOne(
     leftOut,
     explanation: explain ? trace.map(stepOf) : undefined,
   };
+}
+
+/** Whether the workload's own verdict already holds all that is wrong with its Pod. */
+function isAllSaid({ outcome: own }: Judgement, { outcome: pod }: Judgement): boolean {
+  const isSaid = ({ hook, binding, message }: Violation): boolean =>
+    own.violations.some(
+      (each) => each.ofPod && each.hook === hook && each.binding === binding && each.message === message,
+    );
+  return !own.allowed && pod.violations.length > 0 && pod.violations.every(isSaid);
 }
 
 export interface Origin {
@@ -106,9 +122,13 @@ export function summarize(policies: Policies, [own, pod]: [Judgement, Judgement?
   const { locate, uid, explain = false } = origin;
   const object = { ...subjectOf(own.request), uid };
   const results = [{ object, pod: false, position: locate?.(), ...summarizeOne(policies, own, explain) }];
-  if (!pod) return results;
+  if (!pod || isAllSaid(own, pod)) return results;
   const position = locate?.(
     object.kind === 'CronJob' ? ['spec', 'jobTemplate', 'spec', 'template'] : ['spec', 'template'],
   );
-  return [...results, { object, pod: true, position, ...summarizeOne(policies, pod, explain) }];
+  const consequence =
+    own.outcome.allowed && !pod.outcome.allowed
+      ? `the ${object.kind} would be stored, and its Pods refused: --workloads refuses it at once`
+      : undefined;
+  return [...results, { object, pod: true, position, consequence, ...summarizeOne(policies, pod, explain) }];
 }

@@ -11,7 +11,7 @@ interface Entry {
   policy: string;
   result: (typeof STATUSES)[number];
   rule?: string | undefined;
-  message?: string;
+  message?: string | undefined;
   properties?: Record<string, string | undefined>;
 }
 
@@ -30,6 +30,13 @@ function entriesOf(result: Result): Entry[] {
       rule,
       result: 'error',
       message: text,
+    })),
+    ...result.excepted.map(({ policy, binding: rule, exception, message }): Entry => ({
+      policy,
+      rule,
+      result: 'skip',
+      message,
+      properties: { exceptions: exception },
     })),
     ...otherWarnings(result).map((message): Entry => ({ policy: 'usher', result: 'warn', message })),
     ...result.passed.map((policy): Entry => ({ policy, result: 'pass' })),

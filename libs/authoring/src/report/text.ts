@@ -16,14 +16,15 @@ const ACTION_WORDS = { Deny: 'denied by', Warn: 'warning from', Audit: 'audited 
 /** A problem with a cluster has no file. */
 export const describeProblem = (problem: Problem): string => (problem.file ? formatProblem(problem) : problem.message);
 
-function describeHook({ policy, binding }: Finding | Step): string {
+function describeHook({ policy, binding }: Pick<Step, 'policy' | 'binding'>): string {
   return binding && binding !== policy ? `${policy} (binding ${binding})` : policy;
 }
 
 export function findingLines(finding: Finding): string[] {
-  const { action, cause, message, hint, expression, source, values = [] } = finding;
+  const { action, cause, message, hint, expression, source, values = [], ofPod, existing } = finding;
+  const remark = (ofPod ? ', for its Pod' : '') + (existing ? ', which it failed before too' : '');
   return [
-    `${ACTION_WORDS[action]} ${describeHook(finding)}${cause === 'error' ? ', which could not judge' : ''}: ${oneLine(message)}`,
+    `${ACTION_WORDS[action]} ${describeHook(finding)}${remark}${cause === 'error' ? ', which could not judge' : ''}: ${oneLine(message)}`,
     ...indent([
       ...(expression ? [`expression: ${oneLine(expression)}`] : []),
       ...indent(values.map(({ expression: part, value }) => `${oneLine(part)} = ${value}`)),
@@ -44,9 +45,14 @@ function explanationLines(steps: Step[]): string[] {
 
 /** Everything that is known of a verdict. Empty for a plain pass. */
 export function detailLines(result: Result): string[] {
-  const { violations, ignored, mutations, leftOut, explanation } = result;
+  const { violations, consequence, excepted, ignored, mutations, leftOut, explanation } = result;
   return [
     ...violations.flatMap(findingLines),
+    ...(consequence ? [consequence] : []),
+    ...excepted.map(
+      ({ exception, message, ...hook }) =>
+        `excused from ${describeHook(hook)} by the exception ${exception}${message ? `: ${oneLine(message)}` : ''}`,
+    ),
     ...otherWarnings(result).map((text) => `warning: ${text}`),
     ...ignored.map((step) => `${describeHook(step)} ${step.text}`),
     ...mutations.flatMap(({ policy, diff }) => [`mutated by ${policy}:`, ...indent(diff)]),

@@ -163,7 +163,7 @@ export async function runSuites(
       : Object.entries(suite.sources)
           .map(([flag, path]) => `${flag} ${resolve(path)}`)
           .join();
-    const target = targets.get(key) ?? { files: await readPolicies(given ? options : suite.sources) };
+    const target = targets.get(key) ?? { files: await readPolicies({ ...options, ...(!given && suite.sources) }) };
     targets.set(key, target);
     const cluster = knownCluster([...clusterObjects, ...suite.clusterObjects]);
     const policies = await startPolicies(target.files, cluster, options.callWebhooks);
