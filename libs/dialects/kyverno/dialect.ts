@@ -1,16 +1,14 @@
 import type { Dialect, Stage } from '@usher/admission';
-import type { ClusterRead } from '@usher/api';
 import type { Resource } from '@usher/manifests';
 import { loadMergeSchemas } from '@usher/patch';
 import { mutatingCopy, validatingCopy } from './autogen.ts';
 import { isMutating } from './cel/language.ts';
-import { kindsNamedBy } from './checks.ts';
-import { compileSpec, SharedVariables } from './compile.ts';
-import { definitionOf } from './hooks.ts';
+import { SharedVariables } from './compile.ts';
+import { definitionOf, describeException } from './hooks.ts';
 import { KINDS } from './kinds.ts';
 import { mutatingStage, type MutatingUnit } from './mutating.ts';
+import { readsOf } from './needs.ts';
 import { OTHER_KINDS } from './refusals.ts';
-import { excusesFor } from './screen.ts';
 import type { MutatingPolicy, Policy, PolicyException, ValidatingPolicy } from './types.ts';
 import { compileUnit } from './unit.ts';
 import { validatingStage, type ValidatingUnit } from './validating.ts';
@@ -21,23 +19,6 @@ function split(resources: readonly Resource[]): { policies: Policy[]; exceptions
     policies: resources.filter((each) => !isException(each)) as unknown as Policy[],
     exceptions: resources.filter(isException) as unknown as PolicyException[],
   };
-}
-
-/** The kinds that it names by constants. Any other is read from the server each time. */
-function readsOf(policy: Policy, exceptions: readonly PolicyException[]): ClusterRead[] {
-  const mayRead = /resource\W/.test(JSON.stringify(policy.spec).replaceAll('\\n', ' '));
-  const expressions = [
-    ...(mayRead ? compileSpec(policy.kind, policy.spec).expressions : []),
-    ...excusesFor(policy, exceptions).flatMap(({ conditions }) => conditions.map(({ expression }) => expression)),
-  ];
-  return expressions.flatMap(({ compilation: { program } }): ClusterRead[] => {
-    if (!program) return [];
-    const byPlural = [...kindsNamedBy(program, 'Get'), ...kindsNamedBy(program, 'List')];
-    return [
-      ...byPlural.map(([apiVersion, resource]) => ({ apiVersion, resource })),
-      ...kindsNamedBy(program, 'ToGVR').map(([apiVersion, kind]) => ({ apiVersion, kind })),
-    ];
-  });
 }
 
 export const kyverno: Dialect = {
@@ -61,7 +42,15 @@ export const kyverno: Dialect = {
     }
   },
 
-  hooks: (resources) => split(resources).policies.map(definitionOf),
+  hooks(resources) {
+    const { policies, exceptions } = split(resources);
+    return policies.map((policy) => definitionOf(policy, exceptions));
+  },
+
+  exceptions(resources) {
+    const { policies, exceptions } = split(resources);
+    return exceptions.map((exception) => describeException(exception, policies));
+  },
 
   reads(resources) {
     const { policies, exceptions } = split(resources);

@@ -1,10 +1,11 @@
 // What a policy says of itself without being compiled.
-import { definedBy, type HookDefinition, type MatchCriteria } from '@usher/admission';
+import { definedBy, type ExceptionDefinition, type HookDefinition, type MatchCriteria } from '@usher/admission';
 import type { Resource } from '@usher/manifests';
 import { controllerMatches } from './autogen.ts';
 import { isMutating } from './cel/language.ts';
-import { qualifiedName } from './screen.ts';
-import type { MatchConstraints, Policy, ValidatingSpec } from './types.ts';
+import { needsOf } from './needs.ts';
+import { qualifiedName, refersTo } from './screen.ts';
+import type { MatchConstraints, Policy, PolicyException, ValidatingSpec } from './types.ts';
 
 const ANNOTATIONS = 'policies.kyverno.io/';
 
@@ -39,11 +40,10 @@ function reportOf({ metadata: { annotations = {} } }: Policy): HookDefinition['r
   return { ...(category && { category }), ...(severity && { severity }), ...(scored === 'false' && { scored: false }) };
 }
 
-export function definitionOf(policy: Policy): HookDefinition {
+export function definitionOf(policy: Policy, exceptions: readonly PolicyException[]): HookDefinition {
   const { kind, spec } = policy;
   const { admission, background } = spec.evaluation;
   const { validationActions: actions, validations } = spec as Partial<ValidatingSpec>;
-  const text = JSON.stringify(spec).replaceAll('\\n', ' ');
   return {
     ...definedBy(policy as Resource),
     plugin: kind,
@@ -54,9 +54,19 @@ export function definitionOf(policy: Policy): HookDefinition {
     match: matchOf(policy),
     ...(actions && { actions }),
     ...(admission.enabled !== background.enabled && { onlyIn: admission.enabled ? 'admission' : 'background' }),
-    ...(/\bresource\W+[Pp]ost\b/.test(text) && { mayAuthorize: true }),
-    ...(/\bhttp\s*\.\s*([Gg]et|[Pp]ost|[Cc]lient)\b|\b[Gg]etMetadata\b/.test(text) && { callsOutside: true }),
+    ...needsOf(policy, exceptions),
     report: reportOf(policy),
     messages: validations?.flatMap(({ message, messageExpression }) => message ?? messageExpression ?? []) ?? [],
+  };
+}
+
+/** It has no `match`, since its conditions are in Kyverno's CEL and are judged before the policy runs. */
+export function describeException(exception: PolicyException, policies: readonly Policy[]): ExceptionDefinition {
+  const { expiresAt } = exception.spec;
+  return {
+    name: qualifiedName(exception),
+    source: definedBy(exception as Resource).source,
+    policies: policies.filter((policy) => refersTo(exception, policy)).map(qualifiedName),
+    ...(expiresAt && { expires: expiresAt }),
   };
 }

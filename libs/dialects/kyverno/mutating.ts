@@ -40,7 +40,7 @@ function invoke(review: Review, unit: MutatingUnit, schemas: MergeSchemas): void
   if (request === undefined) return;
   if (typeof request === 'string') return fail(review, unit, request);
   if (!request.object) return review.skipped(unit.description, 'the request has no object to change');
-  const started = isSampled(unit.activity) ? performance.now() : undefined;
+  const started = review.isReal && isSampled(unit.activity) ? performance.now() : undefined;
   try {
     mutate(review, unit, request, schemas);
   } catch (thrown) {

@@ -22,13 +22,16 @@ export type Screened =
 export const qualifiedName = ({ metadata: { namespace, name } }: Policy | PolicyException): string =>
   namespace ? `${namespace}/${name}` : name;
 
-export function excusesFor({ kind, metadata }: Policy, exceptions: readonly PolicyException[]): Excuse[] {
+export const refersTo = ({ spec }: PolicyException, { kind, metadata }: Policy): boolean =>
+  spec.policyRefs?.some((ref) => ref.kind === kind && ref.name === metadata.name) ?? false;
+
+export function excusesFor(policy: Policy, exceptions: readonly PolicyException[]): Excuse[] {
   return exceptions
-    .filter(({ spec }) => spec.policyRefs?.some((ref) => ref.kind === kind && ref.name === metadata.name))
+    .filter((exception) => refersTo(exception, policy))
     .map((exception) => ({
       name: qualifiedName(exception),
       spec: exception.spec,
-      conditions: compileException(exception, kind),
+      conditions: compileException(exception, policy.kind),
       expires: exception.spec.expiresAt ? Date.parse(exception.spec.expiresAt) : Infinity,
       priority: Math.max(0, Number(exception.metadata.labels?.['polex.kyverno.io/priority']) || 0),
     }));

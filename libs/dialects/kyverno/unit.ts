@@ -1,5 +1,13 @@
 // One policy as a stage runs it, and its way as far as its own work: rules and selectors, exceptions, conditions.
-import { describeFault, Matcher, type Hook, type Review, type Selection, type StageSetup } from '@usher/admission';
+import {
+  allowsExisting,
+  describeFault,
+  Matcher,
+  type Hook,
+  type Review,
+  type Selection,
+  type StageSetup,
+} from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
 import { isJsonObject } from '@usher/json';
 import { controllerMatches } from './autogen.ts';
@@ -12,6 +20,8 @@ import type { Policy, PolicyException, PolicySpec } from './types.ts';
 export interface Unit<Spec extends PolicySpec = PolicySpec> extends Hook {
   readonly policy: Policy & { spec: Spec };
   readonly excuses: readonly Excuse[];
+  /** Where a failure may be spared as an existing one, it must not hide a new one in a later validation. */
+  readonly runsEveryValidation: boolean;
   /** The policy itself, or its copy if the resource is a controller's. */
   specFor(resource: string): CompiledSpec;
 }
@@ -56,7 +66,7 @@ export async function compileUnit<Spec extends PolicySpec>(
 
   const reads = (...names: string[]): boolean =>
     expressions.some(({ compilation }) => names.some((name) => compilation.program?.variables.has(name)));
-  const definition = definitionOf(policy);
+  const definition = definitionOf(policy, exceptions);
   const hook = setup.hook({
     ...definition,
     ...(own.validations.length > 0 && { validations: own.validations.map(({ expression }) => expression.source) }),
@@ -64,7 +74,8 @@ export async function compileUnit<Spec extends PolicySpec>(
     usesAuthorizer: definition.mayAuthorize === true,
     looksUp: reads('resource', 'http', 'image') || language !== undefined,
   });
-  return { ...hook, policy, excuses, specFor: (resource) => copies.get(resource)?.() ?? own };
+  const runsEveryValidation = allowsExisting(setup.configuration.defaults)(hook.description);
+  return { ...hook, policy, excuses, runsEveryValidation, specFor: (resource) => copies.get(resource)?.() ?? own };
 }
 
 /** For an object that has no name yet, Kyverno takes `resourceNames` as prefixes of its `generateName`. */
@@ -108,6 +119,5 @@ export function passOver(
   const { name: exception, spec } = foremost(screened.by);
   const names = screened.by.map(({ name }) => name).join(', ');
   const message = `rule is ${spec.reportResult === 'pass' ? 'passed' : 'skipped'} due to policy exception: ${names}`;
-  review.skipped(hook, message);
-  review.defer(() => review.ledger.note({ hook, evaluation: 'excepted', action: 'none', message, exception }));
+  review.defer(() => review.excuse(hook, exception, undefined, message));
 }

@@ -18,13 +18,14 @@ function messageOf(activation: Activation, { message, messageExpression }: Compi
   return result || `CEL expression validation failed at index ${index}`;
 }
 
-/** The first validation to fail or to err ends the policy. */
+/** The first validation to fail or to err, of those from `start` on. */
 export function firstObjection(
   activation: Activation,
   { validations }: CompiledSpec,
   watch?: Watcher,
+  start = 0,
 ): Objection | undefined {
-  for (let index = 0; index < validations.length; index++) {
+  for (let index = start; index < validations.length; index++) {
     const validation = validations[index] as CompiledValidation;
     const { expression } = validation;
     const result = activation.evaluate(expression.compilation);
@@ -38,6 +39,23 @@ export function firstObjection(
     };
   }
   return undefined;
+}
+
+/** Those of the validations after the one that made `first`. */
+export function laterObjections(
+  activation: Activation,
+  spec: CompiledSpec,
+  first: Objection,
+  watch?: Watcher,
+): Objection[] {
+  const later: Objection[] = [];
+  for (let last: Objection | undefined = first; last;) {
+    const { expression }: Objection = last;
+    const index: number = spec.validations.findIndex((each) => each.expression === expression);
+    last = firstObjection(activation, spec, watch, index + 1);
+    if (last) later.push(last);
+  }
+  return later;
 }
 
 /** The annotations that have a value, which reports carry as properties, or the error of the first that errs. */

@@ -1,4 +1,13 @@
-import { addTime, describeFault, explainValues, isSampled, runSteps, type Review, type Stage } from '@usher/admission';
+import {
+  addTime,
+  describeFault,
+  explainValues,
+  isSampled,
+  runSteps,
+  type Failure,
+  type Review,
+  type Stage,
+} from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
 import { isError } from '@usher/cel';
 import { Activation } from './activation.ts';
@@ -6,7 +15,7 @@ import { screen } from './screen.ts';
 import { surroundingsOf } from './surroundings.ts';
 import type { ValidatingSpec } from './types.ts';
 import { passOver, requestFor, type Unit } from './unit.ts';
-import { auditAnnotations, firstObjection, type Objection, type Watcher } from './validate.ts';
+import { auditAnnotations, firstObjection, laterObjections, type Objection, type Watcher } from './validate.ts';
 
 export interface ValidatingUnit extends Unit<ValidatingSpec> {
   /** For a kind whose language has variables of its own. */
@@ -27,7 +36,7 @@ export function validatingStage(units: readonly ValidatingUnit[]): Stage<Validat
         if (request === undefined) return;
         if (typeof request === 'string') return cannotJudge(review, unit, request);
         if (common?.source !== request) common = new Activation(request, surroundingsOf(review));
-        const started = isSampled(unit.activity) ? performance.now() : undefined;
+        const started = review.isReal && isSampled(unit.activity) ? performance.now() : undefined;
         try {
           judge(review, unit, unit.activate?.(review, request) ?? common);
         } catch (thrown) {
@@ -36,8 +45,15 @@ export function validatingStage(units: readonly ValidatingUnit[]): Stage<Validat
         if (unit.activity && started !== undefined) addTime(unit.activity, (performance.now() - started) / 1000);
       });
     },
-    answer: (denials) => ({ message: denials.map(({ status, message }) => status?.message ?? message).join('; ') }),
+    answer: (denials) => ({ message: joined(denials) }),
   };
+}
+
+/** Kyverno gives one sentence for each policy. */
+function joined(denials: readonly Failure[]): string {
+  const texts = new Map<unknown, string>();
+  for (const { hook, status, message } of denials) if (!texts.has(hook)) texts.set(hook, status?.message ?? message);
+  return [...texts.values()].join('; ');
 }
 
 function judge(review: Review, unit: ValidatingUnit, activation: Activation): void {
@@ -49,7 +65,9 @@ function judge(review: Review, unit: ValidatingUnit, activation: Activation): vo
   if (screened) return passOver(review, unit, screened);
 
   review.matched(hook);
-  const objection = firstObjection(activation, spec, review.traced ? tracer(review, unit, activation) : undefined);
+  const watch = review.traced ? tracer(review, unit, activation) : undefined;
+  const objection = firstObjection(activation, spec, watch);
+  const later = objection && unit.runsEveryValidation ? laterObjections(activation, spec, objection, watch) : undefined;
   const isAnnotated = spec.annotations.length > 0 && objection?.cause !== 'error';
   const { properties, error } = isAnnotated ? auditAnnotations(activation, spec) : NO_ANNOTATIONS;
   // As in Kyverno, `Ignore` excuses none of these errors.
@@ -58,6 +76,7 @@ function judge(review: Review, unit: ValidatingUnit, activation: Activation): vo
   else if (objection) object(review, unit, objection, properties);
   else if (properties)
     review.defer(() => review.ledger.note({ hook, evaluation: 'passed', action: 'none', properties }));
+  if (later) for (const each of later) object(review, unit, each);
 }
 
 const NO_ANNOTATIONS: ReturnType<typeof auditAnnotations> = {};

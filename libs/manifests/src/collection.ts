@@ -16,6 +16,15 @@ export interface Manifest {
   valid: boolean;
 }
 
+/** A document of some format that cannot be used, with its first error. Unlike problems, these are never cut short. */
+export interface Refused {
+  kind: string;
+  name: string;
+  file: string;
+  line: number;
+  reason: string;
+}
+
 /** One source. Its rules across objects see only its own manifests. */
 export interface Collection {
   readonly tier: Tier;
@@ -24,6 +33,7 @@ export interface Collection {
   readonly own: Manifest[];
   readonly unreadNames: Set<string>;
   readonly problems: Problem[];
+  readonly refused: Refused[];
   hasRoom(severity: Problem['severity']): boolean;
 }
 
@@ -32,7 +42,7 @@ export function identityOf({ kind, metadata }: Identity): string {
 }
 
 export function openCollection(tier: Tier, all: Collection['all']): Collection {
-  return { tier, all, own: [], unreadNames: new Set(), problems: [], hasRoom: problemQuota() };
+  return { tier, all, own: [], unreadNames: new Set(), problems: [], refused: [], hasRoom: problemQuota() };
 }
 
 export function addProblems(collection: Collection, problems: Iterable<Problem>): void {

@@ -7,6 +7,7 @@ import {
   type Collection,
   type Identity,
   type Manifest,
+  type Refused,
 } from './collection.ts';
 import { PLUGINS, type Configuration, type Controller } from './configuration.ts';
 import type { Document } from './documents/document.ts';
@@ -28,6 +29,8 @@ export interface Loaded {
   /** By file, line and column. */
   problems: Problem[];
   passedOver: PassedOver[];
+  /** Of a repository, in file order. */
+  refused: Refused[];
   /** The controllers whose files hold an error. */
   failed: Controller[];
   /** Whether a path given in `Sources` could not be read at all: exit code 2 rather than 1. */
@@ -149,6 +152,7 @@ export async function loadGroups(input: LoadInput, entries: readonly FormatEntry
     documents: [...manifests.values()].flatMap(({ document, format }) => (format ? [document] : [])),
     problems: problems.sort(compareProblems),
     passedOver,
+    refused: [...collections.values()].flatMap(({ refused }) => refused),
     failed: [...failed],
     unreadable: input.unreadable,
     locate,

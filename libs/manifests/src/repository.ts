@@ -120,6 +120,14 @@ function isOneSlipFrom(written: string, meant: string): boolean {
   return Math.max(written.length, meant.length) - start - end <= 2;
 }
 
+function noteRefusal({ refused }: Collection, document: Document, root: Field): void {
+  const reason = root.findings.find(({ severity }) => severity === 'error')?.message;
+  if (reason === undefined) return;
+  const name = document.child(['metadata', 'name']).value;
+  const { file, line } = document.locate();
+  refused.push({ kind: typeOf(document).kind, name: typeof name === 'string' ? name : '', file, line, reason });
+}
+
 /** Gives the documents that belong to no format. */
 function* addPolicies(documents: readonly Document[], repository: Repository): Steps<Document[]> {
   const { collection, formats } = repository;
@@ -139,6 +147,7 @@ function* addPolicies(documents: readonly Document[], repository: Repository): S
     else root.at('apiVersion').error(`Usher cannot run ${apiVersion || '(no apiVersion)'} ${kind}`, { hint });
     const name = root.hasErrors() && collection.own.length === before && document.child(['metadata', 'name']).value;
     if (typeof name === 'string') collection.unreadNames.add(name);
+    noteRefusal(collection, document, root);
     report(collection, document, root);
     yield;
   }

@@ -22,6 +22,7 @@ export interface Expectation {
   policy: string;
   result: Result;
   resources: string[];
+  resourceSpecs: { group: string; version: string; namespace: string; name: string }[];
   operation?: 'CREATE' | 'UPDATE' | 'DELETE';
   patchedResources?: string;
   failOnMissingResources?: boolean;
@@ -47,6 +48,7 @@ export interface ImageData extends JsonObject {
 
 export interface HttpMock {
   url?: string;
+  urlPath?: string;
   method?: string;
   response?: { statusCode?: number; body?: JsonObject };
 }
@@ -83,6 +85,10 @@ const decode = struct({
         policy: string,
         result: string,
         resources: paths,
+        resourceSpecs: withDefault(
+          list(struct({ group: string, version: string, namespace: string, name: string })),
+          [],
+        ),
         operation: text,
         patchedResources: text,
         failOnMissingResources: boolean,
@@ -94,7 +100,7 @@ const decode = struct({
 
 /** The fields that Usher has no use for. They are for kinds that it does not run, or repeat what the policy says. */
 const UNUSED =
-  /^(apiVersion|kind|metadata|name|rule|is\w+Policy|resourceSpecs|\w+Payloads|targetResources|globalContextEntries|generatedResources?|cloneSourceResource)$/i;
+  /^(apiVersion|kind|metadata|name|rule|is\w+Policy|subresource|\w+Payloads|targetResources|globalContextEntries|generatedResources?|cloneSourceResource)$/i;
 
 /** Any other unknown field is an error, so that no case checks less than it says. */
 export function decodeSuite(document: Document): { suite?: Suite; problems: Problem[] } {

@@ -1,5 +1,5 @@
 // Runs a kyverno-test.yaml through the engine that a cluster would use.
-import type { AdmissionEngine, Decision, TestBench, TestOutcome } from '@usher/admission';
+import { apiVersionOf, type AdmissionEngine, type Decision, type TestBench, type TestOutcome } from '@usher/admission';
 import type { KubeObject, Operation } from '@usher/api';
 import { isJsonObject, type Json } from '@usher/json';
 import type { Document } from '@usher/manifests';
@@ -21,6 +21,16 @@ interface Judged {
 const labelOf = ({ kind, metadata: { namespace, name } }: KubeObject): string =>
   `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 const keyOf = (object: KubeObject): string => `${object.apiVersion} ${labelOf(object)}`;
+
+function isNamedBy({ resources, resourceSpecs }: Expectation, { apiVersion, metadata }: KubeObject): boolean {
+  const { name, namespace = '' } = metadata;
+  return (
+    resources.some((each) => each === name || each === `${namespace}/${name}`) ||
+    resourceSpecs.some(
+      (each) => each.name === name && each.namespace === namespace && apiVersionOf(each) === apiVersion,
+    )
+  );
+}
 
 function compared({ result }: Expectation, found: Finding): string[] {
   return found.result === result
@@ -57,9 +67,7 @@ class SuiteRun {
       return yield* this.#payloadOutcomes(expectation, policy as unknown as ValidatingPolicy);
 
     const all = (await Promise.all(this.suite.resources.map((path) => this.#objectsIn(path)))).flat();
-    const named = all.filter(({ metadata }) =>
-      expectation.resources.some((each) => each === metadata.name || each === `${metadata.namespace}/${metadata.name}`),
-    );
+    const named = all.filter((object) => isNamedBy(expectation, object));
     // As in Kyverno's CLI, `kind` selects nothing, and an expectation that names no resource of the suite is for all.
     const subjects = new Map((named.length > 0 ? named : all).toReversed().map((each) => [keyOf(each), each]));
     if (subjects.size === 0) yield { name, failures: ['the suite has no resources'] };

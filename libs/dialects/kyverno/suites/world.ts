@@ -48,10 +48,13 @@ function mocked(
   images: readonly ImageData[],
 ): OutsideReply | undefined {
   if (question.topic === 'http') {
-    const ofUrl = mocks.filter(({ url }) => url === question.url);
+    const ofUrl = mocks.filter(({ url, urlPath }) => (url || urlPath)?.trim() === question.url);
     const mock =
       ofUrl.find(({ method }) => method?.toUpperCase() === question.method) ?? ofUrl.find(({ method }) => !method);
-    return mock && { answer: { status: mock.response?.statusCode ?? 200, body: mock.response?.body ?? null } };
+    // Kyverno's CLI puts even an object under `body`, where a server's would be the answer itself.
+    return (
+      mock && { answer: { status: mock.response?.statusCode || 200, body: { body: mock.response?.body ?? null } } }
+    );
   }
   const data = question.topic === 'image' && images.find(({ image }) => image === question.image);
   if (!data) return undefined;
