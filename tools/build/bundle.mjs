@@ -32,9 +32,10 @@ const COMMON = {
 };
 
 /** `usher check` as the one script that apps/cli/src/precompiled.ts loads. It holds the YAML parser too. */
-function bundleCheck(outdir) {
+function bundleCheck(outdir, plugins) {
   return build({
     ...COMMON,
+    plugins,
     entryPoints: ['apps/cli/src/commands/check.ts'],
     outfile: join(outdir, 'check.script.js'),
     format: 'cjs',
@@ -47,8 +48,8 @@ function bundleCheck(outdir) {
 }
 
 /** Bundles the workspace's own code into one flat folder. Packages stay in node_modules. */
-export async function bundle(entries, outdir) {
+export async function bundle(entries, outdir, plugins = []) {
   const entryPoints = { ...Object.fromEntries(workerEntries()), ...entries };
-  await build({ ...COMMON, entryPoints, outdir, splitting: true, format: 'esm' });
-  if (entries.usher) await bundleCheck(outdir);
+  await build({ ...COMMON, entryPoints, outdir, plugins, splitting: true, format: 'esm' });
+  if (entries.usher) await bundleCheck(outdir, plugins);
 }

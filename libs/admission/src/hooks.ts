@@ -94,6 +94,8 @@ export interface HookDescription extends HookDefinition {
   /** Whether a verdict can depend on more of a namespace than its name. */
   readonly readsNamespace: boolean;
   readonly usesAuthorizer: boolean;
+  /** Whether a verdict can depend on who asks, and so says nothing of a stored object. */
+  readonly readsRequester?: boolean;
   /** Whether it makes other look-ups that may have to wait. Those of a request's hooks are started together. */
   readonly looksUp?: boolean;
   /** Why an API-based policy cannot be evaluated. */

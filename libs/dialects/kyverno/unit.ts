@@ -72,6 +72,7 @@ export async function compileUnit<Spec extends PolicySpec>(
     ...(own.validations.length > 0 && { validations: own.validations.map(({ expression }) => expression.source) }),
     readsNamespace: reads('namespaceObject'),
     usesAuthorizer: definition.mayAuthorize === true,
+    readsRequester: definition.mayAuthorize === true || JSON.stringify(policy.spec).includes('userInfo'),
     looksUp: reads('resource', 'http', 'image') || language !== undefined,
   });
   const runsEveryValidation = allowsExisting(setup.configuration.defaults)(hook.description);

@@ -16,11 +16,12 @@ const MAX_CHANGES = 64;
 const ASKS_WHO = /\b(?:userInfo|authorizer)\b/;
 
 export function allowsExisting(defaults: PolicyDefaults | undefined): MayMatch {
-  return ({ phase, runsIn, source }) => {
+  return ({ phase, runsIn, source, readsRequester }) => {
     // A webhook may have side effects, and is never asked twice.
     if (phase !== 'validate' || runsIn === 'dispatcher') return false;
     const annotation = source.metadata.annotations?.[EXISTING_VIOLATIONS_ANNOTATION];
-    return (annotation ?? defaults?.existingViolations) === 'allow';
+    // The default must not turn a rule that protects objects from some users into a warning.
+    return (annotation ?? (readsRequester ? 'deny' : defaults?.existingViolations)) === 'allow';
   };
 }
 

@@ -11,9 +11,10 @@ export interface Expression {
   readonly problem: string | undefined;
   /** The variables that it names. */
   readonly variables: readonly Variable[];
-  /** These two count what its variables do too. */
+  /** These three count what its variables do too. */
   readonly readsNamespace: boolean;
   readonly usesAuthorizer: boolean;
+  readonly readsUser: boolean;
 }
 
 export interface Variable extends Expression {
@@ -122,5 +123,6 @@ function describe(
       direct.some((variable) => variable.readsNamespace),
     usesAuthorizer:
       reads('authorizer') || reads('authorizer.requestResource') || direct.some((variable) => variable.usesAuthorizer),
+    readsUser: (reads('request') && source.includes('userInfo')) || direct.some((variable) => variable.readsUser),
   };
 }

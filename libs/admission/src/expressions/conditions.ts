@@ -30,7 +30,7 @@ export function checkConditions(
   const activation = review.activationFor(asConditionsSeeIt(request));
   activation.beginFrame(scope, VIEWS.conditions, params, CONDITIONS_COST_BUDGET);
   const unmet = evaluate(activation, conditions);
-  if (observe) {
+  if (observe && review.isReal) {
     const seconds = (performance.now() - started) / 1000;
     const result = unmet ? (unmet.error ? 'error' : 'excluded') : 'matched';
     review.defer(() => observe(result, request.operation, seconds));

@@ -58,6 +58,8 @@ export function compileHook(
     ...definition,
     readsNamespace: matcher.readsNamespace || definition.readsNamespace === true,
     usesAuthorizer: usesAuthorizer || definition.usesAuthorizer === true,
+    readsRequester:
+      usesAuthorizer || conditions.some(({ expression }) => expression.readsUser) || definition.readsRequester === true,
   };
   const matching: Matching = {
     description,

@@ -40,9 +40,12 @@ type Effect = [policy: string, aspect: Aspect, text: string];
 const CHAIN = '(the chain)';
 const ASPECTS = { Deny: 'denial', Warn: 'warning', Audit: 'audit' } as const;
 
-/** All that a caller or the audit log would get, but the patch. */
-function answerOf({ allowed, status, warnings, auditAnnotations, leftOut }: Decision): string {
-  return canonicalJson([allowed, status, warnings, [...auditAnnotations], leftOut]);
+/** All that a caller or the audit log would get, but the patch and the hints in a denial's causes. */
+function answerOf({ allowed, status, violations, warnings, auditAnnotations, leftOut }: Decision): string {
+  const denials = violations.flatMap(({ hook, binding, actions, message }) =>
+    actions.includes('Deny') ? [[fullName(hook), binding, message]] : [],
+  );
+  return canonicalJson([allowed, { ...status, details: undefined }, denials, warnings, [...auditAnnotations], leftOut]);
 }
 
 export function sameOutcome(left: Decision, right: Decision): boolean {

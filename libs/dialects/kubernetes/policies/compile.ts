@@ -179,6 +179,7 @@ function describe(
       (part) => part?.readsNamespace,
     ),
     usesAuthorizer: expressions.some((expression) => expression.usesAuthorizer),
+    readsRequester: expressions.some(({ usesAuthorizer, readsUser }) => usesAuthorizer || readsUser),
     ...(problem && { problem }),
   };
 }

@@ -86,7 +86,8 @@ class MutatingPass implements SelectionHandler<MutatingBody> {
   }
 
   #mutate(review: Review, { bound, hit, params }: Invocation, mutation: CompiledMutation): void {
-    const started = bound.observe ? performance.now() : 0;
+    const observe = review.isReal ? bound.observe : undefined;
+    const started = observe ? performance.now() : 0;
     const request = review.requestIn(hit.version);
     try {
       if (review.overdue) throw new PatchError(OVERDUE);
@@ -96,13 +97,13 @@ class MutatingPass implements SelectionHandler<MutatingBody> {
       if (thrown instanceof NamespaceNotFound) return refuseMissingNamespace(review, bound, thrown);
       const isWorded = thrown instanceof PatchError || thrown instanceof UndecodableObject;
       const message = isWorded ? thrown.message : describeFault(thrown);
-      bound.observe?.('deny', errorTypeOf(message), (performance.now() - started) / 1000);
+      observe?.('deny', errorTypeOf(message), (performance.now() - started) / 1000);
       const error = { message, expression: mutation.expression.source, field: mutation.field };
       if (thrown instanceof UndecodableObject) return refuseUndecodable(review, bound, error);
       return fail(review, bound, { ...error, hint: thrown instanceof PatchError ? thrown.hint : undefined });
     }
     this.hasApplied = true;
-    bound.observe?.('allow', 'no_error', (performance.now() - started) / 1000);
+    observe?.('allow', 'no_error', (performance.now() - started) / 1000);
   }
 }
 

@@ -77,7 +77,8 @@ class ValidatingStage implements SelectionHandler<ValidatingBody> {
   }
 
   #enforce(review: Review, bound: Bound, failure: Objection, actions: Bound['actions'], seconds: number): void {
-    const { description: hook, binding, observe } = bound;
+    const { description: hook, binding } = bound;
+    const observe = review.isReal ? bound.observe : undefined;
     const { cause, message } = failure;
     // Upstream labels a plain refusal `invalid_error` too.
     const errorType = cause === 'error' ? errorTypeOf(message) : 'invalid_error';
@@ -86,7 +87,8 @@ class ValidatingStage implements SelectionHandler<ValidatingBody> {
       return review.ignore(hook, message, binding);
     }
 
-    review.fail(worded(review, hook, binding, failure, actions));
+    const stands = review.fail(worded(review, hook, binding, failure, actions));
+    if (!stands) return observe?.('allow', errorType, seconds);
     for (const action of actions) observe?.(ENFORCEMENT[action], errorType, seconds);
   }
 
