@@ -10,15 +10,8 @@ import {
   type OtherRule,
 } from '@usher/admission';
 import type { ClusterRead } from '@usher/api';
-import {
-  formatProblem,
-  isError,
-  loadGroups,
-  PLUGINS,
-  type Configuration,
-  type FileGroup,
-  type Loaded,
-} from '@usher/manifests';
+import { formatProblem, isError, loadGroups, type Configuration, type FileGroup, type Loaded } from '@usher/manifests';
+import { PLUGINS } from './kubernetes/resources.ts';
 import type { WebhookOptions } from './kubernetes/webhooks/ports.ts';
 import type { WasmOptions } from './kubewarden/ports.ts';
 import { DIALECTS, importDialects, sharesOf } from './shares.ts';

@@ -2,6 +2,7 @@ import { answeringOutside, type AdmissionEngine, type AdmissionOptions } from '@
 import { compileAdmission, describeExceptions, readsOf } from '@usher/dialects';
 import { authorizationOf } from '@usher/dialects/usher';
 import { outsidePort, type Compiler } from '@usher/fleet';
+import { isNamespace } from '@usher/manifests';
 import type { ClusterAccess, ServiceContext } from '@usher/service';
 import { Option, type Command } from 'commander';
 import { authorizationCompiler, type Authorization } from './authorization/index.ts';
@@ -72,7 +73,9 @@ export async function createCompiler(
       exceptions.keep(describeExceptions(configuration));
       void pruneSeries(hooks);
       reportHealth(context.health, hooks, configuration, options.unloadedApiPolicies);
-      for (const { name, readsNamespace } of cluster.knowsNamespaces ? [] : hooks) {
+      for (const { name, readsNamespace } of cluster.knowsNamespaces || configuration.objects?.some(isNamespace)
+        ? []
+        : hooks) {
         if (!readsNamespace) continue;
         log.warn(
           { hook: name },

@@ -1,6 +1,7 @@
 import { stat } from 'node:fs/promises';
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 import type { Configuration } from '@usher/manifests';
+import type { SourceFiles } from '@usher/sources';
 
 /** A file that is written in place must stay unchanged this long before it is read as finished. */
 export const QUIET_MS = 150;
@@ -16,6 +17,12 @@ export interface Stamp {
 
 /** By path. A file that cannot be found has none. */
 export type Stamps = ReadonlyMap<string, Stamp | undefined>;
+
+export function stampsOf({ paths, readings }: SourceFiles): Stamps {
+  const stamps = new Map<string, Stamp | undefined>(paths.map((path) => [path, undefined]));
+  for (const [path, { stamp }] of readings) stamps.set(resolve(path), stamp);
+  return stamps;
+}
 
 export async function stampFiles(paths: readonly string[]): Promise<Stamps> {
   const stamp = (path: string): Promise<Stamp | undefined> =>

@@ -2,14 +2,17 @@ import { stat } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@usher/basics';
-import { readSources, type SourceFiles, type Sources } from '@usher/sources';
+import { IGNORE_FILE, isManifestName, readSources, type SourceFiles, type Sources } from '@usher/sources';
 import type { Logger } from 'pino';
 import { createDirectoryEvents, type DirectoryEvents } from './directory-events.ts';
-import { isAtomic, QUIET_MS, REMOVAL_QUIET_MS, removesSomething, stampFiles, type Stamps } from './edits.ts';
+import { isAtomic, QUIET_MS, REMOVAL_QUIET_MS, removesSomething, stampFiles, stampsOf, type Stamps } from './edits.ts';
 import { createLoader, type Load, type Loader } from './load.ts';
 
 /** For what sends no event: network file systems, a link's target, a directory that was replaced. */
 const POLL_MS = 2000;
+/** A large repository is polled less often, since each poll asks for every file's stamp. */
+const POLL_MS_PER_FILE = 1.5;
+const MAX_POLL_MS = 8000;
 
 /** An edit that may not be finished. */
 interface Pending {
@@ -27,6 +30,9 @@ export class FileSource {
   readonly #events: DirectoryEvents;
   /** The files as they were last loaded, valid or not. */
   #seen: { fingerprint: string; stamps: Stamps } | undefined;
+  #lastRead: SourceFiles | undefined;
+  /** Of the files that were last read. */
+  #names = new Set<string>();
   #lastGood: Load | undefined;
   #moduleFiles: readonly string[] = [];
   #pending: Pending | undefined;
@@ -44,6 +50,8 @@ export class FileSource {
     this.#onLoad = onLoad;
     this.#events = createDirectoryEvents(
       (written) => {
+        // A neighbour that is written to, such as a log, is none of the watcher's business.
+        if (written && !this.#names.has(written) && !isManifestName(written) && written !== IGNORE_FILE) return;
         if (written) this.#written.add(written);
         this.#wake();
       },
@@ -53,15 +61,15 @@ export class FileSource {
 
   /** Resolves to the first load. Only later ones go to `onLoad`. */
   async start(): Promise<Load> {
-    let files = await readSources(this.#sources);
-    let stamps = await stampFiles(files.paths);
+    let files = await this.#read();
+    let stamps = stampsOf(files);
     // With nothing to compare, the one sign of an edit under way is a file that was emptied a moment ago.
     const emptiedAt = Math.max(...[...stamps.values()].map((stamp) => (stamp?.size === 0 ? stamp.modifiedAt : 0)));
     const remainingMs = Math.min(emptiedAt + REMOVAL_QUIET_MS - Date.now(), REMOVAL_QUIET_MS);
     if (remainingMs > 0) {
       await sleep(remainingMs);
-      files = await readSources(this.#sources);
-      stamps = await stampFiles(files.paths);
+      files = await this.#read();
+      stamps = stampsOf(files);
     }
     const load = await this.#load(files);
     if (!load) return this.start();
@@ -83,6 +91,10 @@ export class FileSource {
     await this.#running;
   }
 
+  async #read(): Promise<SourceFiles> {
+    return (this.#lastRead = await readSources(this.#sources, this.#lastRead));
+  }
+
   #wake(): void {
     this.#again = true;
     if (this.#state === 'watching') this.#running ??= this.#run();
@@ -98,8 +110,9 @@ export class FileSource {
         this.#log.error({ error: messageOf(error) }, 'could not check the files');
         return POLL_MS;
       });
-      // A busy neighbour of the files, such as a log, must not keep the watcher reading them.
-      if (this.#again && waitMs > 0) await sleep(Math.min(10 * (performance.now() - startedAt), 50));
+      const tookMs = performance.now() - startedAt;
+      // Neighbours that come and go must not keep the watcher looking at the files.
+      if (this.#again && waitMs > 0) await sleep(Math.min(10 * tookMs, Math.max(50, tookMs)));
     }
     if (this.#state === 'watching') this.#timer = setTimeout(() => this.#wake(), waitMs || POLL_MS);
     this.#running = undefined;
@@ -107,18 +120,18 @@ export class FileSource {
 
   /** Resolves to how long to wait before looking again, or to 0 after a load. */
   async #check(): Promise<number> {
-    const files = await readSources(this.#sources);
-    const stamps = await stampFiles(files.paths);
+    const files = await this.#read();
+    const stamps = stampsOf(files);
     await this.#watch(files);
-    const names = new Set([...files.paths, ...this.#moduleFiles].map((path) => basename(path)));
-    this.#written = new Set([...this.#written].filter((name) => names.has(name)));
+    this.#names = new Set([...files.paths, ...this.#moduleFiles].map((path) => basename(path)));
+    this.#written = new Set([...this.#written].filter((name) => this.#names.has(name)));
 
     if (files.fingerprint === this.#seen?.fingerprint) {
       this.#seen = { fingerprint: files.fingerprint, stamps };
       if (await this.#loader.referencesChanged()) return this.#whenQuiet(files, stamps);
       this.#pending = undefined;
       this.#written.clear();
-      return POLL_MS;
+      return Math.min(Math.max(POLL_MS, POLL_MS_PER_FILE * files.paths.length), MAX_POLL_MS);
     }
     if (!this.#seen || !isAtomic(this.#seen.stamps, stamps, this.#written)) return this.#whenQuiet(files, stamps);
     const load = await this.#load(files);
@@ -147,7 +160,7 @@ export class FileSource {
     // The loader has now seen any changed module, so files that return to their old bytes must still be loaded.
     this.#seen &&= { ...this.#seen, fingerprint: '' };
     if (!load.moduleFiles.length) return load;
-    return (await readSources(this.#sources)).fingerprint === files.fingerprint ? load : undefined;
+    return (await this.#read()).fingerprint === files.fingerprint ? load : undefined;
   }
 
   #accept(files: SourceFiles, stamps: Stamps, load: Load): 0 {
@@ -160,6 +173,7 @@ export class FileSource {
     this.#seen = { fingerprint, stamps };
     if (load.content) this.#lastGood = load;
     this.#moduleFiles = load.moduleFiles;
+    for (const path of load.moduleFiles) this.#names.add(basename(path));
     this.#pending = undefined;
     this.#written.clear();
   }

@@ -1,5 +1,6 @@
+import { PLUGINS } from '@usher/dialects/kubernetes';
 import type { Snapshot } from '@usher/fleet';
-import { isError, PLUGINS, type Controller, type Problem } from '@usher/manifests';
+import { isError, type Controller, type Problem } from '@usher/manifests';
 import { loadConfiguration, type SourceFiles, type Sources } from '@usher/sources';
 import { createWasmLoader } from '@usher/wasm';
 import { emptySourcesOf, lostAllFiles } from './empty-sources.ts';

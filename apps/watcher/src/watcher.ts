@@ -20,7 +20,7 @@ import {
   type ServiceContext,
   type ServiceDefinition,
 } from '@usher/service';
-import { renderProblems } from '@usher/sources';
+import { findUnreadPolicies, refusePipes, renderProblems } from '@usher/sources';
 import { Counter, Gauge } from 'prom-client';
 import { clusterWatchFlags, openClusterWatch, type ClusterWatchOptions } from './cluster/index.ts';
 import { doubtEmptySources } from './empty-sources.ts';
@@ -58,6 +58,7 @@ function checkOptions(options: WatcherOptions): void {
 
 async function createWatcher(context: ServiceContext, options: WatcherOptions): Promise<Service> {
   checkOptions(options);
+  await refusePipes(options).catch((error: Error) => Promise.reject(new CommandError(error.message)));
   const { id, log, embedded, registry, health } = context;
   const reloads = createReloadMetrics(context);
   const failures = new Counter({
@@ -115,7 +116,7 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
         const problems = renderProblems([...load.errors]);
         throw new CommandError(`the configuration is invalid\n${problems}`, load.unreadable ? 2 : 1);
       }
-      onLoad(load);
+      onLoad({ ...load, warnings: [...(await findUnreadPolicies(options)), ...load.warnings] });
       await cluster?.start();
       const started = publisher.start();
       // In one process, nobody else will ever publish, and nothing can be served.

@@ -1,10 +1,9 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { SubjectAccessReviewSpec } from '@usher/api';
-import type { authorizationOf } from '@usher/dialects/usher';
-import type { WebhookAuthorizerConfiguration } from '@usher/manifests';
+import type { AuthorizationConfiguration, WebhookAuthorizerConfiguration } from '@usher/manifests';
 import { systemClock, timeLimit, type Clock, type TimeLimit } from './clock.ts';
 import type { AuthorizerMetrics, MetricsFactory } from './metrics.ts';
-import { compilePolicy, decideLocally, type Policies, type Policy } from './policies.ts';
+import { compilePolicy, decideLocally, type LocalRule, type Policies, type Policy } from './policies.ts';
 import { Question } from './question.ts';
 import type { ReviewClient } from './review-client.ts';
 import type { ReadStored } from './stored-objects.ts';
@@ -16,7 +15,10 @@ const DEFAULT_DEADLINE_MS = 30_000;
 /** Compiling gives way to requests this often. */
 const COMPILE_SLICE_MS = 5;
 
-export type AuthorizationSource = ReturnType<typeof authorizationOf>;
+export interface AuthorizationSource {
+  readonly authorizationPolicies: readonly LocalRule[];
+  readonly authorization?: AuthorizationConfiguration | undefined;
+}
 
 export interface ChainOptions {
   /** How to reach the webhook of that name. Without it, each call fails and follows its failurePolicy. */

@@ -18,7 +18,7 @@ export type AccessCheck = (
 export function accessCheck(chain: Chain, cluster?: ApiClient): AccessCheck {
   if (cluster) return (spec, context = {}) => askCluster(cluster, spec, context);
   if (chain.empty) {
-    const evaluationError = 'there is no authorizer: Usher has no cluster, AuthorizationPolicy or webhook authorizer';
+    const evaluationError = 'there is no authorizer: Usher has no cluster, authorization policy or webhook authorizer';
     return () => ({ allowed: false, evaluationError });
   }
   return (spec, context) => {

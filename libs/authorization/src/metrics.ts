@@ -12,5 +12,5 @@ export interface AuthorizerMetrics {
   conditionsEvaluated?(outcome: { excluded: boolean; erred: boolean }, seconds: number): void;
 }
 
-/** Called once for each authorizer of a chain. */
-export type MetricsFactory = (type: 'Webhook' | 'AuthorizationPolicy', name: string) => AuthorizerMetrics;
+/** Called once for each authorizer of a chain. `type` is `Webhook`, or a local rule's kind. */
+export type MetricsFactory = (type: string, name: string) => AuthorizerMetrics;

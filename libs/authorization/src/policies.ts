@@ -1,13 +1,21 @@
 import type { ResourceAttributes } from '@usher/api';
 import { CelError, type Value } from '@usher/cel';
-import type { AuthorizationPolicy } from '@usher/dialects/usher';
+import type { NamedExpression } from '@usher/manifests';
 import { compileConditions, evaluateConditions, type Condition, type ConditionError } from './conditions.ts';
 import type { AuthorizerMetrics, MetricsFactory } from './metrics.ts';
 import type { Question } from './question.ts';
 import { changesStoredObjects, type ReadStored } from './stored-objects.ts';
 import { asError, joinErrors, NO_OPINION, type Verdict } from './verdict.ts';
 
+/** A rule of any kind that decides without a call, as it is written. */
+export interface LocalRule {
+  readonly kind: string;
+  readonly metadata: { readonly name: string };
+  readonly spec: { matchConditions: NamedExpression[]; decision: 'Allow' | 'Deny'; reason?: string };
+}
+
 export interface Policy {
+  readonly kind: string;
   readonly name: string;
   readonly conditions: readonly Condition[];
   readonly verdict: Verdict;
@@ -35,13 +43,14 @@ interface Pending {
  */
 const UNREAD = new CelError('oldObject has not been read');
 
-export function compilePolicy({ metadata: { name }, spec }: AuthorizationPolicy, metrics?: MetricsFactory): Policy {
-  const fallback = `${spec.decision === 'Deny' ? 'denied' : 'allowed'} by AuthorizationPolicy ${JSON.stringify(name)}`;
+export function compilePolicy({ kind, metadata: { name }, spec }: LocalRule, metrics?: MetricsFactory): Policy {
+  const fallback = `${spec.decision === 'Deny' ? 'denied' : 'allowed'} by ${kind} ${JSON.stringify(name)}`;
   return {
+    kind,
     name,
     conditions: compileConditions('authorizationPolicyCondition', spec.matchConditions),
     verdict: { decision: spec.decision, reason: spec.reason || fallback },
-    metrics: metrics?.('AuthorizationPolicy', name) ?? {},
+    metrics: metrics?.(kind, name) ?? {},
   };
 }
 
@@ -135,6 +144,6 @@ function conditionFailure(policy: Policy, [first]: readonly ConditionError[], se
   );
 }
 
-function failure({ name }: Policy, what: string): Error {
-  return new Error(`AuthorizationPolicy ${JSON.stringify(name)} ${what}`);
+function failure({ kind, name }: Policy, what: string): Error {
+  return new Error(`${kind} ${JSON.stringify(name)} ${what}`);
 }

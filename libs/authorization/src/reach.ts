@@ -3,7 +3,8 @@ import { compileConditions } from './conditions.ts';
 
 /** The requests that one policy or webhook can decide. */
 export interface Reach {
-  readonly type: 'AuthorizationPolicy' | 'Webhook';
+  /** `Webhook`, or a local rule's kind. */
+  readonly type: string;
   readonly name: string;
   /** Whether it can answer `denied`. If not, skipping it never lets a request through. */
   readonly canDeny: boolean;
@@ -18,7 +19,7 @@ export interface Reach {
 
 /** In the chain's order. */
 export function reachOf({ authorizationPolicies, authorization }: AuthorizationSource): Reach[] {
-  const policies = authorizationPolicies.map(({ metadata, spec }): Reach => {
+  const policies = authorizationPolicies.map(({ kind, metadata, spec }): Reach => {
     const programs = compileConditions('authorizationPolicyCondition', spec.matchConditions).map(
       ({ program }) => program,
     );
@@ -26,7 +27,7 @@ export function reachOf({ authorizationPolicies, authorization }: AuthorizationS
       .filter(({ variables }) => !variables.has('oldObject'))
       .map(({ source }) => source);
     return {
-      type: 'AuthorizationPolicy',
+      type: kind,
       name: metadata.name,
       canDeny: spec.decision === 'Deny',
       requestConditions,

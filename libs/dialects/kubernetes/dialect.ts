@@ -15,6 +15,10 @@ const noting = (hook: HookDefinition, written: unknown): HookDefinition =>
 export const kubernetes: Dialect<WebhookOptions> = {
   name: 'kubernetes',
   kinds: KUBERNETES_KINDS,
+  misplaced: {
+    AdmissionConfiguration: 'keep it outside this directory, and pass it as --admission-control-config-file',
+    AuthorizationConfiguration: 'keep it outside this directory, and pass it as --authorization-config',
+  },
   check: (resources, context) => [...checkBindings(resources, context), ...checkParameters(resources, context)],
   takes: takesParameters,
   hooks: (resources) => [

@@ -3,6 +3,7 @@ export * from './resources.ts';
 export { asStableVersion, decodeApiObject, STORED_KINDS } from './kinds/all.ts';
 export { byName, demandsOf, groupVersionOf, selectParameters, type Demand } from './parameter-demands.ts';
 export {
+  followedParameterKinds,
   missingParameters,
   needsCluster,
   repositoryDemands,

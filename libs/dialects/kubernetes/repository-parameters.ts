@@ -1,5 +1,5 @@
 // The parameters of a repository's policies: those among the files first, and then those of a cluster.
-import type { KubeObject } from '@usher/api';
+import type { ClusterRead, KubeObject } from '@usher/api';
 import type { JsonObject } from '@usher/json';
 import { groupOf, isDefinition, type Configuration, type Parameters, type Resource } from '@usher/manifests';
 import { builtInResource, select, withDefaults } from '@usher/objects';
@@ -61,6 +61,18 @@ export function needsCluster(demand: Demand, files: readonly KubeObject[]): bool
         metadata.name === name && (!namespaced || (metadata.namespace || DEFAULT_NAMESPACE) === namespace),
     );
   return namespaced === undefined || !demand.references.every(isAmongFiles);
+}
+
+/** The kinds that a watcher will follow in its cluster, by resource if a definition among the files names it. */
+export function followedParameterKinds(configuration: Configuration): ClusterRead[] {
+  const { objects = [] } = configuration;
+  const demands = [...repositoryDemands(configuration).values()].filter((each) => needsCluster(each, objects));
+  return demands.map((demand) => {
+    const plural = select(definitionOf(demand, objects) ?? {}, 'spec.names')[0]?.plural;
+    return typeof plural === 'string'
+      ? { apiVersion: demand.paramKind.apiVersion, resource: plural }
+      : demand.paramKind;
+  });
 }
 
 /** As a server would hold an object of the files once it is applied. */

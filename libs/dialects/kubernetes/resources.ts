@@ -18,6 +18,14 @@ import type {
 
 export const ADMISSION_API_VERSION = 'admissionregistration.k8s.io/v1';
 
+/** kube-apiserver's admission plugins that load manifests. */
+export const PLUGINS = [
+  'MutatingAdmissionPolicy',
+  'MutatingAdmissionWebhook',
+  'ValidatingAdmissionPolicy',
+  'ValidatingAdmissionWebhook',
+] as const;
+
 export interface ParamRef {
   name?: string;
   namespace?: string;

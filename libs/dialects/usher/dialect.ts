@@ -7,6 +7,7 @@ export const usher: Dialect = {
   name: 'usher',
   kinds: [authorizationPolicy, exception],
   otherKinds: { TestSuite: null },
+  misplaced: { TestSuite: 'move it to a subdirectory, such as tests/' },
   check: checkExceptions,
   hooks: () => [],
   exceptions: describeExceptions,

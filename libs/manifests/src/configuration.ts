@@ -4,19 +4,11 @@ import type { PolicyDefaults } from './treatment.ts';
 
 export const STATIC_SUFFIX = '.static.k8s.io';
 
-/** kube-apiserver's admission plugins that load manifests. */
-export const PLUGINS = [
-  'MutatingAdmissionPolicy',
-  'MutatingAdmissionWebhook',
-  'ValidatingAdmissionPolicy',
-  'ValidatingAdmissionWebhook',
-] as const;
+/** One of kube-apiserver's admission plugins that load manifests. */
+export type PluginName = string;
 
-export type PluginName = (typeof PLUGINS)[number];
-export type WebhookPluginName = 'MutatingAdmissionWebhook' | 'ValidatingAdmissionWebhook';
-
-/** Whose reload a file or a problem counts towards. */
-export type Controller = PluginName | 'authorization';
+/** Whose reload a file or a problem counts towards: a plugin's, or that of `authorization`. */
+export type Controller = string;
 
 /** Every object of one `paramKind`, or why they cannot be had (an unknown kind, a Secret, a refused list). */
 export type Parameters = ParamKind &
@@ -48,7 +40,7 @@ export interface Configuration {
   hashes: Partial<Record<PluginName, string>>;
   /** Upstream's hash of the AuthorizationConfiguration file. */
   authorizationHash?: string;
-  kubeConfigFiles: Partial<Record<WebhookPluginName, string>>;
+  kubeConfigFiles: Partial<Record<PluginName, string>>;
   /** Absent when nothing comes from a cluster. Its policies are among `resources`. */
   api?: { state: 'unloaded' } | { state: 'loaded'; parameters: Parameters[] };
 }

@@ -10,14 +10,13 @@ import { Field, quote, toProblem } from './validation/field.ts';
 import { essentialMetadata, metadata, validateMetadata } from './validation/metadata.ts';
 import { didYouMean } from './validation/suggest.ts';
 
-const MISPLACED = new Map([
-  ['TestSuite', 'move it to a subdirectory, such as tests/'],
-  ['AdmissionConfiguration', 'keep it outside this directory, and pass it as --admission-control-config-file'],
-  ['AuthorizationConfiguration', 'keep it outside this directory, and pass it as --authorization-config'],
-]);
-
 /** The kind that a document claims to be, or undefined after saying why it is none. */
-export function findKind(value: Json, kinds: readonly Kind[], root: Field): Kind | undefined {
+export function findKind(
+  value: Json,
+  kinds: readonly Kind[],
+  root: Field,
+  misplaced?: ReadonlyMap<string, string>,
+): Kind | undefined {
   if (!isJsonObject(value)) return void root.error('a manifest must be a mapping with apiVersion and kind');
   const { apiVersion = null, kind: name = null } = value;
   if (!name) return void root.at('kind').error("Object 'Kind' is missing");
@@ -26,7 +25,7 @@ export function findKind(value: Json, kinds: readonly Kind[], root: Field): Kind
   if (!kind) {
     const names = kinds.map((each) => each.kind);
     const word = typeof name === 'string' ? name : '';
-    const hint = MISPLACED.get(word) ?? didYouMean(word, names) ?? `the supported kinds are ${names.join(', ')}`;
+    const hint = misplaced?.get(word) ?? didYouMean(word, names) ?? `the supported kinds are ${names.join(', ')}`;
     return void root.at('kind').error(`unsupported resource type ${quote(name)}`, { hint });
   }
   if (apiVersion === kind.apiVersion) return kind;

@@ -56,6 +56,8 @@ export interface Format {
   readonly kinds: readonly Kind[];
   /** Kinds of its API groups that it does not run, each with what to do instead, or null if it is no policy. */
   readonly otherKinds?: Readonly<Record<string, string | null>>;
+  /** Kinds that people leave in a directory of `--manifests` by mistake, each with where it belongs. */
+  readonly misplaced?: Readonly<Record<string, string>>;
   /** Rules across objects. It gets its resources of one source, invalid ones too. */
   check?(resources: readonly Resource[], context: CheckContext): Iterable<Problem>;
   /** Gets valid resources only. */

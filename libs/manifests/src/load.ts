@@ -9,7 +9,7 @@ import {
   type Manifest,
   type Refused,
 } from './collection.ts';
-import { PLUGINS, type Configuration, type Controller } from './configuration.ts';
+import type { Configuration, Controller } from './configuration.ts';
 import type { Document } from './documents/document.ts';
 import type { FileGroup, PassedOver, SourceFile } from './files.ts';
 import type { CheckContext, Circumstances, Format, FormatEntry } from './format.ts';
@@ -61,9 +61,11 @@ function* hashFiles(files: SourceFile[]): Steps<string> {
 
 function* hashPlugins(all: readonly FileGroup[]): Steps<Configuration['hashes']> {
   const hashes: Configuration['hashes'] = {};
-  for (const plugin of PLUGINS) {
-    const groups = all.filter(({ holds, controllers }) => holds === 'manifests' && controllers.includes(plugin));
-    if (groups.length > 0) hashes[plugin] = yield* hashFiles(groups.flatMap(({ files }) => files));
+  const directories = all.filter(({ holds }) => holds === 'manifests');
+  // The order is part of a snapshot's hash.
+  for (const plugin of new Set(directories.flatMap(({ controllers }) => controllers).sort())) {
+    const groups = directories.filter(({ controllers }) => controllers.includes(plugin));
+    hashes[plugin] = yield* hashFiles(groups.flatMap(({ files }) => files));
   }
   return hashes;
 }

@@ -22,6 +22,7 @@ interface Directory extends StaticFormats {
   readonly collection: Collection;
   readonly plugin: FileGroup['plugin'];
   readonly kinds: readonly Kind[];
+  readonly misplaced: ReadonlyMap<string, string>;
 }
 
 const decodeList = struct({
@@ -51,9 +52,9 @@ function itemsOf(document: Document, { kinds, collection }: Directory): Document
   });
 }
 
-function kindIn({ value }: Document, { kinds, otherGroups }: Directory, root: Field): Kind | undefined {
+function kindIn({ value }: Document, { kinds, otherGroups, misplaced }: Directory, root: Field): Kind | undefined {
   if (!isJsonObject(value) || !otherGroups.includes(groupOf(String(value.apiVersion)))) {
-    return findKind(value, kinds, root);
+    return findKind(value, kinds, root, misplaced);
   }
   const hint = 'load it with --policies';
   return void root.at('kind').error(`unsupported resource type "${String(value.kind)}" in static manifests`, { hint });
@@ -83,7 +84,8 @@ function* addDocument(document: Document, directory: Directory): Steps<void> {
 }
 
 export function* loadStatic({ files, plugin }: FileGroup, known: StaticFormats, collection: Collection): Steps<void> {
-  const directory = { ...known, collection, plugin, kinds: known.formats.flatMap(({ kinds }) => kinds) };
+  const misplaced = new Map(known.formats.flatMap((format) => Object.entries(format.misplaced ?? {})));
+  const directory = { ...known, collection, plugin, misplaced, kinds: known.formats.flatMap(({ kinds }) => kinds) };
   for (const { path, bytes } of files) {
     const { documents, problems, warnings, unparsed } = yield* readDocumentsInSteps(bytes, path, true);
     addProblems(collection, [...problems, ...warnings]);

@@ -1,6 +1,7 @@
 import type { ClusterRead } from '@usher/api';
 import { reachOf, type Reach } from '@usher/authorization';
 import { describeHooks, readsOf } from '@usher/dialects';
+import { followedParameterKinds } from '@usher/dialects/kubernetes';
 import { authorizationOf } from '@usher/dialects/usher';
 import type { Configuration } from '@usher/manifests';
 import { builtInResource, groupVersion } from '@usher/objects';
@@ -64,10 +65,10 @@ function storedObjectNeeds(rule: Reach): Needs {
   return { permissions, warnings: unbounded || permissions.length === 0 ? [warning] : [] };
 }
 
-function readNeeds({ apiVersion, kind, resource }: ClusterRead): Needs {
+function readNeeds({ apiVersion, kind, resource }: ClusterRead, verbs = READ): Needs {
   const { group } = groupVersion(apiVersion);
   const plural = resource ?? builtInResource(group, kind)?.resource;
-  if (plural) return { permissions: [permit(group, [plural], READ)], warnings: [] };
+  if (plural) return { permissions: [permit(group, [plural], verbs)], warnings: [] };
   return { permissions: [], warnings: [`a policy reads ${apiVersion} ${kind}, whose resource is not known`] };
 }
 
@@ -81,7 +82,8 @@ export function needsOf(configuration: Configuration, { name, reads }: Access): 
     ...reachOf(authorizationOf(configuration))
       .filter((rule) => rule.readsOldObject)
       .map(storedObjectNeeds),
-    ...readsOf(configuration).map(readNeeds),
+    ...readsOf(configuration).map((read) => readNeeds(read)),
+    ...followedParameterKinds(configuration).map((read) => readNeeds(read, FOLLOW)),
   ];
   const registrations = WEBHOOK_CONFIGURATIONS.map(({ resource }) => resource);
   const permissions = [

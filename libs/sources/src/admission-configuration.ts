@@ -1,12 +1,12 @@
 import { stat } from 'node:fs/promises';
 import { dirname, isAbsolute, resolve } from 'node:path';
+import { PLUGINS } from '@usher/dialects/kubernetes';
 import { isJsonObject, type Json } from '@usher/json';
 import {
   anything,
   didYouMean,
   Field,
   list,
-  PLUGINS,
   quote,
   string,
   struct,

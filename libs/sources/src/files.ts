@@ -1,7 +1,7 @@
-import type { BigIntStats } from 'node:fs';
-import { readdir, readFile, stat } from 'node:fs/promises';
+import * as fs from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { getSystemErrorMap } from 'node:util';
+import { getSystemErrorMap, promisify } from 'node:util';
 import {
   fileProblem,
   formatMebibytes,
@@ -12,10 +12,34 @@ import {
   type SourceFile,
 } from '@usher/manifests';
 
+export interface Stamp {
+  readonly inode: number;
+  readonly size: number;
+  readonly modifiedAt: number;
+  readonly changedAt: number;
+  /** Whether any later write is sure to give it another stamp. */
+  readonly isSettled: boolean;
+}
+
+/** By path. A file that could not be read has only its stamp. */
+export type Readings = ReadonlyMap<string, { readonly stamp: Stamp; readonly file?: SourceFile }>;
+
+/** Spares a poll from reading the files that have not changed. */
+export interface Memory {
+  readonly earlier: Readings;
+  readonly present: Map<string, NonNullable<ReturnType<Readings['get']>>>;
+}
+
 interface Entry {
   path: string;
-  stats: BigIntStats | Error;
+  stamp: Stamp | Error;
 }
+
+// For many small files, these take much less CPU than their counterparts in node:fs/promises.
+const [stat, readFile] = [promisify(fs.stat), promisify(fs.readFile)];
+
+/** Some file systems keep times only to the second or two, so two writes that close may leave one stamp. */
+const SETTLED_MS = 2000;
 
 /** Enough to keep the thread pool busy, and far below any limit on open files. */
 const BATCH_SIZE = 32;
@@ -50,38 +74,46 @@ export async function listManifests(directory: string): Promise<string[]> {
     .map((name) => join(directory, name));
 }
 
+async function stampOf(path: string): Promise<Stamp> {
+  const stats = await stat(path);
+  if (!stats.isFile()) throw new Error('not a regular file');
+  const isSettled = Date.now() - stats.ctimeMs > SETTLED_MS;
+  return { inode: stats.ino, size: stats.size, modifiedAt: stats.mtimeMs, changedAt: stats.ctimeMs, isSettled };
+}
+
 function inspect(paths: string[]): Promise<Entry[]> {
-  return inBatches(paths, async (path) => ({
-    path,
-    stats: await stat(path, { bigint: true }).catch((error: Error) => error),
-  }));
+  return inBatches(paths, async (path) => ({ path, stamp: await stampOf(path).catch((error: Error) => error) }));
 }
 
-function identify(entries: Entry[]): string {
-  return entries
-    .map(
-      ({ path, stats }) =>
-        `${path}\0${stats instanceof Error ? stats.message : `${stats.ino} ${stats.size} ${stats.ctimeNs}`}`,
-    )
-    .join('\0');
+function isSame(one: Entry['stamp'] | undefined, other: Entry['stamp']): boolean {
+  if (one instanceof Error || other instanceof Error) return String(one) === String(other);
+  return one?.inode === other.inode && one.size === other.size && one.changedAt === other.changedAt;
 }
 
-async function readEntries(entries: Entry[]): Promise<ReadFiles> {
+function recall({ path, stamp }: Entry, { earlier }: Memory): SourceFile | undefined {
+  const known = earlier.get(path);
+  return known?.stamp.isSettled && isSame(known.stamp, stamp) ? known.file : undefined;
+}
+
+async function readEntries(entries: Entry[], memory: Memory): Promise<ReadFiles> {
   let total = 0;
-  const results = await inBatches(entries, async ({ path, stats }): Promise<SourceFile | Problem> => {
+  const results = await inBatches(entries, async (entry): Promise<SourceFile | Problem> => {
+    const { path, stamp } = entry;
     const unreadable = (error: unknown): Problem => fileProblem(path, `unable to read: ${describeFailure(error)}`);
-    if (stats instanceof Error) return unreadable(stats);
-    if (!stats.isFile()) return fileProblem(path, 'unable to read: not a regular file');
-    if (stats.size > MAX_MANIFEST_FILE_BYTES) {
+    if (stamp instanceof Error) return unreadable(stamp);
+    memory.present.set(path, { stamp });
+    if (stamp.size > MAX_MANIFEST_FILE_BYTES) {
       return fileProblem(path, `the file is larger than ${formatMebibytes(MAX_MANIFEST_FILE_BYTES)}`, 'split it');
     }
-    if ((total += Number(stats.size)) > MAX_MANIFEST_TOTAL_BYTES) {
+    if ((total += stamp.size) > MAX_MANIFEST_TOTAL_BYTES) {
       return fileProblem(
         path,
         `with this file the directory holds more than ${formatMebibytes(MAX_MANIFEST_TOTAL_BYTES)}`,
       );
     }
-    return readFile(path).then((bytes) => ({ path, bytes }), unreadable);
+    const file = recall(entry, memory) ?? (await readFile(path).then((bytes) => ({ path, bytes }), unreadable));
+    if ('bytes' in file) memory.present.set(path, { stamp, file });
+    return file;
   });
   return {
     files: results.filter((each) => 'bytes' in each).filter(({ bytes }) => bytes.length > 0),
@@ -94,13 +126,20 @@ async function readEntries(entries: Entry[]): Promise<ReadFiles> {
  * Reads files as they all were at one moment. Without the second look, a ConfigMap's swap in mid-read would give
  * some files of each version: a configuration that nobody wrote. Rejects when `list` does.
  */
-export async function readTogether(list: () => Promise<string[]>): Promise<ReadFiles> {
+export async function readTogether(
+  list: () => Promise<string[]>,
+  memory: Memory = { earlier: new Map(), present: new Map() },
+): Promise<ReadFiles> {
   let entries = await inspect(await list());
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const result = await readEntries(entries);
-    const before = identify(entries);
+    const before = entries;
+    const result = await readEntries(before, memory);
+    if (before.length > 0 && before.every((entry) => recall(entry, memory))) return result;
     entries = await inspect(await list());
-    if (identify(entries) === before) return result;
+    const isUnchanged = ({ path, stamp }: Entry, index: number): boolean =>
+      path === before[index]?.path && isSame(before[index].stamp, stamp);
+    if (entries.length === before.length && entries.every(isUnchanged)) return result;
+    for (const { path } of before) memory.present.delete(path);
   }
   throw new Error('the files kept changing while they were read');
 }

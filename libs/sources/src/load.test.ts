@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, renameSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { configurationFromText, loadText, toLists } from '@usher/dialects';
-import { PLUGINS } from '@usher/manifests';
+import { PLUGINS } from '@usher/dialects/kubernetes';
 import { scratch } from '@usher/testing';
 import { describe, expect, test } from 'vitest';
 import {

@@ -1,11 +1,10 @@
-import { createHash } from 'node:crypto';
-import { readFile, stat } from 'node:fs/promises';
+import { hash } from 'node:crypto';
+import { stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
+import { PLUGINS } from '@usher/dialects/kubernetes';
 import {
   fileProblem,
   formatProblem,
-  PLUGINS,
   type Circumstances,
   type Configuration,
   type Controller,
@@ -14,7 +13,8 @@ import {
   type SourceFile,
 } from '@usher/manifests';
 import { readAdmissionConfiguration } from './admission-configuration.ts';
-import { describeFailure, listManifests, readTogether } from './files.ts';
+import { describeFailure, listManifests, readTogether, type Memory, type Readings } from './files.ts';
+import { isPipe, readPipe } from './pipes.ts';
 import { listRepository, type Listing } from './repository-files.ts';
 
 /** Named as commander names the flags, so a command's options can be passed as they are. */
@@ -44,13 +44,14 @@ export interface SourceFiles {
   /** Whether a path given in `Sources` could not be read at all. */
   unreadable: boolean;
   groups: FileGroup[];
+  readings: Readings;
   kubeConfigFiles: Configuration['kubeConfigFiles'];
   credentialsElsewhere: boolean;
   /** The sources' settings that no file holds. */
   flags?: Pick<Sources, 'workloads' | 'existingViolations' | 'now' | 'apiPolicies'>;
 }
 
-type Collected = Pick<SourceFiles, 'groups' | 'kubeConfigFiles' | 'unreadable' | 'watchPaths'>;
+type Collected = Pick<SourceFiles, 'groups' | 'kubeConfigFiles' | 'unreadable' | 'watchPaths'> & { memory: Memory };
 
 function failure(path: string, error: unknown): ReadFiles {
   const problem = fileProblem(
@@ -68,7 +69,9 @@ function openGroup(collected: Collected, holds: FileGroup['holds'], controllers:
 
 async function addFile(path: string, group: FileGroup, collected: Collected): Promise<SourceFile | undefined> {
   collected.watchPaths.push(dirname(path));
-  const { files, problems } = await readTogether(async () => [path]).catch((error) => failure(path, error));
+  const { files, problems } = await readTogether(async () => [path], collected.memory).catch((error) =>
+    failure(path, error),
+  );
   group.paths.push(path);
   group.problems.push(...problems);
   if (problems.length > 0) return undefined;
@@ -87,7 +90,9 @@ async function addPlugins(path: string, collected: Collected): Promise<void> {
     if (kubeConfigFile) collected.kubeConfigFiles[plugin as keyof Configuration['kubeConfigFiles']] = kubeConfigFile;
     if (!directory) continue;
     collected.watchPaths.push(directory);
-    const read = await readTogether(() => listManifests(directory)).catch((error) => failure(directory, error));
+    const read = await readTogether(() => listManifests(directory), collected.memory).catch((error) =>
+      failure(directory, error),
+    );
     collected.groups.push({ ...read, holds: 'manifests', controllers: [plugin], plugin });
   }
 }
@@ -99,12 +104,13 @@ async function addManifests(paths: string[], collected: Collected): Promise<void
     return isDirectory ? listManifests(path) : [path];
   }
   const [first = ''] = paths;
-  const read = await readTogether(async () => [...new Set((await Promise.all(paths.map(list))).flat())]).catch(
-    (error) => {
-      collected.unreadable = true;
-      return failure(first, error);
-    },
-  );
+  const read = await readTogether(
+    async () => [...new Set((await Promise.all(paths.map(list))).flat())],
+    collected.memory,
+  ).catch((error) => {
+    collected.unreadable = true;
+    return failure(first, error);
+  });
   if (read.files.length + read.problems.length === 0) {
     const hint = 'manifests end in .yaml, .yml or .json, and subdirectories are not read';
     read.problems.push({ ...fileProblem(first, 'there is no manifest here', hint), severity: 'warning' });
@@ -112,38 +118,27 @@ async function addManifests(paths: string[], collected: Collected): Promise<void
   collected.groups.push({ ...read, holds: 'manifests', controllers: PLUGINS });
 }
 
-export async function isPipe(path: string): Promise<boolean> {
-  return (
-    path === '-' ||
-    (await stat(path).then(
-      (stats) => stats.isFIFO() || stats.isSocket(),
-      () => false,
-    ))
-  );
-}
-
-async function readPipe(path: string): Promise<SourceFile> {
-  return path === '-' ? { path: '<stdin>', bytes: await buffer(process.stdin) } : { path, bytes: await readFile(path) };
-}
-
 async function addRepository(roots: string[], collected: Collected): Promise<void> {
-  const piped: SourceFile[] = [];
+  const piped: ReadFiles[] = [];
   const paths: string[] = [];
   for (const root of new Set(roots)) {
-    if (await isPipe(root)) piped.push(await readPipe(root));
+    if (await isPipe(root)) piped.push(await readPipe(root).catch((error) => failure(root, error)));
     else paths.push(root);
   }
   let listing: Listing | undefined;
-  const read = await readTogether(async () => (listing = await listRepository(paths)).files).catch((error) => {
-    collected.unreadable = true;
-    return failure(paths[0] ?? '', error);
-  });
+  const read = await readTogether(async () => (listing = await listRepository(paths)).files, collected.memory).catch(
+    (error) => {
+      collected.unreadable = true;
+      return failure(paths[0] ?? '', error);
+    },
+  );
   // The parent sees a root that is a link being swapped, as git-sync's is.
   collected.watchPaths.push(...paths.map((path) => dirname(resolve(path))), ...(listing?.directories ?? []));
-  const files = [...piped, ...read.files];
+  const parts = [...piped, read];
   collected.groups.push({
     ...read,
-    files,
+    files: parts.flatMap(({ files }) => files),
+    problems: parts.flatMap(({ problems }) => problems),
     holds: 'repository',
     controllers: [],
     roots,
@@ -151,16 +146,26 @@ async function addRepository(roots: string[], collected: Collected): Promise<voi
   });
 }
 
-function digestOf({ files, problems }: FileGroup): string {
-  const hash = createHash('sha256');
-  for (const { path, bytes } of files) hash.update(`${path}\0${bytes.length}\0`).update(bytes);
-  for (const problem of problems) hash.update(`${formatProblem(problem)}\0`);
-  return hash.digest('hex');
+const digests = new WeakMap<SourceFile, string>();
+
+function digestOfFile(file: SourceFile): string {
+  const digest = digests.get(file) ?? hash('sha256', file.bytes);
+  digests.set(file, digest);
+  return digest;
 }
 
-/** Reads the bytes without parsing any manifest. Never rejects: a failure becomes a problem of the load. */
-export async function readSources(sources: Sources): Promise<SourceFiles> {
-  const collected: Collected = { groups: [], kubeConfigFiles: {}, unreadable: false, watchPaths: [] };
+function digestOf({ files, problems }: FileGroup): string {
+  const parts = [...files.flatMap((file) => [file.path, digestOfFile(file)]), ...problems.map(formatProblem)];
+  return hash('sha256', parts.join('\0'));
+}
+
+/**
+ * Reads the bytes without parsing any manifest. Never rejects: a failure becomes a problem of the load. A file that
+ * has not changed since `previous` is not read again.
+ */
+export async function readSources(sources: Sources, previous?: SourceFiles): Promise<SourceFiles> {
+  const memory: Memory = { earlier: previous?.readings ?? new Map(), present: new Map() };
+  const collected: Collected = { groups: [], kubeConfigFiles: {}, unreadable: false, watchPaths: [], memory };
   const manifests = [sources.manifests ?? []].flat();
   const policies = [sources.policies ?? []].flat();
   if (sources.admissionControlConfigFile !== undefined) await addPlugins(sources.admissionControlConfigFile, collected);
@@ -172,14 +177,17 @@ export async function readSources(sources: Sources): Promise<SourceFiles> {
   }
 
   const fingerprints: SourceFiles['fingerprints'] = {};
-  const digests = collected.groups.map((group) => {
+  const ofGroups = collected.groups.map((group) => {
     const digest = digestOf(group);
     for (const controller of group.controllers) fingerprints[controller] = (fingerprints[controller] ?? '') + digest;
     return digest;
   });
   return {
-    ...collected,
-    fingerprint: digests.join(''),
+    groups: collected.groups,
+    kubeConfigFiles: collected.kubeConfigFiles,
+    unreadable: collected.unreadable,
+    readings: memory.present,
+    fingerprint: ofGroups.join(''),
     fingerprints,
     watchPaths: [...new Set(collected.watchPaths.map((path) => resolve(path)))],
     paths: collected.groups.flatMap(({ paths }) => paths.map((path) => resolve(path))),

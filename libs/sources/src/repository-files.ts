@@ -3,9 +3,9 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { PassedOver } from '@usher/manifests';
 import type { Ignore } from 'ignore';
-import { compareBytewise, isManifestName } from './files.ts';
+import { isManifestName } from './files.ts';
 
-const IGNORE_FILE = '.usherignore';
+export const IGNORE_FILE = '.usherignore';
 
 /** A mistaken path, such as a home directory, is refused before it is read to its end. */
 const MAX_ENTRIES = 200_000;
@@ -57,13 +57,14 @@ async function walkDirectory(directory: string, inherited: readonly IgnoreRules[
   const hasRules = entries.some(({ name }) => name === IGNORE_FILE);
   const rules = hasRules ? [...inherited, await readIgnoreRules(directory)] : inherited;
 
-  for (const entry of entries.sort((left, right) => compareBytewise(left.name, right.name))) {
+  for (const entry of entries.sort((left, right) => (left.name < right.name ? -1 : 1))) {
     const { name } = entry;
     const path = join(directory, name);
     const isDirectory = entry.isSymbolicLink() ? await leadsToDirectory(path) : entry.isDirectory();
-    if (isDirectory ? name.startsWith('..') : !isManifestName(name)) continue;
+    // Emacs's lock on a file is a link that leads nowhere.
+    if (isDirectory ? name.startsWith('..') : !isManifestName(name) || name.startsWith('.#')) continue;
     if (isDirectory && name.startsWith('.')) walk.passedOver.push({ file: path, reason: 'a dot-directory' });
-    else if (isIgnored(isDirectory ? `${name}/` : name, rules)) {
+    else if (rules.length > 0 && isIgnored(isDirectory ? `${name}/` : name, rules)) {
       walk.passedOver.push({ file: path, reason: `${IGNORE_FILE} names it` });
     } else if (!isDirectory) walk.files.push(path);
     else {

@@ -15,7 +15,7 @@ export type Certificates = Record<Part, string> & {
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const HOUR = 3_600_000;
 
-export async function makeCertificates(clientName = 'test-client'): Promise<Certificates> {
+export async function makeCertificates(clientName = 'test-client', serverName = 'localhost'): Promise<Certificates> {
   // Loaded here, since nearly every test file imports this module and few need it.
   await import('reflect-metadata');
   const x509 = await import('@peculiar/x509');
@@ -40,7 +40,7 @@ export async function makeCertificates(clientName = 'test-client'): Promise<Cert
   };
   const [cert, key] = await issue('localhost', [
     new x509.SubjectAlternativeNameExtension([
-      { type: 'dns', value: 'localhost' },
+      { type: 'dns', value: serverName },
       { type: 'ip', value: '127.0.0.1' },
     ]),
   ]);

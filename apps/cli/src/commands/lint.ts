@@ -1,13 +1,14 @@
+import { printLines } from '@usher/authoring';
 import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { compareProblems, isError, type Loaded, type Problem } from '@usher/manifests';
 import { CommandError, configurationFlags, nowFlag, type ConfigurationOptions } from '@usher/service';
-import { renderProblems } from '@usher/sources';
+import { findUnreadPolicies, loadConfiguration, renderProblems } from '@usher/sources';
 import { Option, type Command } from 'commander';
-import { loadConfiguration } from '@usher/sources';
 
 interface LintOptions extends ConfigurationOptions {
   output: 'text' | 'json';
   strict?: boolean;
+  listPassedOver?: boolean;
 }
 
 /** Fetches each module and lets it judge its settings, as a load would. */
@@ -30,6 +31,16 @@ function asText(problems: Problem[], { partial }: Loaded): string {
   return `${renderProblems(problems)}\n${counted(errors, 'error')}, ${counted(problems.length - errors, 'warning')}.\n`;
 }
 
+function passedOverText({ passedOver }: Loaded, { listPassedOver }: LintOptions): string {
+  if (passedOver.length === 0) return '';
+  const total = `Passed over: ${passedOver.length} ${passedOver.length === 1 ? 'document or path' : 'documents and paths'}.`;
+  if (!listPassedOver) return `${total} --list-passed-over says which.\n`;
+  return printLines([
+    total,
+    ...passedOver.map(({ file, line, reason }) => `  ${file}${line ? `:${line}` : ''}: ${reason}`),
+  ]);
+}
+
 async function lint(paths: string[], options: LintOptions): Promise<void> {
   const manifests = [...(options.manifests ?? []), ...paths];
   if (
@@ -43,10 +54,17 @@ async function lint(paths: string[], options: LintOptions): Promise<void> {
     );
   }
   const loaded = await loadConfiguration({ ...options, manifests });
-  const problems = [...loaded.problems, ...(await wasmProblems(loaded))].sort(compareProblems);
+  const unread = await findUnreadPolicies({ ...options, manifests });
+  const problems = [...loaded.problems, ...unread, ...(await wasmProblems(loaded))].sort(compareProblems);
 
-  if (options.output === 'json') process.stdout.write(`${JSON.stringify({ problems }, null, 2)}\n`);
-  else if (!loaded.unreadable) process.stdout.write(asText(problems, loaded));
+  const { passedOver } = loaded;
+  const report = {
+    problems,
+    ...(options.policies && { passedOverCount: passedOver.length }),
+    ...(options.listPassedOver && { passedOver }),
+  };
+  if (options.output === 'json') process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
+  else if (!loaded.unreadable) process.stdout.write(asText(problems, loaded) + passedOverText(loaded, options));
   if (loaded.unreadable) throw new CommandError(renderProblems(problems.filter(isError)).trimEnd());
   if (options.strict ? problems.length > 0 : problems.some(isError)) process.exitCode = 1;
 }
@@ -58,6 +76,7 @@ export function configure(command: Command): void {
     .argument('[paths...]', 'manifest files or directories, read together with --manifests')
     .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'))
     .option('--api-policies', "Usher also runs the cluster's own policies, so an exception may name one of those")
+    .option('--list-passed-over', 'list what --policies did not take, and why')
     .option('--strict', 'exit with 1 for warnings too')
     .addHelpText('after', '\nExample:\n  usher lint --manifests examples/policies')
     .action(lint);

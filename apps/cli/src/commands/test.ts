@@ -1,5 +1,6 @@
 import { describeProblem, printLines, runSuites, testJunit, testText, type TestOptions } from '@usher/authoring';
 import { clusterObjectsFlag, CommandError, configurationFlags, nowFlag } from '@usher/service';
+import { refusePipes } from '@usher/sources';
 import { Option, type Command } from 'commander';
 
 /** An editor's save is several events. */
@@ -22,6 +23,7 @@ async function runOnce(paths: string[], options: Options, onPath?: (path: string
 }
 
 async function runOnChanges(paths: string[], options: Options): Promise<void> {
+  await refusePipes(options);
   const { watch } = await import('chokidar');
   const watched = new Set<string>();
   let runs = Promise.resolve();

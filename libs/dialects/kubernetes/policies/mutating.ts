@@ -19,7 +19,8 @@ import { jsonEqual, type JsonObject } from '@usher/json';
 import { PatchError } from '@usher/patch';
 import type { BoundPolicy } from './compile.ts';
 import { applyMutation, UndecodableObject, type CompiledMutation, type MutatingBody } from './mutations.ts';
-import { errorTypeOf, OVERDUE, selectPolicy, type SelectionHandler } from './select.ts';
+import { errorTypeOf, OVERDUE } from './errors.ts';
+import { forEachInvocation, type InvocationHandler } from './invocations.ts';
 import { refuseMissingNamespace } from './validating.ts';
 
 type Bound = BoundPolicy<MutatingBody>;
@@ -43,7 +44,7 @@ interface Progress {
 /** As upstream, selectors are judged for all policies first, and matchConditions just before each policy runs. */
 export function runMutatingPolicies(review: Review, candidates: readonly Bound[]): MaybePromise<void> {
   const pass = new MutatingPass();
-  const selecting = runSteps(review, candidates, (_, bound) => selectPolicy(review, bound, pass));
+  const selecting = forEachInvocation(review, candidates, pass);
   const invoking = after(selecting, () => runSteps(review, pass.invocations, (_, each) => pass.invoke(review, each)));
   return after(invoking, () => {
     // Upstream then runs each IfNeeded policy again, even one that made the only change itself.
@@ -51,9 +52,8 @@ export function runMutatingPolicies(review: Review, candidates: readonly Bound[]
   });
 }
 
-class MutatingPass implements SelectionHandler<MutatingBody> {
+class MutatingPass implements InvocationHandler<MutatingBody> {
   readonly invocations: Invocation[] = [];
-  nextParameter = 0;
   hasApplied = false;
   #progress: Progress | undefined;
 

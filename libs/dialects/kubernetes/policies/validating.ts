@@ -5,7 +5,6 @@ import {
   NamespaceNotFound,
   namespaceNotFound,
   refusal,
-  runSteps,
   type EnforcementAction,
   type Failure,
   type Hit,
@@ -17,7 +16,8 @@ import {
 import type { MaybePromise } from '@usher/basics';
 import type { JsonObject } from '@usher/json';
 import type { BoundPolicy } from './compile.ts';
-import { errorTypeOf, OVERDUE, selectPolicy, type SelectionHandler } from './select.ts';
+import { errorTypeOf, OVERDUE } from './errors.ts';
+import { forEachInvocation, type InvocationHandler } from './invocations.ts';
 import { errored, judge, type Judgement, type Objection, type ValidatingBody } from './validations.ts';
 
 type Bound = BoundPolicy<ValidatingBody>;
@@ -30,13 +30,12 @@ const ENFORCEMENT: Record<ValidationAction, EnforcementAction> = { Deny: 'deny',
 
 export function runValidatingPolicies(review: Review, candidates: readonly Bound[]): MaybePromise<void> {
   const stage = new ValidatingStage();
-  const waiting = runSteps(review, candidates, (_, bound) => selectPolicy(review, bound, stage));
+  const waiting = forEachInvocation(review, candidates, stage);
   return waiting ? waiting.then(() => stage.publish(review)) : stage.publish(review);
 }
 
 /** Acts on each judgement, and gathers the audit annotations, which are joined across bindings. */
-class ValidatingStage implements SelectionHandler<ValidatingBody> {
-  nextParameter = 0;
+class ValidatingStage implements InvocationHandler<ValidatingBody> {
   #annotations: Map<HookDescription, Map<string, Set<string>>> | undefined;
 
   selected(review: Review, bound: Bound, body: ValidatingBody, hit: Hit, params: JsonObject | null): void {

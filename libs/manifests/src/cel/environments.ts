@@ -31,7 +31,7 @@ export function admissionEnvironment(options: AdmissionEnvironmentOptions = {}):
   });
 }
 
-/** `oldObject` is for an AuthorizationPolicy; a webhook authorizer's conditions have only `request`. */
+/** `oldObject` is for local rules; a webhook authorizer's conditions have only `request`. */
 export function authorizationEnvironment({ oldObject = false } = {}): Environment {
   return createEnvironment({
     variables: { request: subjectAccessReviewType, ...(oldObject && { oldObject: types.dyn }) },
