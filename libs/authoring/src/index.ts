@@ -5,6 +5,7 @@ export type { Report, Result } from './check/result.ts';
 export { diffTraffic, type DiffOptions, type DiffReport } from './diff/diff.ts';
 export { diffText } from './diff/report.ts';
 export { REPORT_FORMATS, type ReportFormat } from './report/formats.ts';
+export { refusedLines } from './report/refused.ts';
 export { describeProblem } from './report/text.ts';
 export { testJunit, testText } from './suites/report.ts';
 export { runSuites, type TestOptions, type TestReport } from './suites/run.ts';

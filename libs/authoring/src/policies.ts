@@ -32,7 +32,7 @@ function invalid(problems: Problem[]): Error {
   return new Error(`the policies cannot be loaded\n${renderProblems(problems.filter(isError)).trimEnd()}`);
 }
 
-function locator(loaded: Loaded): PolicyFiles['locate'] {
+export function locator(loaded: Loaded): PolicyFiles['locate'] {
   return ({ source }, field = '') => {
     const path = (field.match(/\w+/g) ?? []).map((step) => (/^\d/.test(step) ? Number(step) : step));
     return loaded.locate(source, path);

@@ -174,3 +174,37 @@ describe('a PolicyException', () => {
     );
   });
 });
+
+test('an existing violation does not hide a new one in a later validation', async () => {
+  const policy = validating(
+    'p',
+    [
+      { expression: "object.spec.containers[0].image != 'nginx'", message: 'image' },
+      { expression: '!has(object.spec.hostPID)', message: 'host' },
+    ],
+    { matchConstraints: { resourceRules: [{ ...PODS, operations: ['CREATE', 'UPDATE'] }] } },
+  );
+  policy.metadata.annotations = { 'usher/existing-violations': 'allow' };
+  const update = (spec) => {
+    const { object, ...request } = creation();
+    return {
+      ...request,
+      operation: 'UPDATE',
+      oldObject: object,
+      object: { ...object, spec: { ...object.spec, ...spec } },
+    };
+  };
+  expect(await said([policy], update({ hostname: 'a' }))).toBe('allowed');
+  expect(await said([policy], update({ hostPID: true }))).toBe('Policy p failed: host');
+  expect(await said([policy], { ...update({ hostPID: true }), operation: 'CREATE', oldObject: null })).toBe(
+    'Policy p failed: image',
+  );
+});
+
+test("Usher's own exception excuses a Kyverno policy", async () => {
+  const spec = { policies: ['p'], match: { names: ['web'] }, expires: '2999-01-01T00:00:00Z', reason: 'a test' };
+  const own = { apiVersion: 'usher/v1', kind: 'Exception', metadata: { name: 'e' }, spec };
+  expect((await decide([validating('p', 'false'), own])).hooks).toMatchObject([
+    { evaluation: 'excepted', exception: 'e' },
+  ]);
+});

@@ -1,4 +1,5 @@
-import { printLines } from '@usher/authoring';
+import { printLines, refusedLines } from '@usher/authoring';
+import { describeHooks } from '@usher/dialects';
 import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { compareProblems, isError, type Loaded, type Problem } from '@usher/manifests';
 import { CommandError, configurationFlags, nowFlag, type ConfigurationOptions } from '@usher/service';
@@ -57,14 +58,18 @@ async function lint(paths: string[], options: LintOptions): Promise<void> {
   const unread = await findUnreadPolicies({ ...options, manifests });
   const problems = [...loaded.problems, ...unread, ...(await wasmProblems(loaded))].sort(compareProblems);
 
-  const { passedOver } = loaded;
+  const { passedOver, refused } = loaded;
+  const running = options.policies ? describeHooks(loaded.partial).length : 0;
   const report = {
     problems,
-    ...(options.policies && { passedOverCount: passedOver.length }),
+    ...(options.policies && { policies: { running, refused }, passedOverCount: passedOver.length }),
     ...(options.listPassedOver && { passedOver }),
   };
   if (options.output === 'json') process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
-  else if (!loaded.unreadable) process.stdout.write(asText(problems, loaded) + passedOverText(loaded, options));
+  else if (!loaded.unreadable)
+    process.stdout.write(
+      asText(problems, loaded) + printLines(refusedLines(running, refused)) + passedOverText(loaded, options),
+    );
   if (loaded.unreadable) throw new CommandError(renderProblems(problems.filter(isError)).trimEnd());
   if (options.strict ? problems.length > 0 : problems.some(isError)) process.exitCode = 1;
 }

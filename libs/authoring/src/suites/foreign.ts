@@ -1,6 +1,6 @@
 // Runs the test files of other tools. Each dialect says which files are its own, and what they mean.
 import { dirname, isAbsolute, join } from 'node:path';
-import type { TestBench, TestFormat, TestOutcome } from '@usher/admission';
+import type { AdmissionEngine, TestBench, TestFormat, TestOutcome } from '@usher/admission';
 import type { KubeObject } from '@usher/api';
 import { messageOf } from '@usher/basics';
 import { ENTRIES } from '@usher/dialects';
@@ -9,7 +9,8 @@ import { loadConfiguration } from '@usher/sources';
 import { knownCluster } from '../cluster.ts';
 import { problemAt } from '../entries.ts';
 import { listFiles, readWhole } from '../files.ts';
-import { startPolicies, type Policies } from '../policies.ts';
+import { locator, startPolicies, type Policies } from '../policies.ts';
+import type { Coverage } from './coverage.ts';
 
 export const TEST_FORMATS = ENTRIES.flatMap(({ tests }) => tests ?? []);
 
@@ -22,6 +23,8 @@ export interface ForeignOptions {
   /** Beneath those that a suite gives. */
   readonly clusterObjects: readonly KubeObject[];
   readonly callWebhooks?: boolean;
+  readonly now?: number;
+  readonly coverage: Coverage;
   report(problem: Problem): void;
   onPath?(path: string): void;
 }
@@ -36,11 +39,26 @@ async function documentsIn(path: string): Promise<Document[]> {
   return all;
 }
 
+function covered(policies: Policies, coverage: Coverage): AdmissionEngine {
+  const { engine } = policies;
+  coverage.add(policies);
+  return {
+    ...engine,
+    async review(request, phase, context) {
+      const decision = await engine.review(request, phase, { trace: 'steps', ...context });
+      coverage.observe(decision.trace);
+      return decision;
+    },
+  };
+}
+
 export async function runForeignSuite(
   { format, document }: ForeignSuite,
   options: ForeignOptions,
 ): Promise<TestOutcome[]> {
+  const { now, coverage } = options;
   const started: Policies[] = [];
+  let locate: Policies['locate'] = () => undefined;
   const resolved = (path: string, beside = document): string => {
     if (/^[a-z]+:\/\//.test(path)) throw new Error(`${path} is not fetched: save it beside the suite`);
     const whole = isAbsolute(path) ? path : join(dirname(beside.locate().file), path);
@@ -48,15 +66,19 @@ export async function runForeignSuite(
     return whole;
   };
   const bench: TestBench = {
-    clock: Date.now,
+    clock: () => now ?? Date.now(),
     report: options.report,
     read: async (path, beside) => documentsIn(resolved(path, beside)),
-    load: async (paths) => loadConfiguration({ policies: paths.map((path) => resolved(path)) }),
+    async load(paths) {
+      const loaded = await loadConfiguration({ policies: paths.map((path) => resolved(path)), now });
+      locate = locator(loaded);
+      return loaded;
+    },
     async start(configuration, objects, answerers) {
-      const files = { configuration, modules: new Map(), locate: () => undefined };
+      const files = { configuration, modules: new Map(), now, locate };
       const cluster = knownCluster([...options.clusterObjects, ...objects]);
       started.push(await startPolicies(files, cluster, options.callWebhooks, answerers));
-      return (started.at(-1) as Policies).engine;
+      return covered(started.at(-1) as Policies, coverage);
     },
   };
 

@@ -2,7 +2,8 @@ import { describePosition } from '../check/result.ts';
 import { junitXml, type JunitCase } from '../report/junit.ts';
 import { describeProblem } from '../report/text.ts';
 import { counted, indent, oneLine, printLines } from '../text.ts';
-import type { CaseResult, TestReport, Validation } from './run.ts';
+import type { Validation } from './coverage.ts';
+import type { CaseResult, TestReport } from './run.ts';
 
 function describeValidation({ policy, index, expression, source }: Validation): string {
   return `${source ? `${describePosition(source)}: ` : ''}${policy} validations[${index}]: ${oneLine(expression)}`;

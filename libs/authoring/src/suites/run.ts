@@ -9,6 +9,7 @@ import { knownCluster, readClusterFile } from '../cluster.ts';
 import { problemAt } from '../entries.ts';
 import { localAuthorizer, readPolicies, startPolicies, type Policies, type PolicyFiles } from '../policies.ts';
 import { detailLines } from '../report/text.ts';
+import { Coverage, type Validation } from './coverage.ts';
 import { admissionFailures, authorizationFailures } from './expectations.ts';
 import { runForeignSuite } from './foreign.ts';
 import { findSuites, type Case, type Suite } from './suite.ts';
@@ -29,13 +30,6 @@ export interface CaseResult {
   details: string[];
 }
 
-export interface Validation {
-  policy: string;
-  index: number;
-  expression: string;
-  source: Position | undefined;
-}
-
 export interface TestReport {
   cases: CaseResult[];
   problems: Problem[];
@@ -43,37 +37,18 @@ export interface TestReport {
   leftOut: string[];
 }
 
-/** The suites of one set of policies share its record of what has not failed yet. */
-interface Target {
-  files: PolicyFiles;
-  neverFailed?: Map<string, Validation>;
-}
-
 type Findings = Pick<CaseResult, 'failures' | 'details'>;
-
-const validationKey = (hook: HookDescription, index: number): string => `${hook.name} ${index}`;
-
-function validationsOf({ engine, locate }: Policies): Map<string, Validation> {
-  return new Map(
-    engine.hooks.flatMap((hook) =>
-      (hook.validations ?? []).map((expression, index) => {
-        const source = locate(hook, `spec.validations[${index}].expression`);
-        return [validationKey(hook, index), { policy: hook.name, index, expression, source }] as const;
-      }),
-    ),
-  );
-}
 
 class Run {
   readonly #report: TestReport;
-  readonly #target: Target;
+  readonly #coverage: Coverage;
   readonly #policies: Policies;
 
-  constructor(report: TestReport, target: Target, policies: Policies) {
+  constructor(report: TestReport, coverage: Coverage, policies: Policies) {
     this.#report = report;
-    this.#target = target;
+    this.#coverage = coverage;
     this.#policies = policies;
-    target.neverFailed ??= validationsOf(policies);
+    coverage.add(policies);
   }
 
   async case(each: Case): Promise<void> {
@@ -123,10 +98,7 @@ class Run {
         ? [await judgeRequest(policies, input.request, 'admit', true)]
         : await judgeObject(policies, input.object, { ...input.attempt, explain: true });
     const outcomes = judgements.flatMap((judgement) => judgement?.outcome ?? []);
-    for (const step of outcomes.flatMap(({ trace }) => trace)) {
-      if (step.type === 'validation' && step.result === 'failed')
-        this.#target.neverFailed?.delete(validationKey(step.hook, step.index));
-    }
+    for (const { trace } of outcomes) this.#coverage.observe(trace);
     const leftOut = outcomes.flatMap((outcome) => outcome.leftOut);
     this.#report.leftOut = [...new Set([...this.#report.leftOut, ...leftOut.map(fullName)])];
 
@@ -156,30 +128,34 @@ export async function runSuites(
   const clusterObjects = await readClusterFile(options.clusterObjects);
 
   const report: TestReport = { cases: [], problems, neverFailed: [], leftOut: [] };
-  const targets = new Map<string, Target>();
+  const targets = new Map<string, PolicyFiles>();
+  const coverage = new Coverage();
   for (const suite of suites) {
     const key = given
       ? ''
       : Object.entries(suite.sources)
           .map(([flag, path]) => `${flag} ${resolve(path)}`)
           .join();
-    const target = targets.get(key) ?? { files: await readPolicies({ ...options, ...(!given && suite.sources) }) };
+    const target = targets.get(key) ?? (await readPolicies({ ...options, ...(!given && suite.sources) }));
     targets.set(key, target);
     const cluster = knownCluster([...clusterObjects, ...suite.clusterObjects]);
-    const policies = await startPolicies(target.files, cluster, options.callWebhooks);
+    const policies = await startPolicies(target, cluster, options.callWebhooks);
     try {
-      const run = new Run(report, target, policies);
+      const run = new Run(report, coverage, policies);
       for (const each of suite.cases) await run.case(each);
     } finally {
       await policies.close();
     }
   }
   for (const suite of foreign) {
-    const lent = { ...options, clusterObjects, onPath, report: (problem: Problem) => void problems.push(problem) };
+    const lent = {
+      ...options,
+      clusterObjects,
+      coverage,
+      onPath,
+      report: (problem: Problem) => void problems.push(problem),
+    };
     for (const outcome of await runForeignSuite(suite, lent)) report.cases.push({ ...outcome, details: [] });
   }
-  return {
-    ...report,
-    neverFailed: [...targets.values()].flatMap(({ neverFailed }) => [...(neverFailed?.values() ?? [])]),
-  };
+  return { ...report, neverFailed: coverage.neverFailed() };
 }

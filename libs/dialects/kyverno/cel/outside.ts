@@ -87,6 +87,10 @@ function stringMap(value: Value | undefined, run: Run): Record<string, string> {
   return converted as Record<string, string>;
 }
 
+/** The API server knows no cluster-wide kind under a namespace, which keeps a namespaced policy from reading one. */
+const isMisplaced = (outside: Outside, read: ClusterRead, namespace: string): boolean =>
+  namespace !== '' && outside.kind(read)?.namespaced === false;
+
 /** A namespaced policy leaves out the namespace. A kind is named by two strings, or by what `ToGVR` gave. */
 function resourceFunctions(namespaced: boolean): Overload[] {
   const place = namespaced ? [] : [string];
@@ -110,15 +114,14 @@ function resourceFunctions(namespaced: boolean): Overload[] {
       ),
     );
   const list = (outside: Outside, read: ClusterRead, namespace: string, [labels]: [Value?], run: Run): unknown => {
+    if (isMisplaced(outside, read, namespace)) throw new Error(`${read.resource} are not in a namespace`);
     const items = outside.list(read, { namespace, ...(labels && { labels: { matchLabels: stringMap(labels, run) } }) });
     run.work(items.length * ITEM_WORK);
     return { apiVersion: read.apiVersion, kind: `${outside.kind(read)?.kind}List`, metadata: {}, items };
   };
   return [
-    ...reading<[string]>(
-      'Get',
-      [string],
-      (outside, read, namespace, [name]) => outside.get(read, name, namespace) ?? null,
+    ...reading<[string]>('Get', [string], (outside, read, namespace, [name]) =>
+      isMisplaced(outside, read, namespace) ? null : (outside.get(read, name, namespace) ?? null),
     ),
     ...reading('List', [], list),
     ...reading('List', [strings], list),

@@ -1,19 +1,7 @@
 // The files of `kyverno test`, of the API group cli.kyverno.io.
-import type { KubeObject, UserInfo } from '@usher/api';
-import type { JsonObject } from '@usher/json';
-import {
-  anyMapping,
-  boolean,
-  Field,
-  list,
-  string,
-  strings,
-  struct,
-  text,
-  toProblem,
-  withDefault,
-} from '@usher/manifests';
-import type { Document, Problem } from '@usher/manifests';
+import { boolean, Field, list, string, strings, struct, text, toProblem, withDefault } from '@usher/manifests';
+import type { Decoder, Document, Path, Problem } from '@usher/manifests';
+import { HTTP_MOCKS, VALUES, type HttpMock, type Values } from './side-files.ts';
 
 export const RESULTS = ['error', 'fail', 'pass', 'skip', 'warn'] as const;
 export type Result = (typeof RESULTS)[number];
@@ -26,31 +14,6 @@ export interface Expectation {
   operation?: 'CREATE' | 'UPDATE' | 'DELETE';
   patchedResources?: string;
   failOnMissingResources?: boolean;
-}
-
-interface ApiResource {
-  name: string;
-  group?: string;
-  version: string;
-  kind: string;
-}
-
-export interface Values {
-  globalValues?: JsonObject;
-  namespaces?: KubeObject[];
-  namespaceSelector?: { name: string; labels?: Record<string, string> }[];
-  subresources?: { subresource: ApiResource; parentResource: ApiResource }[];
-}
-
-export interface ImageData extends JsonObject {
-  image: string;
-}
-
-export interface HttpMock {
-  url?: string;
-  urlPath?: string;
-  method?: string;
-  response?: { statusCode?: number; body?: JsonObject };
 }
 
 export interface Suite {
@@ -69,16 +32,14 @@ export interface Suite {
   results: Expectation[];
 }
 
-export interface WrittenUser {
-  userInfo?: UserInfo;
-}
-
 const paths = withDefault(strings, []);
+
+const inlineValues: Decoder = (value, field) => (value === null ? undefined : VALUES(value, field));
 
 const decode = struct({
   ...{ policies: paths, exceptions: paths, paramResources: paths, resources: paths, clusterResources: paths },
-  ...{ jsonPayload: text, jsonPayloads: paths, variables: text, values: anyMapping, userinfo: text, context: text },
-  apiCallResponses: withDefault(list(anyMapping), []),
+  ...{ jsonPayload: text, jsonPayloads: paths, variables: text, values: inlineValues, userinfo: text, context: text },
+  apiCallResponses: HTTP_MOCKS,
   results: withDefault(
     list(
       struct({
@@ -113,7 +74,8 @@ export function decodeSuite(document: Document): { suite?: Suite; problems: Prob
     field.at('result').requiredOneOf(result, RESULTS);
     if (operation) field.at('operation').oneOf(operation, ['CREATE', 'DELETE', 'UPDATE']);
   });
-  const errors = root.findings.filter(({ unknown, path }) => !unknown || !UNUSED.test(String(path.at(-1))));
+  const isUnused = (path: Path): boolean => path[0] === 'values' || UNUSED.test(String(path.at(-1)));
+  const errors = root.findings.filter(({ unknown, path }) => !unknown || !isUnused(path));
   const problems = errors.map((finding) => toProblem(document, finding));
   return problems.length > 0 ? { problems } : { suite, problems };
 }

@@ -42,11 +42,10 @@ export function normalized(written: KubeObject, world: World): KubeObject {
 
 export function requestOf(subject: KubeObject, operation: Operation, world: World): AdmissionRequest {
   const own = { ...groupVersion(subject.apiVersion), kind: subject.kind };
-  const sub = world.values.subresources?.find(
-    ({ subresource: { group = '', version, kind } }) =>
-      group === own.group && version === own.version && kind === own.kind,
+  const sub = world.values.subresources.find(
+    ({ subresource: { group, version, kind } }) => group === own.group && version === own.version && kind === own.kind,
   );
-  const { group = '', version, kind } = sub?.parentResource ?? own;
+  const { group, version, kind } = sub?.parentResource ?? own;
   const resource = { group, version, resource: servedAs(group, kind, world).resource };
   const object = subject as unknown as JsonObject;
   const { name, namespace } = subject.metadata;

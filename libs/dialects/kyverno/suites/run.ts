@@ -1,14 +1,14 @@
 // Runs a kyverno-test.yaml through the engine that a cluster would use.
 import { apiVersionOf, type AdmissionEngine, type Decision, type TestBench, type TestOutcome } from '@usher/admission';
 import type { KubeObject, Operation } from '@usher/api';
-import { isJsonObject, type Json } from '@usher/json';
+import type { Json } from '@usher/json';
 import type { Document } from '@usher/manifests';
 import type { PolicyException, ValidatingPolicy } from '../types.ts';
 import { decodeSuite, type Expectation, type Suite } from './format.ts';
 import { loadPolicies, type SuitePolicies } from './policies.ts';
 import { normalized, requestOf } from './requests.ts';
 import { findingOf, judgePayload, patchFailures, type Finding } from './results.ts';
-import { readWorld, type World } from './world.ts';
+import { readObjects, readWorld, type World } from './world.ts';
 
 type Outcome = Omit<TestOutcome, 'position'>;
 
@@ -125,11 +125,7 @@ class SuiteRun {
 
   #objectsIn(path: string): Promise<KubeObject[]> {
     return remembered(this.#files, path, async () =>
-      (await this.bench.read(path)).map(({ value, locate }) => {
-        const isObject = isJsonObject(value) && typeof value.apiVersion === 'string' && typeof value.kind === 'string';
-        if (!isObject) throw new Error(`${locate().file}:${locate().line}: an object needs apiVersion and kind`);
-        return normalized({ ...value, metadata: value.metadata ?? {} } as unknown as KubeObject, this.world);
-      }),
+      (await readObjects(this.bench, [path])).map((object) => normalized(object, this.world)),
     );
   }
 }

@@ -1,8 +1,20 @@
 // What a suite says of the cluster and of the world beyond it.
 import { answeringOutside, type Answerer, type TestBench } from '@usher/admission';
 import type { KubeObject, OutsideQuestion, OutsideReply, UserInfo } from '@usher/api';
-import type { JsonObject } from '@usher/json';
-import type { HttpMock, ImageData, Suite, Values, WrittenUser } from './format.ts';
+import type { Document } from '@usher/manifests';
+import type { Suite } from './format.ts';
+import {
+  CLUSTER_RESOURCES,
+  CONTEXT,
+  decodeAs,
+  OBJECT,
+  USER,
+  VALUES,
+  type HttpMock,
+  type ImageData,
+  type Shape,
+  type Values,
+} from './side-files.ts';
 
 export interface World {
   readonly values: Values;
@@ -13,31 +25,30 @@ export interface World {
   readonly unanswered: string[];
 }
 
-async function readOne<T>(bench: TestBench, path: string | undefined): Promise<Partial<T>> {
-  return ((path ? await bench.read(path) : [])[0]?.value ?? {}) as Partial<T>;
+async function readOne<T>(bench: TestBench, path: string | undefined, shape: Shape<T>): Promise<T> {
+  return decodeAs(shape, path ? (await bench.read(path))[0] : undefined);
 }
 
-export async function readObjects(bench: TestBench, paths: readonly string[]): Promise<KubeObject[]> {
-  const documents = await Promise.all(paths.map((path) => bench.read(path)));
-  return documents.flat().map(({ value }) => value as unknown as KubeObject);
+export async function readObjects(
+  bench: TestBench,
+  paths: readonly string[],
+  beside?: Document,
+): Promise<KubeObject[]> {
+  const documents = await Promise.all(paths.map((path) => bench.read(path, beside)));
+  return documents.flat().map((document) => decodeAs(OBJECT, document));
 }
 
 async function readClusterResources(bench: TestBench, path: string): Promise<KubeObject[]> {
-  const objects: KubeObject[] = [];
+  const objects: KubeObject[][] = [];
   for (const document of await bench.read(path)) {
-    const { crds = [], resources = [] } = ((document.value as JsonObject).spec ?? {}) as {
-      crds?: string[];
-      resources?: KubeObject[];
-    };
-    for (const crd of crds)
-      objects.push(...(await bench.read(crd, document)).map(({ value }) => value as unknown as KubeObject));
-    objects.push(...resources);
+    const { crds, resources } = decodeAs(CLUSTER_RESOURCES, document).spec;
+    objects.push(await readObjects(bench, crds, document), resources);
   }
-  return objects;
+  return objects.flat();
 }
 
 /** Of two with one name, the later counts. */
-function namespacesOf({ namespaces = [], namespaceSelector = [] }: Values): KubeObject[] {
+function namespacesOf({ namespaces, namespaceSelector }: Values): KubeObject[] {
   const labelled = namespaceSelector.map(({ name, labels = {} }) => ({ metadata: { name, labels } }));
   return [...labelled, ...namespaces].map((each) => ({ ...each, apiVersion: 'v1', kind: 'Namespace' }) as KubeObject);
 }
@@ -52,36 +63,28 @@ function mocked(
     const mock =
       ofUrl.find(({ method }) => method?.toUpperCase() === question.method) ?? ofUrl.find(({ method }) => !method);
     // Kyverno's CLI puts even an object under `body`, where a server's would be the answer itself.
-    return (
-      mock && { answer: { status: mock.response?.statusCode || 200, body: { body: mock.response?.body ?? null } } }
-    );
+    return mock && { answer: { status: mock.response.statusCode || 200, body: { body: mock.response.body ?? null } } };
   }
   const data = question.topic === 'image' && images.find(({ image }) => image === question.image);
   if (!data) return undefined;
-  const digest = String(data.digest ?? String(data.resolvedImage ?? '').split('@')[1] ?? '');
-  const [index, manifest = {}, config = {}] = [data.imageIndex, data.manifest, data.config] as (
-    JsonObject | undefined
-  )[];
+  const { digest = data.resolvedImage.split('@')[1] ?? '', imageIndex: index, manifest = {}, config = {} } = data;
   return { answer: { digest, manifestDigest: digest, index, manifest, config } };
 }
 
 export async function readWorld(suite: Suite, bench: TestBench): Promise<World> {
-  const values = suite.values ?? (await readOne<Values>(bench, suite.variables));
-  const { userInfo = {} } = await readOne<WrittenUser>(bench, suite.userinfo);
-  const { spec: context } = await readOne<{ spec: { resources?: KubeObject[]; images?: ImageData[] } }>(
-    bench,
-    suite.context,
-  );
+  const values = suite.values ?? (await readOne(bench, suite.variables, VALUES));
+  const { userInfo } = await readOne(bench, suite.userinfo, USER);
+  const { spec: context } = await readOne(bench, suite.context, CONTEXT);
   const stored = await Promise.all(suite.clusterResources.map((path) => readClusterResources(bench, path)));
   const parameters = await readObjects(bench, suite.paramResources);
 
   const unanswered: string[] = [];
   const answer = answeringOutside((question) => {
-    const reply = mocked(question, suite.apiCallResponses, context?.images ?? []);
+    const reply = mocked(question, suite.apiCallResponses, context.images);
     if (!reply)
       unanswered.push('url' in question ? question.url : `the registry of ${(question as { image?: string }).image}`);
     return reply;
   });
-  const objects = [...stored.flat(), ...(context?.resources ?? []), ...parameters, ...namespacesOf(values)];
+  const objects = [...stored.flat(), ...context.resources, ...parameters, ...namespacesOf(values)];
   return { values, userInfo, objects, answerers: [answer], unanswered };
 }

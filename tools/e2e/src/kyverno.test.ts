@@ -1,0 +1,143 @@
+import { join } from 'node:path';
+import { documents, ROOT, runUsher, scratch } from '@usher/testing';
+import { expect, test } from 'vitest';
+
+const EXAMPLE = join(ROOT, 'examples/kyverno');
+const resourceRules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['*'], resources: ['pods'] }];
+
+const kyverno = (kind, name, spec, apiVersion = 'policies.kyverno.io/v1') => ({
+  apiVersion,
+  kind,
+  metadata: { name },
+  spec,
+});
+const requiring = (name, expression, spec) =>
+  kyverno('ValidatingPolicy', name, { matchConstraints: { resourceRules }, validations: [{ expression }], ...spec });
+const pod = (name, labels) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name, labels }, spec: { containers: [] } });
+
+/** Runs a suite whose policies and resources are beside it, in a folder that also holds a file that is no YAML. */
+function run(policies, suite, files = {}, ...flags) {
+  const head = {
+    apiVersion: 'cli.kyverno.io/v1alpha1',
+    kind: 'Test',
+    policies: ['../policies.yaml'],
+    resources: ['pods.yaml'],
+  };
+  const root = scratch({
+    'policies.yaml': documents(...policies),
+    'template.yaml': '{{ if }}: [',
+    '.kyverno-test/kyverno-test.yaml': documents({ ...head, ...suite }),
+    '.kyverno-test/pods.yaml': documents(pod('a'), pod('b')),
+    ...Object.fromEntries(Object.entries(files).map(([name, value]) => [`.kyverno-test/${name}`, documents(value)])),
+  });
+  return runUsher(['test', root, ...flags]);
+}
+
+test("the example's suite passes, and covers its validations", async () => {
+  const { code, stdout } = await runUsher(['test', EXAMPLE, '--require-coverage']);
+  expect([code, stdout.split('\n').at(-2)]).toEqual([0, '5 passed, 0 failed']);
+});
+
+test('a suite gives values, user info, exceptions, mocks and payloads', async () => {
+  const policies = [
+    requiring('values', "request.operation == 'UPDATE' && namespaceObject.metadata.labels.team == 'x'"),
+    requiring('user', "request.userInfo.username == 'jane'"),
+    requiring('server', "http.Get('http://localhost/a').body.ok == true"),
+    requiring('never', 'false'),
+    requiring('json', 'object.n == 1', { matchConstraints: undefined, evaluation: { mode: 'JSON' } }),
+  ];
+  const suite = {
+    values: {
+      globalValues: { 'request.operation': 'UPDATE' },
+      namespaceSelector: [{ name: 'default', labels: { team: 'x' } }],
+    },
+    ...{ userinfo: 'user.yaml', exceptions: ['exception.yaml'], jsonPayloads: ['payload.json'] },
+    apiCallResponses: [{ url: 'http://localhost/a', response: { body: { ok: true } } }],
+    results: [
+      ...['values', 'user', 'server'].map((policy) => ({ policy, resources: ['a'], result: 'pass' })),
+      { policy: 'never', resources: ['default/a'], result: 'skip' },
+      {
+        policy: 'never',
+        resourceSpecs: [{ version: 'v1', kind: 'Pod', namespace: 'default', name: 'b' }],
+        result: 'fail',
+      },
+      { policy: 'json', resources: ['payload.json'], result: 'fail' },
+    ],
+  };
+  const { code, stdout } = await run(
+    policies,
+    suite,
+    {
+      'user.yaml': { userInfo: { username: 'jane' } },
+      'payload.json': { n: 2 },
+      'exception.yaml': kyverno('PolicyException', 'e', {
+        policyRefs: [{ kind: 'ValidatingPolicy', name: 'never' }],
+        matchConditions: [{ name: 'a', expression: "object.metadata.name == 'a'" }],
+        expiresAt: '2001-01-01T00:00:00Z',
+      }),
+    },
+    '--now',
+    '2000-01-01T00:00:00Z',
+  );
+  expect([code, stdout.split('\n').at(-2)]).toEqual([0, '6 passed, 0 failed']);
+  expect(stdout.match(/\w+(?= validations\[0\])/g)).toEqual(['server', 'user', 'values']);
+});
+
+test('a wrong result or patch fails, and what cannot run is named', async () => {
+  const expression = "[JSONPatch{op: 'add', path: '/metadata/labels', value: {'x': 'made'}}]";
+  const policies = [
+    requiring('never', 'false'),
+    requiring('registry', "image.GetMetadata('localhost/app').tag == 'latest'"),
+    kyverno('MutatingPolicy', 'label', {
+      matchConstraints: { resourceRules },
+      mutations: [{ patchType: 'JSONPatch', jsonPatch: { expression } }],
+    }),
+    kyverno('ClusterPolicy', 'old', {}, 'kyverno.io/v1'),
+  ];
+  const results = ['never', 'registry', 'old', 'absent', 'label'].map((policy) => ({
+    ...{ policy, resources: ['a'], result: 'pass' },
+    ...(policy === 'label' && { patchedResources: 'patched.yaml' }),
+  }));
+  const { code, stdout } = await run(policies, { results }, { 'patched.yaml': pod('a', { x: 'wanted' }) });
+  expect(code).toBe(1);
+  for (const line of [
+    'expected pass, got fail: CEL expression validation failed at index 0',
+    'skip  registry: Pod default/a: it needs the registry of localhost/app',
+    'skip  old: Usher does not run a ClusterPolicy',
+    'the suite has no policy of this name',
+    'the patched object has "made" at /metadata/labels/x, which is not expected',
+    '0 passed, 3 failed, 2 skipped',
+  ])
+    expect(stdout).toContain(line);
+});
+
+test.each([
+  [
+    'true',
+    { results: [{ policy: 'p', result: 'pass', patched: 'a.yaml' }] },
+    /kyverno-test\.yaml:\d+:\d+: .*unknown field "patched"/,
+  ],
+  ['true', { resources: ['absent.yaml'] }, /cannot read .*absent\.yaml/],
+  ['true', { values: { namespaces: 'shop' } }, /kyverno-test\.yaml:\d+:\d+: values\.namespaces/],
+  ['1 +', {}, /policies\.yaml:\d+:\d+: spec\.validations\[0\]\.expression: compilation failed/],
+])('a broken suite or policy is an error: %#', async (expression, suite, expected) => {
+  const { code, stderr } = await run([requiring('p', expression)], {
+    results: [{ policy: 'p', result: 'pass' }],
+    ...suite,
+  });
+  expect(stderr).toMatch(expected);
+  expect(code).toBe(2);
+});
+
+test('lint says how many policies of a mixed repository run, and why the others do not', async () => {
+  const old = ['a', 'b'].map((name) => kyverno('ClusterPolicy', name, {}, 'kyverno.io/v1'));
+  const root = scratch({ 'all.yaml': documents(requiring('p', 'true'), kyverno('DeletingPolicy', 'd', {}), ...old) });
+  const text = await runUsher(['lint', '--policies', root]);
+  expect(text.code).toBe(1);
+  expect(text.stdout).toMatch(/1 policy can run\. 3 cannot:\n +2 .*ClusterPolicy\n +a, b\n +1 .*DeletingPolicy\n +d\n/);
+  const { policies } = JSON.parse((await runUsher(['lint', '--policies', root, '-o', 'json'])).stdout);
+  expect(policies).toMatchObject({
+    running: 1,
+    refused: [{ kind: 'DeletingPolicy', name: 'd' }, { name: 'a' }, { name: 'b' }],
+  });
+});
