@@ -10,6 +10,7 @@ import { Option, type Command } from 'commander';
 import { addFleetMetrics } from './fleet-metrics.ts';
 import { createFleetView, type AggregatorOptions } from './fleet-view.ts';
 import { renderStatusPage, statusPageHeaders } from './status-page/page.ts';
+import { addVersionRoutes } from './version-routes.ts';
 
 function aggregatorFlags(command: Command): void {
   command.addOption(
@@ -27,6 +28,7 @@ export const aggregator: ServiceDefinition<AggregatorOptions & GuardOptions> = {
     addFleetMetrics(context.registry, view.status);
     const operator = createOperatorRoutes(context, options);
     operator.status('/fleet', view.status);
+    addVersionRoutes(operator, context, view);
     return {
       routes(server) {
         operator.mount(server);

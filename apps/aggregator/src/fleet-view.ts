@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { keyOf, observeFleet, type FleetStatus, type Report } from '@usher/fleet';
+import { keyOf, observeFleet, type Observer, type Report } from '@usher/fleet';
 import type { MetricFamilies, ServiceContext } from '@usher/service';
 import { createTotals } from './totals.ts';
 
@@ -14,8 +14,7 @@ export interface AggregatorOptions {
 }
 
 /** All that the aggregator knows. */
-export interface FleetView {
-  status(): FleetStatus;
+export interface FleetView extends Pick<Observer, 'status' | 'candidate' | 'version'> {
   /** The last report of each present member, with its metrics and details. */
   reports(): Promise<Report[]>;
   /** What `/metrics` adds to those of this process. */
@@ -50,6 +49,8 @@ export function createFleetView(
 
   return {
     status: observer.status,
+    candidate: observer.candidate,
+    version: observer.version,
     foreignMetrics: totals.parts,
     async reports() {
       // In one process, reports cost nothing until somebody looks. Only those of workers take a moment.

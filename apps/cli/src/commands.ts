@@ -33,6 +33,8 @@ export const COMMANDS: readonly CommandEntry[] = [
   ]),
   ...group("Operators' tools:", [
     ['status', 'Show the live version, the members and drift', () => import('./commands/status.ts')],
+    ['show', "List a version's policies, and what it changed", () => import('./commands/show.ts')],
+    ['promote', 'Make the candidate of a shadow rollout live', () => import('./commands/promote.ts')],
     ['activate', 'Roll the fleet back or forward to a version', () => import('./commands/activate.ts')],
     ['registration', 'Print what connects a cluster to Usher', () => import('./commands/registration.ts')],
     ['certs', 'Make and rotate a CA and a serving certificate', () => import('./commands/certs.ts')],

@@ -3,6 +3,7 @@ import { compileAdmission, describeExceptions, readsOf } from '@usher/dialects';
 import { authorizationOf } from '@usher/dialects/usher';
 import { outsidePort, type Compiler } from '@usher/fleet';
 import { isNamespace } from '@usher/manifests';
+import { stringifyJson } from '@usher/json';
 import type { ClusterAccess, ServiceContext } from '@usher/service';
 import { Option, type Command } from 'commander';
 import { authorizationCompiler, type Authorization } from './authorization/index.ts';
@@ -14,11 +15,15 @@ import { seriesPruner } from './metrics/retired.ts';
 import { webhookObserver } from './metrics/webhooks.ts';
 import { wasmObserver, wasmPort } from './ports/wasm.ts';
 import { webhookPort } from './ports/webhook.ts';
+import { compileQuietly, type QuietEngines } from './shadow/quiet.ts';
 
 /** What an evaluator makes of one snapshot. */
 export interface Engines {
   readonly admission: AdmissionEngine;
   readonly authorization: Authorization;
+  /** Equal for two versions with the same AuthorizationPolicies. */
+  readonly accessRules: string;
+  compileQuietly(role: 'live' | 'candidate'): Promise<QuietEngines>;
   /** Lets go of the kinds that its hooks look up. */
   release(): void;
 }
@@ -48,24 +53,29 @@ export async function createCompiler(
   const pruneSeries = seriesPruner(registry);
   const compileAuthorization = await authorizationCompiler(context, cluster.client);
 
+  const reading = {
+    cluster: view,
+    inventory: cluster.inventory,
+    clock: Date.now,
+    eager: true,
+    unloadedApiTier: options.unloadedApiPolicies,
+  };
+
   return {
-    async compile({ configuration, version }) {
+    async compile(snapshot) {
+      const { configuration, version } = snapshot;
       const authorization = await compileAuthorization(authorizationOf(configuration), version);
       const admission = await compileAdmission(configuration, {
-        cluster: view,
-        inventory: cluster.inventory,
+        ...reading,
         authorize: authorization.authorize,
         answerers: [answeringOutside(outsidePort(bus, version))],
         callWebhook: webhookPort(bus, version),
         callWasm: wasmPort(bus, version),
-        clock: Date.now,
-        eager: true,
         observer,
         observeWebhook,
         observeWasm,
-        unloadedApiTier: options.unloadedApiPolicies,
       });
-      return { admission, authorization, release: await cluster.hold(readsOf(configuration, 'evaluator')) };
+      return { admission, authorization, accessRules: stringifyJson(authorizationOf(configuration).authorizationPolicies), compileQuietly: (role) => compileQuietly(bus, cluster.client, snapshot, reading, role), release: await cluster.hold(readsOf(configuration, 'evaluator')) };
     },
     dispose: ({ release }) => release(),
     activated({ admission: { hooks } }, { configuration }) {

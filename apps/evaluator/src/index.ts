@@ -13,22 +13,26 @@ import {
 import { compilerFlags, createCompiler, type CompilerOptions } from './compiler.ts';
 import { openRecorder, recordingFlags, type RecordingOptions } from './recording.ts';
 import { reviewHandlers } from './routes.ts';
+import { createShadow, shadowFlags, type ShadowOptions } from './shadow/index.ts';
 
-type EvaluatorOptions = FleetOptions & CompilerOptions & ClusterAccessOptions & ReviewOptions & RecordingOptions;
+type EvaluatorOptions = FleetOptions & CompilerOptions & ClusterAccessOptions & ReviewOptions & RecordingOptions & ShadowOptions;
 
 export const evaluator: ServiceDefinition<EvaluatorOptions> = {
   role: 'evaluator',
-  flags: [clusterFlags, clusterObjectsFlag, inventoryFlags, compilerFlags, fleetFlags, reviewFlags, recordingFlags],
+  flags: [clusterFlags, clusterObjectsFlag, inventoryFlags, compilerFlags, fleetFlags, reviewFlags, recordingFlags, shadowFlags],
 
   async create(context, options) {
     const cluster = await accessCluster(context, options);
     const recorder = await openRecorder(context, options);
-    const member = joinFleet(context, options, ['holds-requests'], await createCompiler(context, cluster, options));
+    const shadow = createShadow(context, options);
+    const compiler = { ...(await createCompiler(context, cluster, options)), candidateChanged: shadow.follow };
+    const member = joinFleet(context, options, ['holds-requests', 'tries-candidates'], compiler);
     return {
-      routes: (server) => addReviewRoutes(server, context, options, reviewHandlers(member, context.log, recorder)),
+      routes: (server) => addReviewRoutes(server, context, options, reviewHandlers(member, shadow, context.log, recorder)),
       start: () => member.start(),
       unready: () => member.unready(),
       async stop() {
+        shadow.follow(undefined);
         await member.stop();
         await Promise.all([recorder?.stop(), cluster.close()]);
       },

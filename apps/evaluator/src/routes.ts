@@ -6,17 +6,24 @@ import { admissionRoute } from './admission.ts';
 import type { Engines } from './compiler.ts';
 import { Patience } from './deadline.ts';
 import type { Recorder } from './recording.ts';
+import type { Shadow } from './shadow/index.ts';
 
 type Answer = (exchange: Exchange, live: Version<Engines>) => Reply | Promise<Reply>;
 
 /** Gives each request one version, from its first step to its last, or a 503 when there is none. */
-function onLiveVersion(member: Member<Engines>, route: string, answer: Answer): ReviewHandler {
-  const name = `POST ${route}`;
+function onLiveVersion(member: Member<Engines>, shadow: Shadow, route: string, answer: Answer): ReviewHandler {
+  const [name, phase] = [`POST ${route}`, route.slice(1) as Phase | 'authorize'];
+
+  function offered(reply: Reply, { body }: Exchange, live: Version<Engines>): Reply {
+    if (reply.result) shadow.offer(phase, body, live);
+    return reply;
+  }
 
   function answerBy(exchange: Exchange, live: Version<Engines> | undefined): Reply | Promise<Reply> {
     if (!live) return refusal(503, `Usher is not ready: ${member.unready() ?? 'it is changing its configuration'}`);
     const reply = answer(exchange, live);
-    return reply instanceof Promise ? reply.finally(live.pin()) : reply;
+    if (!(reply instanceof Promise)) return offered(reply, exchange, live);
+    return reply.then((late) => offered(late, exchange, live)).finally(live.pin());
   }
 
   return (exchange) =>
@@ -28,6 +35,7 @@ function onLiveVersion(member: Member<Engines>, route: string, answer: Answer): 
 
 export function reviewHandlers(
   member: Member<Engines>,
+  shadow: Shadow,
   log: Logger,
   recorder: Recorder | undefined,
 ): Record<string, ReviewHandler> {
@@ -42,6 +50,6 @@ export function reviewHandlers(
     '/authorize': (exchange, { compiled }) => compiled.authorization.answer(exchange.body, new Patience(exchange)),
   };
   return Object.fromEntries(
-    Object.entries(answers).map(([route, answer]) => [route, onLiveVersion(member, route, answer)]),
+    Object.entries(answers).map(([route, answer]) => [route, onLiveVersion(member, shadow, route, answer)]),
   );
 }

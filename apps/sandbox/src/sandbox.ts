@@ -56,7 +56,7 @@ async function create(context: ServiceContext, options: SandboxOptions): Promise
   });
   const count = sandboxMetrics(registry, runner);
 
-  const member = joinFleet<Loaded>(context, options, ['serves-calls', 'needs-modules'], {
+  const member = joinFleet<Loaded>(context, options, ['serves-calls', 'needs-modules', 'tries-candidates'], {
     compile: async ({ configuration, modules }) => ({
       policies: await runner.load(wasmPoliciesOf(configuration), modules),
       release: await cluster.hold(readsOf(configuration, 'sandbox')),

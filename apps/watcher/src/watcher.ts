@@ -4,6 +4,7 @@ import {
   createReloadMetrics,
   packSnapshot,
   Publisher,
+  rolloutFlags,
   signingKeyFlag,
   stateDirFlag,
   verifyKeyFlag,
@@ -51,6 +52,12 @@ function checkOptions(options: WatcherOptions): void {
       'nothing to load: give --policies, --manifests, --admission-control-config-file, --authorization-config or --api-policies',
     );
   }
+  if (options.promoteAfter !== undefined && options.rollout !== 'shadow') {
+    throw new CommandError('--promote-after needs --rollout shadow');
+  }
+  if (options.promoteMinReviews !== undefined && options.promoteAfter === undefined) {
+    throw new CommandError('--promote-min-reviews needs --promote-after');
+  }
   if (options.verifyKeyFile && !options.signingKeyFile) {
     throw new CommandError('a watcher with --verify-key-file needs --signing-key-file too');
   }
@@ -60,6 +67,9 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
   checkOptions(options);
   await refusePipes(options).catch((error: Error) => Promise.reject(new CommandError(error.message)));
   const { id, log, embedded, registry, health } = context;
+  if (embedded && options.rollout === 'shadow' && !options.stateDir) {
+    log.warn('without --state-dir, a restart puts the files in force, even if they are only the candidate');
+  }
   const reloads = createReloadMetrics(context);
   const failures = new Counter({
     name: 'usher_config_reload_failures_total',
@@ -139,6 +149,7 @@ export const watcher: ServiceDefinition<WatcherOptions> = {
     clusterFlags,
     clusterObjectsFlag,
     clusterWatchFlags,
+    rolloutFlags,
     stateDirFlag,
     signingKeyFlag,
     verifyKeyFlag,

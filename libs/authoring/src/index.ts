@@ -3,6 +3,7 @@ export { check, type CheckOptions } from './check/check.ts';
 export { OPERATIONS } from './check/judge.ts';
 export type { Report, Result } from './check/result.ts';
 export { diffTraffic, type DiffOptions, type DiffReport } from './diff/diff.ts';
+export { CHANGES, compareOutcomes, sameOutcome } from './diff/compare.ts';
 export { diffText } from './diff/report.ts';
 export { REPORT_FORMATS, type ReportFormat } from './report/formats.ts';
 export { refusedLines } from './report/refused.ts';

@@ -13,11 +13,22 @@ export interface Activation {
   readonly time: string;
   /** The version of its files alone, when it also holds a cluster's policies. */
   readonly base?: string | undefined;
-  /** A change of the watcher's files or of the cluster's policies, or `usher activate`. */
-  readonly cause: 'files' | 'cluster' | 'activate';
+  /** A change of the watcher's files or of the cluster's policies, `usher activate`, or a candidate's promotion. */
+  readonly cause: 'files' | 'cluster' | 'activate' | 'promote';
   readonly watcher: string;
+  /** The Git commit of its files, or `--revision`. It is no part of the version's hash. */
+  readonly revision?: string | undefined;
   /** On the live one: the files that `usher activate` has put out of force. Here, the first release passes it on. */
   readonly setAside?: readonly string[] | undefined;
+}
+
+/** A version that is judged beside the live one. The first release reads past it, and so never loads it. */
+export interface Candidate extends Pick<Activation, 'version' | 'base' | 'watcher' | 'revision'> {
+  /** When these files became the candidate. It also names the trial, which outlasts a change in the cluster. */
+  readonly time: string;
+  readonly promotion?: { readonly afterMs: number; readonly minReviews: number } | undefined;
+  /** Whether it would have denied a review. Kept here, since the evaluator that saw it and the watcher may both go. */
+  readonly hasDenied?: true | undefined;
 }
 
 export interface Refusal {
@@ -37,11 +48,12 @@ export interface Entry {
   readonly serial: number;
   /** Set from just before a hold until its commit. While it is, a read gives no lease. */
   readonly committing?: string | undefined;
-  /** The versions whose snapshots are stored, the live one first. */
+  /** Each time that a stored version went live, the latest first. */
   readonly history: readonly Activation[];
   /** Short forms of earlier versions of the files, reaching further back. */
   readonly superseded: readonly string[];
   readonly refusal?: Refusal | undefined;
+  readonly candidate?: Candidate | undefined;
   /** The writer, and the version of its files once it had nothing more to do about them. */
   readonly watcher: { readonly id: string; readonly instance: string; readonly files?: string | undefined };
 }
@@ -61,6 +73,8 @@ export interface StoredEntry {
   readonly unverified?: Entry | undefined;
 }
 
+export const filesOf = ({ version, base }: Pick<Activation, 'version' | 'base'>): string => base ?? version;
+
 /** What to compare with a watcher's files. */
 export function liveFiles({ version, history }: Entry): string {
   return history[0]?.base ?? version;
@@ -72,7 +86,8 @@ export function openEntry(keys: Keys, sealed: Sealed<Entry>): KnownEntry {
     isDigest(entry?.version) &&
     [entry.sequence, entry.serial].every(Number.isSafeInteger) &&
     [entry.history, entry.superseded].every(Array.isArray) &&
-    typeof entry.watcher?.id === 'string';
+    typeof entry.watcher?.id === 'string' &&
+    (entry.candidate === undefined || isDigest(entry.candidate?.version));
   if (!wellFormed) throw new Error('the entry is malformed');
   return { ...entry, sealed };
 }
@@ -99,11 +114,10 @@ function peek(value: string): Entry | undefined {
   }
 }
 
-/** Whether the entry names a version as live, lately live or about to be. */
+/** Whether the entry names a version as live, lately live, about to be, or the candidate. */
 export function vouchesFor(entry: Entry | undefined, version: string): boolean {
-  return (
-    entry !== undefined && (entry.committing === version || entry.history.some((each) => each.version === version))
-  );
+  if (!entry) return false;
+  return [entry.committing, entry.candidate?.version, ...entry.history.map((each) => each.version)].includes(version);
 }
 
 /** The sequence comes first, so that rewriting a replayed entry cannot make an old activation new. */

@@ -1,5 +1,5 @@
-import { parseDuration } from '@usher/service';
-import type { Command } from 'commander';
+import { parseCount, parseDuration } from '@usher/service';
+import { Option, type Command } from 'commander';
 
 export interface FleetOptions {
   stateDir?: string | undefined;
@@ -27,6 +27,14 @@ export function stateDirFlag(command: Command): void {
     '--state-dir <dir>',
     'keep the last good snapshot here, to start from if the files are bad or NATS is down',
   );
+}
+
+export function rolloutFlags(command: Command): void {
+  const rollout = new Option('--rollout <mode>', 'whether an edit goes live, or is first judged beside the live version');
+  command
+    .addOption(rollout.choices(['immediate', 'shadow']).default('immediate'))
+    .option('--promote-after <duration>', 'promote a candidate that has denied nothing new for this long', parseDuration)
+    .option('--promote-min-reviews <count>', 'the reviews that it must have judged by then (default: 100)', parseCount);
 }
 
 export function fleetFlags(command: Command): void {

@@ -5,7 +5,7 @@ import { scratch } from '@usher/testing';
 import { expect, test } from 'vitest';
 import { openEntry } from './entry.ts';
 import { activate } from './publisher/ledger.ts';
-import { resolveVersion } from './publisher/activator.ts';
+import { resolveVersion } from './reports/naming.ts';
 import { loadKeys, NO_KEYS, seal, unseal } from './signing.ts';
 import { digestOf, unpackSnapshot, type PackedSnapshot } from './snapshot.ts';
 import { loadState, saveState } from './state-files.ts';

@@ -75,6 +75,8 @@ export type ActivationReply = { readonly version: string } | { readonly refusal:
 export const ANNOUNCEMENTS = defineTopic<Sealed<Announcement>>('usher.config.version');
 export const VOTES = defineTopic<Vote>('usher.config.vote');
 export const ACTIVATE = defineCall<Sealed<ActivationRequest>, ActivationReply>('usher.config.activate');
+/** Its `version` must be the candidate. */
+export const PROMOTE = defineCall<Sealed<ActivationRequest>, ActivationReply>('usher.config.promote');
 export const HEARTBEATS = defineTopic<Heartbeat>('usher.fleet.heartbeat');
 export const REPORTS = defineTopic<Report>('usher.fleet.report');
 /** Asks every service for a heartbeat now, and maybe for a report. */

@@ -2,15 +2,21 @@ import type { ServiceContext } from '@usher/service';
 import { Follower } from './member/follower.ts';
 import { ANNOUNCEMENTS, REPORTS, ROLL_CALLS, type Report } from './messages.ts';
 import { joinRollCalls, keysOf } from './presence.ts';
+import { describeVersion, type VersionReport } from './reports/version.ts';
 import { keepRoster, type Heard } from './roster.ts';
 import { unseal } from './signing.ts';
 import { STATUS_FROM_AGGREGATOR } from './status-calls.ts';
 import { describeFleet, type FleetStatus } from './status.ts';
 import { TICK_MS } from './timing.ts';
+import { keepTallies } from './trials/book.ts';
+import type { CandidateReport } from './trials/status.ts';
 
 /** An aggregator's side of the fleet: it listens, and has no vote. */
 export interface Observer {
   status(): FleetStatus;
+  candidate(): CandidateReport | undefined;
+  /** Both name versions as an operator does. */
+  version(text: string, against?: string): Promise<VersionReport>;
   /** Everyone who has neither left nor expired. */
   members(): Heard[];
   /** Asks every member for its metrics and details, which then arrive at `onReport`. */
@@ -45,15 +51,18 @@ export function observeFleet(
   let timer: NodeJS.Timeout | undefined;
 
   function follow(): void {
+    tallies.follow();
     if (announced !== follower.entry?.version) presence.beat();
   }
   const follower = new Follower(context, keys, follow);
+  const tallies = keepTallies(bus, () => follower.entry?.candidate);
   const presence = joinRollCalls(context, () => ({
     ...follower.condition,
     traits: ['observes'],
     version: (announced = follower.entry?.version),
   }));
-  const status = (): FleetStatus => describeFleet(follower.entry, roster.all(), outage());
+  const status = (withChanges = false): FleetStatus =>
+    describeFleet(follower.entry, roster.all(), { tallies, withChanges, outage: outage() });
 
   function outage(): string | undefined {
     if (!bus.connected) return `NATS is unreachable from ${context.id}`;
@@ -65,9 +74,10 @@ export function observeFleet(
     void follower.renew(presence.beat);
   }
 
-  const stopServing = bus.serve(STATUS_FROM_AGGREGATOR, status);
+  const stopServing = bus.serve(STATUS_FROM_AGGREGATOR, (asked) => status(asked?.withChanges));
   const subscriptions = [
     roster.stop,
+    tallies.stop,
     bus.subscribe(REPORTS, onReport),
     bus.subscribe(ANNOUNCEMENTS, (sealed) => {
       follower.hear(unseal(keys, 'announcement', sealed));
@@ -81,7 +91,9 @@ export function observeFleet(
   ];
 
   return {
-    status,
+    status: () => status(),
+    candidate: () => status(true).candidate as CandidateReport | undefined,
+    version: (text, against) => describeVersion(bus, follower.entry, text, against),
     members: roster.all,
     askForReports: () => bus.publish(ROLL_CALLS, { reports: true }),
     start() {

@@ -12,7 +12,7 @@ export interface Sealed<Content> {
 }
 
 /** Signed along with the payload, so that no message can pass as one of another kind. */
-export type Purpose = 'entry' | 'announcement' | 'activation';
+export type Purpose = 'entry' | 'announcement' | 'activation' | 'promotion';
 
 export interface Keys {
   readonly signing?: KeyObject | undefined;

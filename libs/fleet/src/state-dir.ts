@@ -22,7 +22,7 @@ export function openStateDir(
 ): StateDir | undefined {
   if (!folder) return undefined;
   let wanted: [KnownEntry, PackedSnapshot] | undefined;
-  let savedSequence: number | undefined;
+  let savedAs: string | undefined;
   let lastError: string | undefined;
   let queue = Promise.resolve();
 
@@ -32,14 +32,16 @@ export function openStateDir(
     const [entry, snapshot] = wanted;
     wanted = undefined;
     try {
-      await (entry.sequence === savedSequence ? touchState(folder) : saveState(folder, entry, snapshot));
-      savedSequence = entry.sequence;
+      // Other writes of the entry, such as a hold, change nothing that a restart needs.
+      const state = JSON.stringify([entry.sequence, entry.candidate]);
+      await (state === savedAs ? touchState(folder) : saveState(folder, entry, snapshot));
+      savedAs = state;
       lastError = undefined;
       health.set('state-dir', undefined);
     } catch (error) {
       const code = (error as NodeJS.ErrnoException).code ?? messageOf(error);
       if (code !== lastError) log.error({ folder, error: messageOf(error) }, 'could not save the snapshot');
-      savedSequence = undefined;
+      savedAs = undefined;
       lastError = code;
       health.set('state-dir', `cannot write to --state-dir ${folder} (${code}), so a restart has nothing to go by`);
     }

@@ -4,6 +4,7 @@ import type { Entry } from './entry.ts';
 import { HEARTBEATS, type Heartbeat } from './messages.ts';
 import { keepRoster } from './roster.ts';
 import { describeFleet } from './status.ts';
+import { keepTallies } from './trials/book.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -22,7 +23,7 @@ function fleet(...ids: string[]) {
       running.forEach((heartbeat) => bus.publish(HEARTBEATS, heartbeat));
       await vi.advanceTimersByTimeAsync(1000);
     }
-    const { healthy, problems, members } = describeFleet({ version: 'live' } as Entry, roster.all());
+    const { healthy, problems, members } = describeFleet({ version: 'live' } as Entry, roster.all(), { tallies: keepTallies(bus, () => undefined) });
     expect(healthy).toBe(problems.length === 0);
     return { problems: problems.map(({ kind, message }) => `${kind} ${message}`), ids: members.map(({ id }) => id) };
   }

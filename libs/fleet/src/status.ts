@@ -4,6 +4,8 @@ import { isSilent, type Heard } from './roster.ts';
 import { describeMembers, type MemberStatus } from './status-members.ts';
 import { diagnose, reportedBy } from './status-problems.ts';
 import { hasTrait } from './traits.ts';
+import type { TallyBook } from './trials/book.ts';
+import { describeCandidate, type CandidateStatus } from './trials/status.ts';
 
 /** What `GET /fleet` answers. */
 export interface FleetStatus {
@@ -16,15 +18,27 @@ export interface FleetStatus {
   readonly version: string | null;
   readonly drift: boolean;
   readonly members: readonly MemberStatus[];
-  /** The versions that `usher activate` can bring back, the live one first. */
+  /** Each time that a version went live, the latest first. `usher activate` can bring any of them back. */
   readonly history: readonly Activation[];
+  readonly candidate?: CandidateStatus;
   readonly refusal?: Refusal;
   /** Why a watcher's files do not load, until they do again. */
   readonly reloadError?: { readonly watcher: string; readonly message: string };
 }
 
-/** `outage` says why the caller cannot hear the members. It then knows nothing of them, and blames none. */
-export function describeFleet(entry: Entry | undefined, everyone: readonly Heard[], outage?: string): FleetStatus {
+interface Outlook {
+  readonly tallies: TallyBook;
+  /** Whether to give the candidate's changes, whose examples name users and objects. */
+  readonly withChanges?: boolean | undefined;
+  /** Why the caller cannot hear the members. It then knows nothing of them, and blames none. */
+  readonly outage?: string | undefined;
+}
+
+export function describeFleet(
+  entry: Entry | undefined,
+  everyone: readonly Heard[],
+  { tallies, withChanges, outage }: Outlook,
+): FleetStatus {
   const version = entry?.version ?? null;
   const members = describeMembers(everyone, entry?.version).map((member) =>
     outage && member.state === 'lost' ? { ...member, reason: outage } : member,
@@ -44,6 +58,7 @@ export function describeFleet(entry: Entry | undefined, everyone: readonly Heard
     drift: members.some((member) => member.state === 'drifted' || member.version !== version),
     members,
     history: entry?.history ?? [],
+    ...(entry?.candidate && { candidate: describeCandidate(entry.candidate, tallies, alive, withChanges) }),
     ...(entry?.refusal && { refusal: entry.refusal }),
     ...(broken?.problem && { reloadError: { watcher: broken.id, message: broken.problem } }),
   };

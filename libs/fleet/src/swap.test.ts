@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { callVersion } from './calls/routing.ts';
 import { readEntry } from './entry.ts';
 import { ACTIVATE, ANNOUNCEMENTS } from './messages.ts';
-import { KEPT_VERSIONS } from './publisher/ledger.ts';
+import { KEPT_VERSIONS } from './publisher/history.ts';
 import { fetchStatus, requestActivation } from './operator.ts';
 import { NO_KEYS, seal } from './signing.ts';
 import { digestOf } from './snapshot.ts';

@@ -13,6 +13,10 @@ export type Trait =
   | 'serves-calls'
   /** It reads the sources, and writes the entry while it has the lease. */
   | 'publishes'
+  /** It also loads the entry's candidate. */
+  | 'tries-candidates'
+  /** With `publishes`: it makes an edit the candidate, and not the live version. */
+  | 'proposes'
   /** Its metrics describe the whole fleet, so they are never summed. */
   | 'observes';
 

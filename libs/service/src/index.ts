@@ -46,4 +46,4 @@ export {
   type OperatorClientOptions,
 } from './operator/client.ts';
 export { RouteError, type GuardOptions } from './operator/guard.ts';
-export { createOperatorRoutes, operatorFlags, type OperatorRoutes, type Query } from './operator/routes.ts';
+export { createOperatorRoutes, operatorFlags, type OperatorHandler, type OperatorRoutes, type Query } from './operator/routes.ts';

@@ -78,7 +78,7 @@ describe('a fleet of three evaluators and no dispatcher', () => {
     const byUrl = await runUsher(['status', '--url', aggregator.url, '--output', 'json']);
     expect(byUrl.code).toBe(1);
     expect(JSON.parse(byUrl.stdout)).toMatchObject({ version: previous, drift: true });
-    expect(JSON.parse(byUrl.stdout).history).toHaveLength(10);
+    expect(JSON.parse(byUrl.stdout).history).toHaveLength(11);
 
     expect(await cli('activate', 'f'.repeat(16))).toMatchObject({
       code: 2,

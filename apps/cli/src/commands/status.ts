@@ -1,4 +1,5 @@
-import { fetchStatus, renderStatus, withHealth, type FleetStatus } from '@usher/fleet';
+import { messageOf } from '@usher/basics';
+import { fetchStatus, renderStatus, withHealth, type CandidateReport, type FleetStatus } from '@usher/fleet';
 import { CommandError, openBus, operatorClientFlags, withOperator, type OperatorClientOptions } from '@usher/service';
 import { Option, type Command } from 'commander';
 
@@ -12,9 +13,20 @@ async function ask(options: Options): Promise<FleetStatus> {
     const bus = await openBus(options);
     return fetchStatus(bus).finally(() => bus.close());
   }
-  const status = await withOperator(options, (client) => client.read<FleetStatus>('/fleet'));
-  if ([status?.members, status?.history].every(Array.isArray)) return status;
-  throw new CommandError("the answer is not a fleet's status");
+  return withOperator(options, async (client) => {
+    const status = await client.read<FleetStatus>('/fleet');
+    if (![status?.members, status?.history].every(Array.isArray)) {
+      throw new CommandError("the answer is not a fleet's status");
+    }
+    const { candidate } = status;
+    if (!candidate) return status;
+    // The changes name users and objects, so they may need a token where the rest does not.
+    const report = await client.read<CandidateReport>('/candidate').catch((error: unknown) => ({
+      ...candidate,
+      notes: [...candidate.notes, `its changes are not shown: ${messageOf(error)}`],
+    }));
+    return { ...status, candidate: report };
+  });
 }
 
 export function configure(command: Command): void {

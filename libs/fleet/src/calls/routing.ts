@@ -14,6 +14,16 @@ export interface Versioned {
 const ofVersion = ({ subject }: { subject: string }, version: string): string =>
   `${subject}.v.${shortVersion(version)}`;
 
+/** Rejects with `NoResponders` unless a member has that version loaded. */
+export function callLoadedVersion<Request extends Versioned, Reply>(
+  bus: Bus,
+  call: Call<Request, Reply>,
+  request: Request,
+  options: RequestOptions,
+): Promise<Reply> {
+  return bus.request<Request, Reply>({ subject: ofVersion(call, request.version) }, request, options);
+}
+
 /** Makes a call that is served with `Member.serve`. */
 export async function callVersion<Request extends Versioned, Reply>(
   bus: Bus,
@@ -22,7 +32,7 @@ export async function callVersion<Request extends Versioned, Reply>(
   options: RequestOptions,
 ): Promise<Reply> {
   try {
-    return await bus.request<Request, Reply>({ subject: ofVersion(call, request.version) }, request, options);
+    return await callLoadedVersion(bus, call, request, options);
   } catch (error) {
     if (!(error instanceof NoResponders)) throw error;
     return bus.request(call, request, options);

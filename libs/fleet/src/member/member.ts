@@ -13,10 +13,11 @@ import { openStateDir, type StateDir } from '../state-dir.ts';
 import { TICK_MS } from '../timing.ts';
 import { hasTrait, type Trait } from '../traits.ts';
 import { ActiveVersion } from './active.ts';
+import { LoadedCandidate } from './candidate.ts';
 import { Follower } from './follower.ts';
 import { Gate } from './gate.ts';
 import { createMemberMetrics, type MemberMetrics } from './metrics.ts';
-import { createVersions, type Compiler, type LoadedVersion, type Version, type Versions } from './versions.ts';
+import { createVersions, type CandidateVersion, type Compiler, type LoadedVersion, type Version, type Versions } from './versions.ts';
 import { createVoter, type Voter } from './voter.ts';
 
 /** `start`, `unready` and `stop` are meant to be called from those of the service. */
@@ -26,6 +27,8 @@ export interface Member<Compiled> {
    * It is a promise during a hold or a catch-up. Undefined means 503, and `unready` says why.
    */
   current(): Version<Compiled> | Promise<Version<Compiled> | undefined> | undefined;
+  /** With `tries-candidates`: the candidate, once it has loaded. Nothing that it says may reach an answer. */
+  candidate(): CandidateVersion<Compiled> | undefined;
   /** With `serves-calls`, before `start`: takes this call for the versions that the member has, until `stop`. */
   serve<Request extends Versioned, Reply>(call: Call<Request, Reply>, handler: Handler<Request, Reply>): void;
   /** Works with the version that a call names. Rejects if that cannot be had. */
@@ -45,6 +48,7 @@ export function joinFleet<Compiled>(
   const member = new FleetMember(context, options, ['compiles', ...traits], compiler);
   return {
     current: () => member.gate.pass(),
+    candidate: () => member.candidate?.loaded,
     serve: member.queues.add,
     use: (version, work) => member.use(version, work),
     start: () => member.start(),
@@ -57,6 +61,7 @@ export function joinFleet<Compiled>(
 class FleetMember<Compiled> {
   readonly gate: Gate<Compiled>;
   readonly queues: Queues;
+  readonly candidate: LoadedCandidate<Compiled> | undefined;
 
   readonly #context: ServiceContext;
   readonly #holdsRequests: boolean;
@@ -92,6 +97,13 @@ class FleetMember<Compiled> {
       refused: (version, error) => this.#refuse(version, error),
       changed: () => this.#update(),
     });
+    this.candidate = traits.includes('tries-candidates')
+      ? new LoadedCandidate(
+          { follower: this.#follower, versions: this.#versions, health: context.health },
+          () => this.#update(),
+          () => compiler.candidateChanged?.(this.candidate?.loaded),
+        )
+      : undefined;
     this.gate = new Gate(this.#follower, this.#active, options.maxStaleness || Infinity, this.#metrics.held);
     this.queues = createQueues(bus);
     this.#roster = traits.includes('serves-calls') ? keepRoster(bus, { expiryMs: 0 }) : undefined;
@@ -222,6 +234,8 @@ class FleetMember<Compiled> {
   #update(): void {
     this.#active.follow();
     this.gate.update();
+    // The live version comes first: requests may be waiting for it.
+    if (!this.#stopped && this.#active.state === 'live') this.candidate?.follow();
     if (!this.#roster) return;
     const { contact, condition } = this.#follower;
     // A prepared version is offered before its commit, or its first callers would find nobody.
@@ -258,6 +272,7 @@ class FleetMember<Compiled> {
     if (this.#stopped) return;
     const { entry } = this.#follower;
     const own = [this.#active.loaded?.version, entry?.version, entry?.committing, this.#voter.preparing];
+    if (this.candidate) own.push(entry?.candidate?.version, this.candidate.loaded?.version);
     void this.#versions.sweep(new Set([...own, ...this.#calledVersions()]));
     this.#update();
   }

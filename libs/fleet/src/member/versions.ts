@@ -11,6 +11,8 @@ export interface Compiler<Compiled> {
   dispose?(compiled: Compiled): void | Promise<void>;
   /** Called when a version goes live here, before any request sees it. */
   activated?(compiled: Compiled, snapshot: Snapshot): void;
+  /** With `tries-candidates`: called when a candidate has loaded, is replaced or is gone. */
+  candidateChanged?(candidate: CandidateVersion<Compiled> | undefined): void;
   /** Anything that the status page should know. It travels with the member's metrics. */
   details?(): Json;
 }
@@ -21,6 +23,11 @@ export interface Version<Compiled> {
   readonly compiled: Compiled;
   /** Keeps this version, here and in dispatchers and sandboxes, until the result is called. For requests that wait. */
   pin(): () => void;
+}
+
+export interface CandidateVersion<Compiled> extends Version<Compiled> {
+  /** Stays the same while only the cluster's part of the candidate changes. */
+  readonly trial: string;
 }
 
 export interface LoadedVersion<Compiled> extends Version<Compiled> {

@@ -1,19 +1,23 @@
 import type { Refusal } from '../entry.ts';
 import type { ActivationReply } from '../messages.ts';
-import type { PackedSnapshot } from '../snapshot.ts';
+import { NO_CANDIDATE, versionNamed } from '../reports/naming.ts';
+import { shortVersion, type PackedSnapshot } from '../snapshot.ts';
 import type { Ledger } from './ledger.ts';
 import type { ApiOverlay } from './overlay.ts';
 import type { OwnFiles } from './own-files.ts';
+import type { Rollout } from './rollout.ts';
 import type { Swap } from './swap.ts';
 
 /** The ways in which a leader changes the live version: one for each cause of an `Activation`. Each needs a turn. */
 export interface Activator {
-  /** Swaps to the watcher's own files, if they are due. */
+  /** Swaps to the watcher's own files or makes them the candidate, if they are due. */
   files(): Promise<void>;
   /** Swaps if the live version lacks the cluster's present policies. */
   cluster(): Promise<void>;
   /** Swaps to the stored version, or the files, that an operator's `text` stands for. */
   activate(text: string): Promise<ActivationReply>;
+  /** Swaps to the candidate, which `text` must stand for. */
+  promote(text: string): Promise<ActivationReply>;
 }
 
 export interface ActivatorParts {
@@ -21,12 +25,13 @@ export interface ActivatorParts {
   readonly files: OwnFiles;
   readonly overlay: ApiOverlay;
   readonly swap: Swap;
+  readonly rollout: Rollout;
   /** A swap to the files has ended. */
   onFilesTried(snapshot: PackedSnapshot, refusal: Refusal | undefined): Promise<void>;
   onError(error: unknown): void;
 }
 
-export function createActivator({ ledger, files, overlay, swap, onFilesTried, onError }: ActivatorParts): Activator {
+export function createActivator({ ledger, files, overlay, swap, rollout, onFilesTried, onError }: ActivatorParts): Activator {
   const prune = (): Promise<void> => ledger.prune().catch(onError);
 
   const swapAndKeep: Swap = async (snapshot, ...rest) => {
@@ -44,7 +49,11 @@ export function createActivator({ ledger, files, overlay, swap, onFilesTried, on
     async files() {
       const snapshot = files.due;
       if (!snapshot) return;
-      const refusal = await swapUnderTier(snapshot, 'files', snapshot.version);
+      // The first version has nothing to be tried against.
+      const refusal =
+        files.needTrial && ledger.entry
+          ? void (await rollout.propose(snapshot))
+          : await swapUnderTier(snapshot, 'files', snapshot.version);
       files.settle(snapshot, refusal);
       await onFilesTried(snapshot, refusal);
       await prune();
@@ -62,25 +71,21 @@ export function createActivator({ ledger, files, overlay, swap, onFilesTried, on
 
     async activate(text) {
       const own = files.snapshot;
-      const candidates = [...(ledger.entry?.history ?? []), ...(own ? [own] : [])].map((each) => each.version);
-      const version = resolveVersion(text, candidates);
+      const version = versionNamed(text, ledger.entry, own && [own.version]);
       const refusal = await swapUnderTier(await ledger.snapshot(version, own), 'activate', own?.version);
       if (!refusal) files.settle(own);
       await prune();
       return refusal ? { refusal } : { version: ledger.entry?.version ?? version };
     },
-  };
-}
 
-/** The one version of `candidates` that an operator's `text` stands for. */
-export function resolveVersion(text: string, candidates: readonly string[]): string {
-  const digits = text
-    .trim()
-    .toLowerCase()
-    .replace(/^sha256:/, '');
-  if (!/^[0-9a-f]{4,64}$/.test(digits)) throw new Error('give a version, or at least its first four digits');
-  const [version, ...others] = new Set(candidates.filter((each) => each.startsWith(`sha256:${digits}`)));
-  if (!version) throw new Error(`no stored version begins with ${digits}; usher status lists them`);
-  if (others.length) throw new Error(`several versions begin with ${digits}; give more digits`);
-  return version;
+    async promote(text) {
+      const version = ledger.entry?.candidate?.version;
+      if (!version) throw new Error(NO_CANDIDATE);
+      if (versionNamed(text, ledger.entry) !== version) throw new Error(`the candidate is ${shortVersion(version)}`);
+      const snapshot = await ledger.snapshot(version, files.snapshot);
+      const refusal = await swapUnderTier(snapshot, 'promote', ledger.entry?.watcher.files);
+      await prune();
+      return refusal ? { refusal } : { version: ledger.entry?.version ?? version };
+    },
+  };
 }

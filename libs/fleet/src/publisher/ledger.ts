@@ -1,43 +1,11 @@
 import type { ServiceContext } from '@usher/service';
-import {
-  ENTRY_KEY,
-  isNewer,
-  liveFiles,
-  openEntry,
-  readEntry,
-  type Activation,
-  type Entry,
-  type KnownEntry,
-} from '../entry.ts';
+import { ENTRY_KEY, isNewer, openEntry, readEntry, type Entry, type KnownEntry } from '../entry.ts';
+import { storedVersions } from '../reports/naming.ts';
 import { seal, type Keys, type Sealed } from '../signing.ts';
 import { digestOf, isDigest, shortVersion, unpackSnapshot, type PackedSnapshot } from '../snapshot.ts';
 import type { StateDir } from '../state-dir.ts';
 import type { SavedState } from '../state-files.ts';
-
-/** How many versions stay stored for `usher activate`, the live one included. */
-export const KEPT_VERSIONS = 10;
-
-/** About 4 kB of the entry, which every member reads each second. */
-const REMEMBERED_VERSIONS = 256;
-
-export type EntryContent = Omit<Entry, 'serial' | 'watcher'>;
-
-/** The clock keeps these numbers growing when every record of the last one is lost. */
-const after = (last = 0): number => Math.max(Date.now(), last + 1);
-
-/** The entry that makes `activation` live. Versions of the same files share a place, or a busy cluster would fill all. */
-export function activate(previous: Entry | undefined, activation: Activation): EntryContent {
-  const { version, base: files = version } = activation;
-  const earlier = previous ? [shortVersion(liveFiles(previous)), ...previous.superseded] : [];
-  const others = (previous?.history ?? []).filter((each) => (each.base ?? each.version) !== files);
-  return {
-    version,
-    sequence: after(previous?.sequence),
-    history: [activation, ...others.map((each) => ({ ...each, setAside: undefined }))].slice(0, KEPT_VERSIONS),
-    superseded: [...new Set(earlier)].filter((each) => each !== shortVersion(files)).slice(0, REMEMBERED_VERSIONS),
-    refusal: previous?.refusal,
-  };
-}
+import { after, type EntryContent } from './history.ts';
 
 class NotStored extends Error {}
 
@@ -57,6 +25,7 @@ export class Ledger {
   readonly #modules = new Map<string, readonly string[]>();
   #revision = 0;
   #live: PackedSnapshot | undefined;
+  #candidate: PackedSnapshot | undefined;
 
   constructor(context: ServiceContext, keys: Keys, stateDir: StateDir | undefined) {
     this.#context = context;
@@ -97,9 +66,9 @@ export class Ledger {
   /** Rejects if anyone else has written since the last read. */
   async write(content: EntryContent, files: string | undefined): Promise<KnownEntry> {
     const { id, instance, bus } = this.#context;
-    const { version, sequence, committing, history, superseded, refusal } = content;
+    const { version, sequence, committing, history, superseded, refusal, candidate } = content;
     const [serial, watcher] = [after(this.entry?.serial), { id, instance, files }];
-    const entry: Entry = { version, sequence, serial, committing, history, superseded, refusal, watcher };
+    const entry: Entry = { version, sequence, serial, committing, history, superseded, refusal, candidate, watcher };
     const sealed = seal(this.#keys, 'entry', entry);
     this.#revision = await bus.values.put(ENTRY_KEY, JSON.stringify(sealed), this.#revision);
     this.inStore = true;
@@ -107,19 +76,30 @@ export class Ledger {
   }
 
   /** The live snapshot, if it can be had. */
-  async live(candidate: PackedSnapshot | undefined): Promise<PackedSnapshot | undefined> {
+  async live(held: PackedSnapshot | undefined): Promise<PackedSnapshot | undefined> {
     this.liveIsLost = false;
     try {
-      return this.entry && (await this.snapshot(this.entry.version, candidate));
+      return this.entry && (await this.snapshot(this.entry.version, held));
     } catch (error) {
       this.liveIsLost = error instanceof NotStored;
       return undefined;
     }
   }
 
-  /** From one of `candidates` if it is there, else from the store. */
-  async snapshot(version: string, ...candidates: (PackedSnapshot | undefined)[]): Promise<PackedSnapshot> {
-    const held = [this.#live, ...candidates];
+  /** The candidate's snapshot. Undefined if there is none, or it is lost. */
+  async candidate(held?: PackedSnapshot): Promise<PackedSnapshot | undefined> {
+    const version = this.entry?.candidate?.version;
+    try {
+      return (this.#candidate = version ? await this.snapshot(version, held) : undefined);
+    } catch (error) {
+      if (error instanceof NotStored) return undefined;
+      throw error;
+    }
+  }
+
+  /** From one of `others` if it is there, else from the store. */
+  async snapshot(version: string, ...others: (PackedSnapshot | undefined)[]): Promise<PackedSnapshot> {
+    const held = [this.#live, this.#candidate, ...others];
     const read = async (digest: string): Promise<Uint8Array> => {
       const holder = held.find((each) => each?.modules.has(digest));
       const bytes = holder?.modules.get(digest) ?? (await this.#context.bus.objects.get(digest));
@@ -143,11 +123,11 @@ export class Ledger {
     this.#modules.set(version, moduleDigests);
   }
 
-  /** Deletes every snapshot and module that the history does not need. */
+  /** Deletes every snapshot and module that neither the history nor the candidate needs. */
   async prune(): Promise<void> {
     const { objects } = this.#context.bus;
     const stored = await objects.list();
-    const versions = (this.entry?.history ?? []).map(({ version }) => version).filter((each) => stored.includes(each));
+    const versions = [...new Set(storedVersions(this.entry))].filter((each) => stored.includes(each));
     for (const version of this.#modules.keys()) if (!versions.includes(version)) this.#modules.delete(version);
     for (const version of versions.filter((each) => !this.#modules.has(each))) {
       const snapshot = await unpackSnapshot(version, objects.get, { withModules: false });

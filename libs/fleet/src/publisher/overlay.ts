@@ -33,6 +33,11 @@ export class ApiOverlay {
     return this.#tier !== undefined;
   }
 
+  /** Grows whenever `over` may give something else for the same arguments. */
+  get changes(): number {
+    return this.#changes;
+  }
+
   get hasAnything(): boolean {
     return this.isKnown || this.#lookUp !== undefined;
   }

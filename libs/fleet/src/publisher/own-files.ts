@@ -1,4 +1,4 @@
-import { liveFiles, type Entry, type Refusal } from '../entry.ts';
+import { filesOf, liveFiles, type Entry, type Refusal } from '../entry.ts';
 import type { PackedSnapshot, Snapshot } from '../snapshot.ts';
 import { isEcho, setAsideIn, shouldPublishOnTakeover } from './takeover.ts';
 
@@ -17,21 +17,28 @@ type Standing =
   | { readonly is: 'found' }
   /** They changed while it ran. A standby takes the lease for them once its `patience` is used up. */
   | { readonly is: 'edited'; readonly from: string | undefined; patience: number; idleTicks: number }
-  /** They go live as soon as it leads. */
-  | { readonly is: 'wanted' }
+  /** They are published as soon as it leads. `atOnce` means even under a shadow rollout. */
+  | { readonly is: 'wanted'; readonly atOnce?: true }
   | { readonly is: 'refused'; readonly refusal: Refusal; readonly notBefore: number; readonly retryMs: number }
-  /** They are live, or have been, or were passed over. Only an edit or an operator brings them back. */
+  /** They are live or the candidate, or have been, or were passed over. Only an edit or an operator brings them back. */
   | { readonly is: 'done' };
 
 /** A watcher's last valid files, and whether they should go live. */
 export class OwnFiles {
   snapshot: PackedSnapshot | undefined;
+  revision: string | undefined;
   /** What their `Objection` says at present. */
   withheld: string | undefined;
 
   #standing: Standing = { is: 'done' };
   #objection: Objection | undefined;
-  #liveFiles: string | undefined;
+  #current: string | undefined;
+  readonly #proposes: boolean;
+
+  /** With `proposes`, an edit becomes the candidate. */
+  constructor(proposes: boolean) {
+    this.#proposes = proposes;
+  }
 
   get refusal(): Refusal | undefined {
     return this.#standing.is === 'refused' ? this.#standing.refusal : undefined;
@@ -48,8 +55,17 @@ export class OwnFiles {
     return this.arePending && !this.withheld && !mustWait ? this.snapshot : undefined;
   }
 
-  areLive(entry: Entry | undefined): boolean {
-    return entry !== undefined && liveFiles(entry) === this.snapshot?.version;
+  get needTrial(): boolean {
+    return this.#proposes && !(this.#standing.is === 'wanted' && this.#standing.atOnce);
+  }
+
+  /** Whether publishing them would change nothing. */
+  areCurrent(entry: Entry | undefined): boolean {
+    return entry !== undefined && this.#currentIn(entry) === this.snapshot?.version;
+  }
+
+  #currentIn(entry: Entry): string {
+    return this.#proposes && entry.candidate ? filesOf(entry.candidate) : liveFiles(entry);
   }
 
   objectTo(live: Snapshot | undefined): string | undefined {
@@ -67,13 +83,14 @@ export class OwnFiles {
 
   /** Call it after each read of the entry. */
   observe(entry: Entry, live: Snapshot | undefined): void {
-    const [standing, hasMoved] = [this.#standing, liveFiles(entry) !== (this.#liveFiles ?? liveFiles(entry))];
-    this.#liveFiles = liveFiles(entry);
+    const [standing, current] = [this.#standing, this.#currentIn(entry)];
+    const hasMoved = current !== (this.#current ?? current);
+    this.#current = current;
     if (standing.is === 'edited' && hasMoved) standing.idleTicks = 0;
     // Whatever has gone live since a refusal was chosen later than these files.
-    if (standing.is === 'refused' ? hasMoved : this.areLive(entry)) this.dismiss();
+    if (standing.is === 'refused' ? hasMoved : this.areCurrent(entry)) this.dismiss();
     const objection = this.objectTo(live);
-    this.withheld = this.areLive(entry) ? undefined : objection;
+    this.withheld = this.areCurrent(entry) ? undefined : objection;
   }
 
   /** Call it after `observe` while another watcher leads, with the version of that one's files if it is known. */
@@ -96,7 +113,7 @@ export class OwnFiles {
 
   takeOver(entry: Entry, id: string, wasStandby: boolean): void {
     const files = this.snapshot?.version;
-    if (!files || this.areLive(entry)) return;
+    if (!files || this.areCurrent(entry)) return;
     // The last watcher died while it was committing this very version.
     if (entry.committing === files) this.insist();
     if (this.#standing.is !== 'found') return;
@@ -104,7 +121,7 @@ export class OwnFiles {
   }
 
   insist(): void {
-    if (['found', 'done'].includes(this.#standing.is)) this.#standing = { is: 'wanted' };
+    if (['found', 'done'].includes(this.#standing.is)) this.#standing = { is: 'wanted', atOnce: true };
   }
 
   dismiss(): void {

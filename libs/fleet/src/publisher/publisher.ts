@@ -2,31 +2,37 @@ import { messageOf } from '@usher/basics';
 import type { Headers, Unsubscribe } from '@usher/bus';
 import type { ApiTier } from '@usher/manifests';
 import type { ServiceContext } from '@usher/service';
-import type { Refusal } from '../entry.ts';
+import { liveFiles, type Refusal } from '../entry.ts';
 import type { FleetOptions } from '../flags.ts';
-import { ACTIVATE, ANNOUNCEMENTS, ROLL_CALLS } from '../messages.ts';
+import { ACTIVATE, ANNOUNCEMENTS, PROMOTE, ROLL_CALLS } from '../messages.ts';
 import type { ActivationReply, ActivationRequest, Announcement, Condition, Heartbeat } from '../messages.ts';
 import { joinRollCalls, keysOf, type Presence } from '../presence.ts';
 import { keepRoster, type Roster } from '../roster.ts';
-import { seal, unseal, type KeyOptions, type Keys, type Sealed } from '../signing.ts';
-import type { PackedSnapshot } from '../snapshot.ts';
+import { seal, unseal, type KeyOptions, type Keys } from '../signing.ts';
+import type { PackedSnapshot, Snapshot } from '../snapshot.ts';
 import { openStateDir } from '../state-dir.ts';
 import type { SavedState } from '../state-files.ts';
 import { STATUS_FROM_WATCHER } from '../status-calls.ts';
 import { describeRefusal } from '../status-text.ts';
 import { describeFleet } from '../status.ts';
 import { LISTEN_MS, TICK_MS } from '../timing.ts';
+import { keepTallies, type TallyBook } from '../trials/book.ts';
+import { describeCandidate } from '../trials/status.ts';
 import { createActivator, type Activator } from './activator.ts';
 import { Leadership } from './leadership.ts';
 import { Ledger } from './ledger.ts';
 import { ApiOverlay, type ParameterLookup } from './overlay.ts';
 import { OwnFiles, type Objection } from './own-files.ts';
-import { Reconciler } from './reconciler.ts';
+import { Reconciler, type Versions } from './reconciler.ts';
+import { createRollout, type Rollout, type RolloutOptions } from './rollout.ts';
 import { createSwap } from './swap.ts';
 import { setAsideIn } from './takeover.ts';
 import { createTurns } from './turns.ts';
 
-export type PublisherOptions = KeyOptions & Pick<FleetOptions, 'stateDir'>;
+export type PublisherOptions = KeyOptions & RolloutOptions & Pick<FleetOptions, 'stateDir'>;
+
+/** A member that has refused a candidate is unlikely to take it a second later. */
+const PROMOTION_RETRY_MS = 60_000;
 
 /** A watcher's side of the fleet. It connects the parts in this folder with the bus and the clock. */
 export class Publisher {
@@ -38,11 +44,18 @@ export class Publisher {
   readonly #presence: Presence;
   readonly #activator: Activator;
   readonly #reconciler: Reconciler;
-  readonly #files = new OwnFiles();
+  readonly #rollout: Rollout;
+  readonly #tallies: TallyBook;
+  readonly #proposes: boolean;
+  readonly #files: OwnFiles;
   readonly #overlay = new ApiOverlay();
   readonly #turns = createTurns(() => this.#reconcile());
   readonly #stopping = new AbortController();
   readonly #subscriptions: (Unsubscribe | (() => Promise<void>))[];
+  readonly #onVersions: ((versions: Versions) => void)[] = [];
+  readonly #beforeCommit: ((snapshot: Snapshot) => Promise<void>)[] = [];
+  #versions: Versions = {};
+  #refusedPromotion: { version: string; retryAt: number } | undefined;
   #saved: SavedState | undefined;
   #problem: string | undefined;
   #lastError: string | undefined;
@@ -54,7 +67,8 @@ export class Publisher {
     onRefusal: (refused: PackedSnapshot, live: PackedSnapshot | undefined) => void,
   ) {
     const { bus, log } = context;
-    const [files, overlay] = [this.#files, this.#overlay];
+    this.#proposes = options.rollout === 'shadow';
+    const [files, overlay] = [(this.#files = new OwnFiles(this.#proposes)), this.#overlay];
     const announce = (announcement: Announcement, headers?: Headers): void => this.#announce(announcement, headers);
     this.#context = context;
     this.#keys = keysOf(context, options, '--signing-key-file');
@@ -64,27 +78,32 @@ export class Publisher {
       openStateDir(context, this.#keys, options.stateDir, true),
     ));
     const roster = (this.#roster = keepRoster(bus, { onHeartbeat: (heartbeat) => this.#heard(heartbeat) }));
-    const leadership = (this.#leadership = new Leadership(context, roster, () =>
-      bus.serve(ACTIVATE, (request) => this.#turns.take(() => this.#activate(request))),
-    ));
+    const leadership = (this.#leadership = new Leadership(context, roster, () => this.#serveOperators()));
+    const tallies = (this.#tallies = keepTallies(bus, () => ledger.entry?.candidate));
+    const rollout = (this.#rollout = createRollout(context, options, { ledger, files, overlay, tallies, announce }));
+    const beforeCommit = async (snapshot: Snapshot): Promise<void> =>
+      void (await Promise.all(this.#beforeCommit.map((step) => step(snapshot))));
     this.#presence = joinRollCalls(context, () => this.#condition());
     const completeAt = (): number => leadership.rosterCompleteAt;
     this.#activator = createActivator({
       ledger,
       files,
       overlay,
-      swap: createSwap(context, ledger, { bus, log, roster, signal: this.#stopping.signal, completeAt, announce }),
+      rollout,
+      swap: createSwap(context, { ledger, files, beforeCommit }, { bus, log, roster, signal: this.#stopping.signal, completeAt, announce }),
       onFilesTried: async (snapshot, refusal) => {
         this.#presence.beat();
         if (refusal) onRefusal(snapshot, await ledger.live(snapshot));
       },
       onError: (error) => this.#report(error),
     });
-    this.#reconciler = new Reconciler(context, { ledger, roster, leadership, files, overlay, announce });
+    const onVersions = (versions: Versions): void => this.#noteVersions(versions);
+    this.#reconciler = new Reconciler(context, { ledger, roster, leadership, files, overlay, announce, onVersions });
     this.#subscriptions = [
       bus.onConnectionChange((connected) => connected && this.#reconnected()),
       bus.subscribe(ANNOUNCEMENTS, () => leadership.hasLease || this.#schedule()),
-      bus.serve(STATUS_FROM_WATCHER, () => describeFleet(ledger.entry, roster.all())),
+      bus.serve(STATUS_FROM_WATCHER, (asked) => describeFleet(ledger.entry, roster.all(), { tallies, ...asked })),
+      tallies.stop,
     ];
   }
 
@@ -92,6 +111,25 @@ export class Publisher {
   get problem(): string | undefined {
     const refusal = this.#files.refusal ?? this.#overlay.refusal;
     return this.#problem ?? this.#files.withheld ?? (refusal && describeRefusal(refusal));
+  }
+
+  get leads(): boolean {
+    return this.#leadership.hasLease;
+  }
+
+  /** Tells of each change of the live version or the candidate, on a standby too. */
+  onVersions(listener: (versions: Versions) => void): void {
+    this.#onVersions.push(listener);
+  }
+
+  /** The leader awaits `step` in each swap, once every member has prepared. It must be quick, and never reject. */
+  beforeCommit(step: (snapshot: Snapshot) => Promise<void>): void {
+    this.#beforeCommit.push(step);
+  }
+
+  /** Says which revision the offered files are. It can change while they do not, as when an edit is committed. */
+  setRevision(revision: string | undefined): void {
+    this.#files.revision = revision;
   }
 
   /** Says what the watcher's sources now hold. After `start`, a change is an edit, and goes live. */
@@ -162,15 +200,18 @@ export class Publisher {
   /** One process that can publish its files must not answer from the saved version first, however briefly. */
   #resumesFrom({ entry, snapshot }: SavedState): boolean {
     const files = this.#files.snapshot;
-    if (!this.#context.embedded || !files) return true;
+    if (!this.#context.embedded || !files || this.#proposes) return true;
     return this.#files.objectTo(snapshot) !== undefined || setAsideIn(entry).includes(files.version);
   }
 
   #condition(): Condition {
     const { entry } = this.#ledger;
+    const files = this.#files.snapshot?.version;
+    // Files that are the candidate are where they should be, and so no drift.
+    const isInStep = entry && (this.#files.areCurrent(entry) || liveFiles(entry) === files);
     return {
-      traits: ['publishes', 'needs-modules'],
-      version: this.#files.areLive(entry) ? entry?.version : this.#files.snapshot?.version,
+      traits: ['publishes', 'needs-modules', ...(this.#proposes ? (['proposes'] as const) : [])],
+      version: isInStep ? entry.version : files,
       problem: this.problem,
       leader: this.#leadership.hasLease,
     };
@@ -222,16 +263,58 @@ export class Publisher {
     } catch (error) {
       return this.#report(error);
     }
-    this.#lastError = undefined;
+    // What goes wrong with a candidate must not keep a watcher from leading.
+    await this.#followCandidate().then(
+      () => (this.#lastError = undefined),
+      (error: unknown) => this.#report(error),
+    );
     if (this.#leadership.state !== 'taking-over') return;
     this.#leadership.state = 'leading';
     // Members that wait for their challenge to be answered send it again.
     this.#context.bus.publish(ROLL_CALLS, { reports: false });
   }
 
-  async #activate(sealed: Sealed<ActivationRequest>): Promise<ActivationReply> {
-    const { version, serial } = unseal(this.#keys, 'activation', sealed);
-    const isInCharge = await this.#reconciler.takeCharge();
-    return isInCharge && this.#ledger.entry?.serial === serial ? this.#activator.activate(version) : { retry: true };
+  async #followCandidate(): Promise<void> {
+    const ledger = this.#ledger;
+    await this.#rollout.refresh();
+    const candidate = ledger.entry?.candidate;
+    const status = candidate && describeCandidate(candidate, this.#tallies, this.#roster.alive());
+    const refused = this.#refusedPromotion;
+    const mustWait = refused?.version === status?.version && performance.now() < (refused?.retryAt ?? 0);
+    if (status?.promotion?.waitingFor === null && !mustWait && !this.#files.arePending) {
+      const { version } = status;
+      const isRefused = 'refusal' in (await this.#activator.promote(version));
+      this.#refusedPromotion = isRefused ? { version, retryAt: performance.now() + PROMOTION_RETRY_MS } : undefined;
+    }
+    const files = this.#files.snapshot;
+    this.#noteVersions({ live: await ledger.live(files), candidate: await ledger.candidate(files) });
+  }
+
+  #noteVersions(versions: Versions): void {
+    this.#tallies.follow();
+    const [{ live, candidate }, known] = [versions, this.#versions];
+    if (!live || (live.version === known.live?.version && candidate?.version === known.candidate?.version)) return;
+    this.#versions = versions;
+    for (const listener of this.#onVersions) listener(versions);
+  }
+
+  #serveOperators(): () => Promise<void> {
+    const { bus } = this.#context;
+    const stops = [
+      bus.serve(ACTIVATE, (sealed) => this.#obey(unseal(this.#keys, 'activation', sealed), this.#activator.activate)),
+      bus.serve(PROMOTE, (sealed) => this.#obey(unseal(this.#keys, 'promotion', sealed), this.#activator.promote)),
+    ];
+    return async () => void (await Promise.all(stops.map((stop) => stop())));
+  }
+
+  #obey({ version, serial }: ActivationRequest, act: Activator['activate']): Promise<ActivationReply> {
+    return this.#turns.take(async () => {
+      const isInCharge = await this.#reconciler.takeCharge();
+      if (!isInCharge || this.#ledger.entry?.serial !== serial) return { retry: true };
+      const reply = await act(version);
+      this.#presence.beat();
+      this.#schedule();
+      return reply;
+    });
   }
 }

@@ -2,11 +2,18 @@ import type { ServiceContext } from '@usher/service';
 import type { KnownEntry } from '../entry.ts';
 import type { Announcement } from '../messages.ts';
 import type { Roster } from '../roster.ts';
+import type { Snapshot } from '../snapshot.ts';
 import type { Leadership } from './leadership.ts';
 import type { Ledger } from './ledger.ts';
 import type { ApiOverlay } from './overlay.ts';
 import type { OwnFiles } from './own-files.ts';
 import { createRepairs, type Repairs } from './repair.ts';
+
+/** What the entry names, as far as the snapshots can be had. */
+export interface Versions {
+  readonly live?: Snapshot | undefined;
+  readonly candidate?: Snapshot | undefined;
+}
 
 interface Parts {
   readonly ledger: Ledger;
@@ -15,6 +22,7 @@ interface Parts {
   readonly files: OwnFiles;
   readonly overlay: ApiOverlay;
   announce(announcement: Announcement): void;
+  onVersions(versions: Versions): void;
 }
 
 /** Brings a watcher and the stores into agreement, which comes before any swap. */
@@ -40,7 +48,10 @@ export class Reconciler {
 
     // A standby keeps the live snapshot too, in case the store is lost.
     const live = await ledger.live(files.snapshot);
-    await this.#repairs.mend(live);
+    // A candidate that this release cannot read must not keep it from leading.
+    const candidate = await ledger.candidate(files.snapshot).catch(() => undefined);
+    await this.#repairs.mend(live, candidate);
+    this.#parts.onVersions({ live, candidate });
     const takesOver = entry.watcher.instance !== this.#context.instance;
     // The other writer may have taken the lease since the last tick.
     if (takesOver && leadership.hasLease) await leadership.claim();
@@ -65,7 +76,7 @@ export class Reconciler {
     const { files, leadership } = this.#parts;
     const { id, log } = this.#context;
     files.takeOver(entry, id, leadership.wasStandby(entry));
-    if (!files.snapshot || files.arePending || files.areLive(entry)) return;
+    if (!files.snapshot || files.arePending || files.areCurrent(entry)) return;
     log.warn({ version: files.snapshot.version }, 'the files hold a superseded version, which stays out of force');
   }
 

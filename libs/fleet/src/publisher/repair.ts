@@ -11,10 +11,10 @@ const REPAIR_INTERVAL_MS = 10_000;
 /** Another watcher may have the live snapshot, and gets this long to put it back. */
 const GIVE_UP_MS = 3 * TICK_MS;
 
-/** Keeps the live snapshot in the store. A standby helps, since it may be the only one to have it. */
+/** Keeps the live snapshot and the candidate in the store. A standby helps, since it may be the only one to have it. */
 export interface Repairs {
-  /** Call it after each read of the entry, with what `Ledger.live` gave. */
-  mend(live: PackedSnapshot | undefined): Promise<void>;
+  /** Call it after each read of the entry, with the snapshots that the ledger has. */
+  mend(live: PackedSnapshot | undefined, candidate: PackedSnapshot | undefined): Promise<void>;
   /** Whether the live snapshot is gone for good, so that no new member can load it. */
   readonly areHopeless: boolean;
 }
@@ -30,8 +30,9 @@ export function createRepairs(ledger: Ledger, roster: Roster): Repairs {
   }
 
   return {
-    async mend(live) {
+    async mend(live, candidate) {
       lostSince = ledger.liveIsLost ? Math.min(lostSince, performance.now()) : Infinity;
+      if (candidate && !ledger.inStore) await ledger.store(candidate);
       if (!live) return;
       if (isMissed(live.version)) {
         repairedAt = performance.now();

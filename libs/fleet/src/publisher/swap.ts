@@ -4,7 +4,9 @@ import type { Activation, KnownEntry, Refusal } from '../entry.ts';
 import type { Vote } from '../messages.ts';
 import { baseVersionOf, type PackedSnapshot } from '../snapshot.ts';
 import { openBallot, type Ballot, type Electorate } from './ballot.ts';
-import { activate, type Ledger } from './ledger.ts';
+import { activate, recordedRevision } from './history.ts';
+import type { Ledger } from './ledger.ts';
+import type { OwnFiles } from './own-files.ts';
 import { setAsideBy } from './takeover.ts';
 
 /** Resolves once `snapshot` is live, or to the refusal that stopped it. `files` is noted in the entry that commits. */
@@ -14,7 +16,18 @@ export type Swap = (
   files: string | undefined,
 ) => Promise<Refusal | undefined>;
 
-export function createSwap({ id, log, registry }: ServiceContext, ledger: Ledger, electorate: Electorate): Swap {
+interface Parts {
+  readonly ledger: Ledger;
+  readonly files: OwnFiles;
+  /** Every member has prepared the snapshot, and none holds requests yet. */
+  beforeCommit(snapshot: PackedSnapshot): Promise<void>;
+}
+
+export function createSwap(
+  { id, log, registry }: ServiceContext,
+  { ledger, files: own, beforeCommit }: Parts,
+  electorate: Electorate,
+): Swap {
   const registers = [registry];
   const swaps = new Counter({
     name: 'usher_swaps_total',
@@ -31,10 +44,12 @@ export function createSwap({ id, log, registry }: ServiceContext, ledger: Ledger
   });
 
   /** Before the first entry nobody has a lease, so there is nothing to hold. */
-  async function agree(ballot: Ballot, version: string): Promise<Vote | undefined> {
+  async function agree(ballot: Ballot, snapshot: PackedSnapshot): Promise<Vote | undefined> {
+    const { version } = snapshot;
     const refusal = await traced('prepare', {}, (headers) =>
       ballot.prepare(version, ledger.entry?.sequence ?? 0, headers),
     );
+    if (!refusal) await beforeCommit(snapshot);
     const { entry } = ledger;
     if (refusal || !entry) return refusal;
     const marked = await ledger.write({ ...entry, committing: version }, entry.watcher.files);
@@ -56,13 +71,15 @@ export function createSwap({ id, log, registry }: ServiceContext, ledger: Ledger
     files: string | undefined,
   ): Promise<KnownEntry> {
     const base = baseVersionOf(snapshot);
+    const next = base ?? snapshot.version;
     const activation = {
       version: snapshot.version,
       base,
-      setAside: setAsideBy(cause, ledger.entry, base ?? snapshot.version, files),
+      setAside: setAsideBy(cause, ledger.entry, next, files),
       time: new Date().toISOString(),
       cause,
       watcher: id,
+      revision: (next === own.snapshot?.version && own.revision) || recordedRevision(ledger.entry, next),
     };
     const entry = await ledger.write(activate(ledger.entry, activation), files);
     electorate.announce({ step: 'commit', entry: entry.sealed });
@@ -75,7 +92,7 @@ export function createSwap({ id, log, registry }: ServiceContext, ledger: Ledger
     const ballot = openBallot(electorate);
     try {
       await ledger.store(snapshot);
-      const against = await agree(ballot, version);
+      const against = await agree(ballot, snapshot);
       const refusal = against && (await abort(version, against));
       if (!refusal) {
         await traced('commit', {}, () => commit(snapshot, cause, files));

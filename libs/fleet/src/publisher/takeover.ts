@@ -1,4 +1,4 @@
-import { liveFiles, type Activation, type Entry } from '../entry.ts';
+import { filesOf, liveFiles, type Activation, type Entry } from '../entry.ts';
 import { shortVersion } from '../snapshot.ts';
 
 /** Every member reads the entry each second, so the list is kept short. */
@@ -7,7 +7,7 @@ const MAX_SET_ASIDE = 10;
 /** The versions of the files that `usher activate` has put out of force, until the files next change. */
 export function setAsideIn(entry: Entry | undefined): readonly string[] {
   const [live, before] = entry?.history ?? [];
-  if (!entry || !live || live.cause === 'files') return [];
+  if (!entry || !live || live.cause === 'files' || live.cause === 'promote') return [];
   if (live.setAside) return live.setAside;
   // The first release noted only the files that its watcher had dealt with.
   const replaced = live.cause === 'activate' ? (before?.base ?? before?.version) : undefined;
@@ -21,8 +21,8 @@ export function setAsideBy(
   next: string,
   files: string | undefined,
 ): string[] | undefined {
-  if (cause === 'files' || !entry) return undefined;
-  const chosenAgainst = cause === 'activate' ? [files ?? next, liveFiles(entry)] : [];
+  if (cause === 'files' || cause === 'promote' || !entry) return undefined;
+  const chosenAgainst = cause === 'activate' ? [files ?? next, liveFiles(entry), entry.candidate ? filesOf(entry.candidate) : next] : [];
   return [...new Set([...chosenAgainst, ...setAsideIn(entry)])].filter((each) => each !== next).slice(0, MAX_SET_ASIDE);
 }
 

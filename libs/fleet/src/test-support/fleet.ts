@@ -11,7 +11,7 @@ import { Publisher, type PublisherOptions } from '../publisher/publisher.ts';
 import { packSnapshot, type Snapshot } from '../snapshot.ts';
 
 const TRAITS = {
-  evaluator: ['holds-requests'],
+  evaluator: ['holds-requests', 'tries-candidates'],
   dispatcher: ['serves-calls'],
   sandbox: ['serves-calls', 'needs-modules'],
   /** A role that the fleet's code has never heard of. */
@@ -102,7 +102,7 @@ export function simulateFleet() {
       stops.push(member.stop);
       await member.start();
       await pass();
-      return { ...member, faults, held, answer: async () => (await member.current())?.compiled };
+      return { ...member, context, faults, held, answer: async () => (await member.current())?.compiled };
     },
     /** Waits until it has had time to lead and to swap, if it can. */
     async watcher(id: string, files: string, options: PublisherOptions = {}) {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { messageOf } from '@usher/basics';
 import { NoResponders } from '@usher/bus';
+import { parseJson } from '@usher/json';
 import type { Command } from 'commander';
 import { busFlags, openBus, type BusOptions } from '../bus-flags.ts';
 import { CommandError } from '../service.ts';
@@ -64,7 +65,7 @@ async function overHttp<T>(
         signal: AbortSignal.timeout(body ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS),
         ...(body && { method: 'POST', body: JSON.stringify(body) }),
       });
-      const json = reply.body.json() as Promise<object>;
+      const json = reply.body.text().then(parseJson) as Promise<object>;
       return unwrap({
         status: reply.statusCode,
         body: await (reply.statusCode === 200 ? json : json.catch(() => ({}))),

@@ -1,5 +1,6 @@
 import { messageOf, type MaybePromise } from '@usher/basics';
 import { defineCall } from '@usher/bus';
+import { stringifyJson } from '@usher/json';
 import type { Command } from 'commander';
 import type { FastifyInstance } from 'fastify';
 import type { ServiceContext } from '../service.ts';
@@ -89,7 +90,7 @@ export function createOperatorRoutes(
             return handler({ query: queryOf(request.query as object), body: request.body });
           });
           if (status === 401) reply.header('www-authenticate', 'Bearer');
-          return reply.code(status).header('cache-control', 'no-store').send(body);
+          return reply.code(status).header('cache-control', 'no-store').type('application/json').send(stringifyJson(body));
         });
       }
     },
