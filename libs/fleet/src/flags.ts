@@ -30,10 +30,18 @@ export function stateDirFlag(command: Command): void {
 }
 
 export function rolloutFlags(command: Command): void {
-  const rollout = new Option('--rollout <mode>', 'whether an edit goes live, or is first judged beside the live version');
+  const rollout = new Option(
+    '--rollout <mode>',
+    'whether an edit goes live, or is first judged beside the live version',
+  );
   command
+    .option('--revision <text>', "what the history calls these files (default: their checkout's commit)")
     .addOption(rollout.choices(['immediate', 'shadow']).default('immediate'))
-    .option('--promote-after <duration>', 'promote a candidate that has denied nothing new for this long', parseDuration)
+    .option(
+      '--promote-after <duration>',
+      'promote a candidate that has denied nothing new for this long',
+      parseDuration,
+    )
     .option('--promote-min-reviews <count>', 'the reviews that it must have judged by then (default: 100)', parseCount);
 }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { scratch } from '@usher/testing';
 import { expect, test } from 'vitest';
 import { openEntry } from './entry.ts';
-import { activate } from './publisher/ledger.ts';
+import { activate } from './publisher/history.ts';
 import { resolveVersion } from './reports/naming.ts';
 import { loadKeys, NO_KEYS, seal, unseal } from './signing.ts';
 import { digestOf, unpackSnapshot, type PackedSnapshot } from './snapshot.ts';

@@ -69,6 +69,7 @@ export class Publisher {
     const { bus, log } = context;
     this.#proposes = options.rollout === 'shadow';
     const [files, overlay] = [(this.#files = new OwnFiles(this.#proposes)), this.#overlay];
+    files.revision = options.revision;
     const announce = (announcement: Announcement, headers?: Headers): void => this.#announce(announcement, headers);
     this.#context = context;
     this.#keys = keysOf(context, options, '--signing-key-file');
@@ -90,7 +91,11 @@ export class Publisher {
       files,
       overlay,
       rollout,
-      swap: createSwap(context, { ledger, files, beforeCommit }, { bus, log, roster, signal: this.#stopping.signal, completeAt, announce }),
+      swap: createSwap(
+        context,
+        { ledger, files, beforeCommit },
+        { bus, log, roster, signal: this.#stopping.signal, completeAt, announce },
+      ),
       onFilesTried: async (snapshot, refusal) => {
         this.#presence.beat();
         if (refusal) onRefusal(snapshot, await ledger.live(snapshot));
