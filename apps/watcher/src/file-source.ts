@@ -3,6 +3,7 @@ import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@usher/basics';
 import { IGNORE_FILE, isManifestName, readSources, type SourceFiles, type Sources } from '@usher/sources';
+import type { ModuleSettings } from '@usher/wasm';
 import type { Logger } from 'pino';
 import { createDirectoryEvents, type DirectoryEvents } from './directory-events.ts';
 import { isAtomic, QUIET_MS, REMOVAL_QUIET_MS, removesSomething, stampFiles, stampsOf, type Stamps } from './edits.ts';
@@ -43,7 +44,7 @@ export class FileSource {
   #again = false;
   #state: 'starting' | 'watching' | 'stopped' = 'starting';
 
-  constructor(sources: Sources, log: Logger, onLoad: (load: Load) => void) {
+  constructor(sources: Sources & ModuleSettings, log: Logger, onLoad: (load: Load) => void) {
     this.#sources = sources;
     this.#loader = createLoader(sources);
     this.#log = log;

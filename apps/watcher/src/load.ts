@@ -2,7 +2,7 @@ import { PLUGINS } from '@usher/dialects/kubernetes';
 import type { Snapshot } from '@usher/fleet';
 import { isError, type Controller, type Problem } from '@usher/manifests';
 import { loadConfiguration, type SourceFiles, type Sources } from '@usher/sources';
-import { createWasmLoader } from '@usher/wasm';
+import { createWasmLoader, type ModuleSettings } from '@usher/wasm';
 import { emptySourcesOf, lostAllFiles } from './empty-sources.ts';
 
 /** What the files contribute to a snapshot. */
@@ -28,8 +28,8 @@ export interface Loader {
   referencesChanged(): Promise<boolean>;
 }
 
-export function createLoader(sources: Sources): Loader {
-  const wasm = createWasmLoader();
+export function createLoader(sources: Sources & ModuleSettings): Loader {
+  const wasm = createWasmLoader(sources);
   return {
     referencesChanged: () => wasm.changed(),
     async load(files, lastGood) {

@@ -18,17 +18,20 @@ import {
   configurationFlags,
   type ConfigurationOptions,
   type Service,
+  moduleFlags,
+  registryFlags,
   type ServiceContext,
   type ServiceDefinition,
 } from '@usher/service';
 import { findUnreadPolicies, refusePipes, renderProblems } from '@usher/sources';
+import type { ModuleSettings } from '@usher/wasm';
 import { Counter, Gauge } from 'prom-client';
 import { clusterWatchFlags, openClusterWatch, type ClusterWatchOptions } from './cluster/index.ts';
 import { doubtEmptySources } from './empty-sources.ts';
 import { FileSource } from './file-source.ts';
 import type { Content, Load } from './load.ts';
 
-export type WatcherOptions = ConfigurationOptions & ClusterWatchOptions & PublisherOptions;
+export type WatcherOptions = ConfigurationOptions & ModuleSettings & ClusterWatchOptions & PublisherOptions;
 
 /** A generated file can have thousands of problems. `usher lint` lists them all. */
 const MAX_LOGGED_PROBLEMS = 20;
@@ -150,6 +153,8 @@ export const watcher: ServiceDefinition<WatcherOptions> = {
     clusterObjectsFlag,
     clusterWatchFlags,
     rolloutFlags,
+    registryFlags,
+    moduleFlags,
     stateDirFlag,
     signingKeyFlag,
     verifyKeyFlag,

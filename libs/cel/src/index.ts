@@ -10,7 +10,7 @@ export {
   type AuthorizerResource,
   type AuthorizerUser,
 } from './library/authorizer.ts';
-export { compile, type Bindings, type Compilation, type Meter, type Program } from './program.ts';
+export { compile, parseExpression, type Bindings, type Compilation, type Meter, type Program } from './program.ts';
 export { formatValue } from './runtime/print.ts';
 export { EXPRESSION_COST_LIMIT } from './runtime/run.ts';
 export { toJson } from './runtime/to-json.ts';

@@ -73,6 +73,18 @@ export function compile(environment: Environment, source: string): Compilation {
   return { issues: sorted, message: isPlanning ? (sorted[0] as Issue).message : issues.display() };
 }
 
+/** Only the syntax, for a language that borrows it. */
+export function parseExpression(source: string): { root?: Node; message?: string } {
+  const issues = new IssueList(source);
+  try {
+    const root = parse(source, issues);
+    if (issues.count === 0) return { root };
+  } catch (thrown) {
+    if (!(thrown instanceof Abandoned)) throw thrown;
+  }
+  return { message: issues.display() };
+}
+
 type Generated = (bindings: Bindings, run: Run) => Result;
 
 function instantiate(root: Node, traced: boolean): Generated {

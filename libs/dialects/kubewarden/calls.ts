@@ -1,8 +1,29 @@
+import type { StatusCause } from '@usher/api';
 import type { JsonObject } from '@usher/json';
-import type { WasmPolicy } from './resources.ts';
+import type { Resource } from '@usher/manifests';
 
 /** Modules by `sha256:<hex>`. */
 export type WasmModules = ReadonlyMap<string, Uint8Array>;
+
+export type OutsideOperation =
+  | 'oci/v1/verify'
+  | 'oci/v2/verify'
+  | 'oci/v1/manifest_digest'
+  | 'oci/v1/oci_manifest'
+  | 'oci/v1/oci_manifest_config'
+  | 'net/v1/dns_lookup_host';
+
+/** A guest's call that leaves the cluster. */
+export interface HostCall {
+  operation: OutsideOperation;
+  payload: string;
+}
+
+export interface HostReply extends HostCall {
+  ok: boolean;
+  /** JSON, or the error. */
+  text: string;
+}
 
 /** One evaluation of one policy. */
 export interface WasmCall {
@@ -14,6 +35,8 @@ export interface WasmCall {
   timeoutMs: number;
   /** The request holds a Secret, so nothing that the guest prints is kept. */
   confidential?: boolean;
+  /** To what earlier runs have needed. A caller that gives no list gets no `needs`, and the guest's calls fail. */
+  replies?: HostReply[];
 }
 
 /** What a guest decided, in one form for all four execution modes. */
@@ -27,6 +50,8 @@ export interface WasmVerdict {
   patch?: string;
   warnings?: string[];
   auditAnnotations?: Record<string, string>;
+  /** Of a group: the members that refused. */
+  causes?: StatusCause[];
 }
 
 /** The guest trapped, passed a limit or answered nonsense. This denies whatever `failurePolicy` says. */
@@ -34,9 +59,14 @@ export interface WasmFault {
   fault: string;
 }
 
-export type WasmAnswer = WasmVerdict | WasmFault;
+/** The run came to no verdict. Make these calls, and run the guest again with their replies. */
+export interface WasmNeeds {
+  needs: HostCall[];
+}
 
-/** Unique among both kinds, since neither a name nor a namespace can hold a slash. */
-export function wasmPolicyId({ kind, metadata }: Pick<WasmPolicy, 'kind' | 'metadata'>): string {
-  return kind === 'AdmissionPolicy' ? `${metadata.namespace}/${metadata.name}` : metadata.name;
+export type WasmAnswer = WasmVerdict | WasmFault | WasmNeeds;
+
+/** Unique among cluster-wide and namespaced policies, since neither a name nor a namespace can hold a slash. */
+export function wasmPolicyId({ kind, metadata }: Pick<Resource, 'kind' | 'metadata'>): string {
+  return kind.startsWith('Cluster') ? metadata.name : `${metadata.namespace}/${metadata.name}`;
 }

@@ -1,16 +1,16 @@
 import type { Dialect } from '@usher/admission';
 import { describeWasmPolicy } from './hook.ts';
-import { clusterWasmPolicy, namespacedWasmPolicy } from './kinds.ts';
+import { KINDS } from './kinds.ts';
 import type { WasmOptions } from './ports.ts';
-import { wasmPoliciesOf } from './resources.ts';
+import { wasmPoliciesOf, wasmResourcesOf } from './resources.ts';
 import { compileWasmStages } from './stages.ts';
 
 /** Kubewarden's Wasm policies. */
 export const kubewarden: Dialect<WasmOptions> = {
   name: 'kubewarden',
-  kinds: [clusterWasmPolicy, namespacedWasmPolicy],
+  kinds: KINDS,
   otherKinds: { PolicyServer: null },
-  hooks: (resources) => wasmPoliciesOf({ resources }).map(describeWasmPolicy),
+  hooks: (resources) => wasmResourcesOf(resources).map(describeWasmPolicy),
   reads: (resources) => wasmPoliciesOf({ resources }).flatMap(({ spec }) => spec.contextAwareResources ?? []),
   compile: compileWasmStages,
 };

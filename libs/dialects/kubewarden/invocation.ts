@@ -1,8 +1,9 @@
-import { isForSecret, type Review } from '@usher/admission';
+import { isForSecret, LeftOut, type Review } from '@usher/admission';
 import type { AdmissionRequest, Status } from '@usher/api';
-import { stringifyJson, type JsonObject } from '@usher/json';
-import type { WasmAnswer } from './calls.ts';
+import type { JsonObject } from '@usher/json';
+import type { WasmFault, WasmVerdict } from './calls.ts';
 import { decide, type Meaning } from './decide.ts';
+import { Guests } from './guests.ts';
 import type { WasmHook } from './hook.ts';
 import type { WasmResult } from './ports.ts';
 
@@ -10,39 +11,22 @@ import type { WasmResult } from './ports.ts';
 export interface Invocation {
   readonly hook: WasmHook;
   readonly request: AdmissionRequest;
-  readonly answer: WasmAnswer | Error;
+  readonly answer: WasmVerdict | WasmFault | Error | LeftOut;
   readonly seconds: number;
-}
-
-/** Policies that see the same request share its text. */
-const texts = new WeakMap<AdmissionRequest, string>();
-
-/** Kubewarden leaves null fields out, and Rego tells those from null ones. */
-function textOf(request: AdmissionRequest): string {
-  let text = texts.get(request);
-  if (text === undefined) {
-    text = stringifyJson(Object.fromEntries(Object.entries(request).filter(([, value]) => value !== null)));
-    texts.set(request, text);
-  }
-  return text;
 }
 
 /** Never rejects. */
 export async function invoke(review: Review, hook: WasmHook, request: AdmissionRequest): Promise<Invocation> {
   const started = performance.now();
   const timeoutMs = Math.min(hook.spec.timeoutSeconds * 1000, Math.floor(review.remainingMs()));
-  let answer: WasmAnswer | Error;
+  const guests = new Guests(review, request, hook.call, timeoutMs);
+  let answer: Invocation['answer'];
   try {
-    if (timeoutMs <= 0) throw new Error("the review's time has run out");
-    const call = {
-      policy: hook.description.name,
-      request: textOf(request),
-      timeoutMs,
-      confidential: isForSecret(request),
-    };
-    answer = await hook.call(call, review.context);
+    answer = await hook.judge(guests, request.object ?? null);
+    // A guest cannot tell a registry that is down from an image that is not signed.
+    if (guests.trouble && ('fault' in answer || !answer.accepted)) answer = new Error(guests.trouble);
   } catch (error) {
-    answer = error instanceof Error ? error : new Error(String(error));
+    answer = error instanceof Error || error instanceof LeftOut ? error : new Error(String(error));
   }
   return { hook, request, answer, seconds: (performance.now() - started) / 1000 };
 }
@@ -51,6 +35,7 @@ export async function invoke(review: Review, hook: WasmHook, request: AdmissionR
 export function conclude(review: Review, { hook, request, answer, seconds }: Invocation): JsonObject | undefined {
   const observe = (result: WasmResult, message?: string): void =>
     hook.observe?.({ result, seconds, message, uid: request.uid });
+  if (answer instanceof LeftOut) return void review.leaveOut(hook.description);
   if (answer instanceof Error) return void observe(unanswered(review, hook, answer), answer.message);
 
   if ('accepted' in answer) {
@@ -58,7 +43,7 @@ export function conclude(review: Review, { hook, request, answer, seconds }: Inv
     for (const [key, value] of Object.entries(answer.auditAnnotations ?? {}))
       review.annotate(`${hook.auditName}/${key}`, value);
   }
-  const meaning = decide(hook, answer, request.object ?? null);
+  const meaning = decide(hook.description, answer, request.object ?? null);
   observe(meaning.result, 'message' in meaning && !isForSecret(request) ? meaning.message : undefined);
   if ('message' in meaning) refuse(review, hook, meaning);
   return meaning.result === 'mutated' && hook.spec.mode === 'protect' ? meaning.object : undefined;
@@ -71,10 +56,11 @@ function refuse(
 ): void {
   const message = spec.message || meaning.message;
   const violation = { hook, cause: meaning.result === 'fault' ? 'error' : 'verdict', message } as const;
+  const causes = spec.message ? [{ message: meaning.message }] : meaning.causes;
   if (spec.mode === 'monitor') return void review.fail({ ...violation, actions: ['Audit'] });
   // kube-apiserver raises a webhook's code to 400 in the same way.
   const status: Status = { status: 'Failure', code: Math.max(meaning.code ?? 0, 400), message };
-  review.deny(spec.message ? { ...status, details: { causes: [{ message: meaning.message }] } } : status, violation);
+  review.deny(causes ? { ...status, details: { causes } } : status, violation);
 }
 
 /** As for a policy server that is down, the failurePolicy decides, in monitor mode too. */

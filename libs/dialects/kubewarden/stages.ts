@@ -1,10 +1,12 @@
 import type { Review, Stage, StageSetup } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
 import type { Resource } from '@usher/manifests';
-import { compileWasmHook, type WasmHook } from './hook.ts';
+import { wasmPolicyId } from './calls.ts';
+import { groupJudge } from './group.ts';
+import { compileWasmHook, type Judge, type WasmHook } from './hook.ts';
 import { conclude, invoke, type Invocation } from './invocation.ts';
 import type { WasmOptions } from './ports.ts';
-import { wasmPoliciesOf } from './resources.ts';
+import { isGroup, wasmResourcesOf } from './resources.ts';
 
 /** Enough to use a sandbox's threads, without one review filling its queue. */
 const PARALLEL_CALLS = 8;
@@ -14,13 +16,15 @@ export async function compileWasmStages(
   setup: StageSetup<WasmOptions>,
 ): Promise<Stage<WasmHook>[]> {
   const hooks: WasmHook[] = [];
-  for (const policy of wasmPoliciesOf({ resources })) {
-    hooks.push(compileWasmHook(policy, setup));
+  for (const policy of wasmResourcesOf(resources)) {
+    const id = wasmPolicyId(policy);
+    const judge: Judge = isGroup(policy) ? groupJudge(policy) : (guests) => guests.run(id);
+    hooks.push(compileWasmHook(policy, judge, setup));
     await setup.pause();
   }
   const [mutating, validating] = [
-    hooks.filter(({ spec }) => spec.mutating),
-    hooks.filter(({ spec }) => !spec.mutating),
+    hooks.filter(({ description }) => description.phase === 'mutate'),
+    hooks.filter(({ description }) => description.phase === 'validate'),
   ];
   return [
     { name: 'MutatingWasmPolicy', phase: 'mutate', place: 'sandbox', units: mutating, run: runMutating },

@@ -29,6 +29,8 @@ export function findKind(
     return void root.at('kind').error(`unsupported resource type ${quote(name)}`, { hint });
   }
   if (apiVersion === kind.apiVersion) return kind;
+  // kube-apiserver reads its own kinds from files in one version only.
+  if (!kind.plugin && !kind.upgrade && kind.otherVersions?.includes(apiVersion as string)) return kind;
   const message = apiVersion
     ? `unsupported version ${quote(apiVersion)} of ${kind.kind}`
     : "Object 'apiVersion' is missing";
@@ -48,7 +50,12 @@ export function decodeResource(value: Json, kind: Kind, root: Field, tier: Tier)
   }
   checkTreatment(resource.metadata, root.at('metadata', 'annotations'));
   kind.validate(resource, root, tier);
-  return { ...resource, metadata: essentialMetadata(resource.metadata), ...(tier !== 'static' && { tier }) };
+  return {
+    ...resource,
+    apiVersion: kind.apiVersion,
+    metadata: essentialMetadata(resource.metadata),
+    ...(tier !== 'static' && { tier }),
+  };
 }
 
 /** Decodes one document on its own, without the rules that relate it to others. */

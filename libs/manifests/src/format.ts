@@ -8,7 +8,7 @@ import type { Decoder } from './validation/decoders.ts';
 import type { Field } from './validation/field.ts';
 
 export interface Kind<T extends Resource = Resource> {
-  /** The version in which it is kept, and the only one that `--manifests` takes. */
+  /** The version in which it is kept. Of a kind with a `plugin`, `--manifests` takes no other. */
   readonly apiVersion: string;
   /** `*` stands for every kind of the group. */
   readonly kind: string;

@@ -48,7 +48,7 @@ test('a host call returns 0 for success, and its reply or error arrives on stdin
   });
   expect(await ask('host', { namespace: 'oci', operation: 'v1/verify', payload: {} })).toEqual({
     accepted: false,
-    message: 'Usher does not provide the host call oci/v1/verify',
+    message: 'the host call oci/v1/verify cannot be made here',
   });
 });
 

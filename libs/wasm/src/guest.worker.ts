@@ -25,9 +25,12 @@ function askCluster(question: ClusterQuestion): string {
 async function run(compiled: CompiledModule, task: Task): Promise<void> {
   const session = new Session(compiled, askCluster);
   const confidential = task.type === 'validate' && task.confidential;
+  if (task.type === 'validate') session.replies = task.replies;
   const work = task.type === 'validate' ? validate(session, task) : check(session, task.settings);
   const answer = await work.catch((error: unknown) => ({ fault: session.explain(error, confidential) }));
-  send({ type: 'done', answer, logs: confidential ? [] : session.logs });
+  const { needs, logs } = session;
+  if (needs.length > 0) send({ type: 'done', answer: { needs }, logs: [] });
+  else send({ type: 'done', answer, logs: confidential ? [] : logs });
   session.close();
 }
 

@@ -24,3 +24,9 @@ export const DEFAULT_EVAL_SECONDS = 2;
 
 /** A module's first call also generates its machine code, so the check at load gets longer than a review. */
 export const CHECK_SECONDS = 10;
+
+/** Of a call under `oci` or `net`. A chain of certificates, as lists of numbers, takes some tens of kilobytes. */
+export const MAX_OUTSIDE_CALL_LENGTH = 256 * 1024;
+
+/** How many such calls one run collects, to be made together. */
+export const MAX_NEEDS = 16;

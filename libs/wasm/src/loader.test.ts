@@ -140,7 +140,7 @@ describe('a registry', () => {
     const host = `127.0.0.1:${server.address().port}`;
     return { host, seen, module: `registry://${host}/policy:v1` };
   }
-  const dockerConfig = (text: string) => ({ credentialsFile: join(scratch({ config: text }), 'config') });
+  const dockerConfig = (text: string) => ({ registryCredentialsFile: [join(scratch({ config: text }), 'config')] });
 
   test('is asked once, and after a failure only when a retry is due', async () => {
     let down = true;

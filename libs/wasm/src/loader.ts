@@ -1,7 +1,16 @@
 import { messageOf } from '@usher/basics';
-import { wasmPoliciesOf, withWasmPolicies, type WasmModules, type WasmPolicy } from '@usher/dialects/kubewarden';
+import {
+  parseVerificationConfig,
+  placeOf,
+  wasmPoliciesOf,
+  withWasmPolicies,
+  type WasmModules,
+  type WasmPolicy,
+} from '@usher/dialects/kubewarden';
 import { canonicalJson } from '@usher/json';
 import type { Configuration, Loaded, Problem } from '@usher/manifests';
+import type { RegistrySettings } from '@usher/oci';
+import { readFile } from 'node:fs/promises';
 import { runCheck } from './check.ts';
 import { fetchModule, fileStamp } from './fetch/fetch.ts';
 import { parseSource, type Source } from './fetch/source.ts';
@@ -9,11 +18,14 @@ import { compileModule, digestOf, type CompiledModule } from './module/compile.t
 import { Pool } from './pool.ts';
 import type { Refusal } from './protocol.ts';
 
-export interface LoaderOptions {
+/** As the flags of these names give them. */
+export interface ModuleSettings extends RegistrySettings {
+  moduleVerificationConfig?: string | undefined;
+}
+
+export interface LoaderOptions extends ModuleSettings {
   /** The bundled `guest.worker.js`. The default is the one beside this code. */
   workerUrl?: URL;
-  /** Docker's `config.json`. The default is in `$DOCKER_CONFIG` or `~/.docker`. */
-  credentialsFile?: string;
   /** How long a failure is remembered before the module is tried again. */
   retryAfterMs?: number;
 }
@@ -45,6 +57,8 @@ interface Fetched {
 
 /** What one `resolve` used, and so all that the next one remembers. */
 interface Memory {
+  /** The state of the files that say whom to trust. When they change, every module is fetched and verified again. */
+  trust?: string;
   sources: Map<string, Fetched>;
   /** By digest and settings. */
   checks: Map<string, { refusal: Promise<Refusal | undefined>; retryAt?: number }>;
@@ -56,6 +70,13 @@ const RETRY_AFTER_MS = 15_000;
 const PARALLEL_POLICIES = 4;
 
 const isDue = ({ retryAt }: { retryAt?: number }): boolean => retryAt !== undefined && performance.now() >= retryAt;
+
+async function trustStamp({
+  moduleVerificationConfig: config,
+  sigstoreTrustedRoot: root,
+}: ModuleSettings): Promise<string> {
+  return config ? `${await fileStamp(config)} ${root && (await fileStamp(root))}` : '';
+}
 
 /**
  * A remote module that works is fetched once and kept while a manifest names it, so a tag that moves changes
@@ -71,6 +92,7 @@ export function createWasmLoader(options: LoaderOptions = {}): WasmLoader {
       return result;
     },
     async changed() {
+      if (last.sources.size > 0 && last.trust !== (await trustStamp(options))) return true;
       for (const { file } of last.sources.values())
         if (file && file.stamp !== (await fileStamp(file.path))) return true;
       return [...last.sources.values(), ...last.checks.values()].some(isDue);
@@ -97,6 +119,7 @@ class Resolution {
   async run(): Promise<ResolvedModules> {
     const { configuration, partial } = this.#loaded;
     const policies = wasmPoliciesOf(configuration ?? partial);
+    this.memory.trust = await trustStamp(this.#options);
     const results: (WasmPolicy | Problem)[] = [];
     const pending = policies.entries();
     const lane = async (): Promise<void> => {
@@ -116,10 +139,11 @@ class Resolution {
   }
 
   async #resolve(policy: WasmPolicy): Promise<WasmPolicy | Problem> {
+    const [resource, path] = placeOf(policy);
     let fetched: Fetched | undefined;
     let refusal: Refusal | undefined;
     try {
-      fetched = await this.#fetch(parseSource(policy.spec.module, this.#loaded.locate(policy)?.file ?? '.'));
+      fetched = await this.#fetch(parseSource(policy.spec.module, this.#loaded.locate(resource)?.file ?? '.'));
       const { digest, bytes } = await fetched.module;
       this.#modules.set(digest, bytes);
       refusal = await this.#check(policy, digest, bytes);
@@ -131,7 +155,7 @@ class Resolution {
     }
     // Refused settings say nothing against the module, which other policies may be running.
     if (fetched && refusal.field === 'module') this.#retryLater(fetched);
-    return this.#loaded.problemAt(policy, ['spec', refusal.field], refusal.message);
+    return this.#loaded.problemAt(resource, [...path, refusal.field], refusal.message);
   }
 
   #retryLater(entry: { retryAt?: number }): void {
@@ -141,7 +165,7 @@ class Resolution {
   async #fetch(source: Source): Promise<Fetched> {
     const key = JSON.stringify(source);
     const file = source.type === 'file' ? { path: source.path, stamp: await fileStamp(source.path) } : undefined;
-    const known = this.#last.sources.get(key);
+    const known = this.#last.trust === this.memory.trust ? this.#last.sources.get(key) : undefined;
     const isFresh = known && !isDue(known) && known.file?.stamp === file?.stamp;
     const fetched = this.memory.sources.get(key) ?? (isFresh ? known : { file, module: this.#download(source) });
     this.memory.sources.set(key, fetched);
@@ -149,7 +173,9 @@ class Resolution {
   }
 
   async #download(source: Source): Fetched['module'] {
-    const bytes = await fetchModule(source, this.#options.credentialsFile);
+    const { moduleVerificationConfig: config } = this.#options;
+    const quorums = config ? parseVerificationConfig(config, await readFile(config)) : undefined;
+    const bytes = await fetchModule(source, this.#options, quorums);
     return { bytes, digest: digestOf(bytes) };
   }
 

@@ -1,12 +1,19 @@
 // The messages between the pool and its worker threads.
 import type { MessagePort } from 'node:worker_threads';
-import type { WasmAnswer } from '@usher/dialects/kubewarden';
+import type { HostReply, WasmAnswer } from '@usher/dialects/kubewarden';
 import type { CompiledModule } from './module/compile.ts';
 
 /** `settings` and `request` are JSON text. */
 export type Task =
   | { type: 'check'; settings: string }
-  | { type: 'validate'; settings: string; request: string; confidential: boolean; contextAware: boolean };
+  | {
+      type: 'validate';
+      settings: string;
+      request: string;
+      confidential: boolean;
+      contextAware: boolean;
+      replies?: HostReply[] | undefined;
+    };
 
 export interface Refusal {
   field: 'module' | 'settings';

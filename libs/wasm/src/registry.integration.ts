@@ -20,7 +20,11 @@ async function withProbe(auth?: object, headers?: Record<string, string>) {
 
 async function pull(module: string, auths: object = {}) {
   const credentialsFile = join(scratch({ config: JSON.stringify({ auths }) }), 'config');
-  const { configuration, problems } = await resolveOne(undefined, { module }, { credentialsFile });
+  const { configuration, problems } = await resolveOne(
+    undefined,
+    { module },
+    { registryCredentialsFile: [credentialsFile] },
+  );
   return (configuration && wasmPoliciesOf(configuration)[0])?.moduleDigest ?? problems[0].message;
 }
 

@@ -87,11 +87,14 @@ export function createWasmRunner(options: RunnerOptions = {}): WasmRunner {
 
   async function run(
     prepared: Prepared,
-    { policy, request, timeoutMs, confidential = false }: WasmCall,
+    { policy, request, timeoutMs, confidential = false, replies }: WasmCall,
     signal: AbortSignal | undefined,
   ): Promise<WasmAnswer> {
     const { settings, contextAware } = prepared;
-    const work: Work = { ...prepared, task: { type: 'validate', request, settings, contextAware, confidential } };
+    const work: Work = {
+      ...prepared,
+      task: { type: 'validate', request, settings, contextAware, confidential, replies },
+    };
     const { answer, logs } = await pool.run(policy, work, timeoutMs, signal);
     for (const entry of logs) options.log?.(policy, entry);
     return answer as WasmAnswer;

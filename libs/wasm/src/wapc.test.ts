@@ -158,11 +158,8 @@ describe('host calls', () => {
   });
 
   test.each([
-    [{ namespace: 'oci', operation: 'v2/verify' }, 'Usher does not provide the host call oci/v2/verify'],
-    [
-      { namespace: 'net', operation: 'v1/dns_lookup_host' },
-      'Usher does not provide the host call net/v1/dns_lookup_host',
-    ],
+    [{ namespace: 'oci', operation: 'v2/verify' }, 'the host call oci/v2/verify cannot be made here'],
+    [{ namespace: 'net', operation: 'v2/connect' }, 'Usher does not provide the host call net/v2/connect'],
     [{ binding: 'other', namespace: 'tracing', operation: 'log' }, 'unknown binding: other'],
   ])('%j gets a host error', async (call, message) => {
     const { ask } = await loadGuest(probe);

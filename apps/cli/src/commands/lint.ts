@@ -2,21 +2,22 @@ import { printLines, refusedLines } from '@usher/authoring';
 import { describeHooks } from '@usher/dialects';
 import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { compareProblems, isError, type Loaded, type Problem } from '@usher/manifests';
-import { CommandError, configurationFlags, nowFlag, type ConfigurationOptions } from '@usher/service';
+import { CommandError, configurationFlags, moduleFlags, nowFlag, registryFlags, type ConfigurationOptions } from '@usher/service';
 import { findUnreadPolicies, loadConfiguration, renderProblems } from '@usher/sources';
+import type { ModuleSettings } from '@usher/wasm';
 import { Option, type Command } from 'commander';
 
-interface LintOptions extends ConfigurationOptions {
+interface LintOptions extends ConfigurationOptions, ModuleSettings {
   output: 'text' | 'json';
   strict?: boolean;
   listPassedOver?: boolean;
 }
 
 /** Fetches each module and lets it judge its settings, as a load would. */
-async function wasmProblems(loaded: Loaded): Promise<Problem[]> {
+async function wasmProblems(loaded: Loaded, settings: ModuleSettings): Promise<Problem[]> {
   if (wasmPoliciesOf(loaded.partial).length === 0) return [];
   const { createWasmLoader } = await import('@usher/wasm');
-  return (await createWasmLoader().resolve(loaded)).problems;
+  return (await createWasmLoader(settings).resolve(loaded)).problems;
 }
 
 function counted(count: number, noun: string): string {
@@ -56,7 +57,7 @@ async function lint(paths: string[], options: LintOptions): Promise<void> {
   }
   const loaded = await loadConfiguration({ ...options, manifests });
   const unread = await findUnreadPolicies({ ...options, manifests });
-  const problems = [...loaded.problems, ...unread, ...(await wasmProblems(loaded))].sort(compareProblems);
+  const problems = [...loaded.problems, ...unread, ...(await wasmProblems(loaded, options))].sort(compareProblems);
 
   const { passedOver, refused } = loaded;
   const running = options.policies ? describeHooks(loaded.partial).length : 0;
@@ -75,8 +76,7 @@ async function lint(paths: string[], options: LintOptions): Promise<void> {
 }
 
 export function configure(command: Command): void {
-  configurationFlags(command);
-  nowFlag(command);
+  for (const addFlags of [configurationFlags, nowFlag, registryFlags, moduleFlags]) addFlags(command);
   command
     .argument('[paths...]', 'manifest files or directories, read together with --manifests')
     .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'))

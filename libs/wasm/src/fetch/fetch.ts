@@ -1,3 +1,5 @@
+import type { SignerQuorum } from '@usher/dialects/kubewarden';
+import type { RegistrySettings } from '@usher/oci';
 import { readFile, stat } from 'node:fs/promises';
 import { MAX_MODULE_BYTES, MIB } from '../limits.ts';
 import type { Source } from './source.ts';
@@ -5,7 +7,14 @@ import type { Source } from './source.ts';
 /** For all the requests of one module. The largest one needs 1 MiB a second. */
 const FETCH_TIMEOUT_MS = 120_000;
 
-export async function fetchModule(source: Source, credentialsFile?: string): Promise<Uint8Array> {
+/** With `quorums`, only a module that they have signed. */
+export async function fetchModule(
+  source: Source,
+  settings: RegistrySettings,
+  quorums?: readonly SignerQuorum[],
+): Promise<Uint8Array> {
+  if (quorums && source.type !== 'registry')
+    throw new Error('--module-verification-config requires a signature, and only a module in a registry can have one');
   if (source.type === 'file') return readModuleFile(source.path);
   const oci = await import('@usher/oci');
   const deadline = oci.deadlineIn(FETCH_TIMEOUT_MS);
@@ -13,9 +22,10 @@ export async function fetchModule(source: Source, credentialsFile?: string): Pro
     return oci.readBody(await oci.request(source.url, { deadline }), MAX_MODULE_BYTES, 'the module');
   }
   const { reference } = source;
-  const client = new oci.RegistryClient({ registryCredentialsFile: credentialsFile ? [credentialsFile] : [] });
+  const client = new oci.RegistryClient(settings);
   const repository = new oci.Repository(client, reference, { rules: oci.ANY_HOST, deadline });
   const manifest = await repository.manifest(reference.digest ?? reference.tag ?? 'latest');
+  if (quorums) await (await import('./signed.ts')).checkSigned(repository, manifest.digest, quorums, settings);
   return oci.readWasmModule(repository, manifest, MAX_MODULE_BYTES);
 }
 

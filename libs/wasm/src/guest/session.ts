@@ -1,4 +1,5 @@
 import { messageOf } from '@usher/basics';
+import type { HostCall, HostReply } from '@usher/dialects/kubewarden';
 import { MAX_LOG_LINE_BYTES, MAX_LOG_LINES, MAX_MEMORY_BYTES, MAX_OUTPUT_BYTES, MIB } from '../limits.ts';
 import type { CompiledModule } from '../module/compile.ts';
 import type { ClusterQuestion, GuestLog } from '../protocol.ts';
@@ -18,6 +19,10 @@ export class Session {
   readonly compiled: CompiledModule;
   readonly askCluster: AskCluster;
   readonly logs: GuestLog[] = [];
+  /** To calls that leave the cluster. Without a list, none can be made. */
+  replies: readonly HostReply[] | undefined;
+  /** Such calls that have no reply yet. With any, this run's verdict is void. */
+  readonly needs: HostCall[] = [];
   #stderr = '';
   #exports: Exports = {};
   #lease: Lease | undefined;
