@@ -20,6 +20,7 @@ import type { Policy, PolicyException, PolicySpec } from './types.ts';
 export interface Unit<Spec extends PolicySpec = PolicySpec> extends Hook {
   readonly policy: Policy & { spec: Spec };
   readonly excuses: readonly Excuse[];
+  readonly selectsByName: boolean;
   /** Where a failure may be spared as an existing one, it must not hide a new one in a later validation. */
   readonly runsEveryValidation: boolean;
   /** The policy itself, or its copy if the resource is a controller's. */
@@ -75,21 +76,30 @@ export async function compileUnit<Spec extends PolicySpec>(
     readsRequester: definition.mayAuthorize === true || JSON.stringify(policy.spec).includes('userInfo'),
     looksUp: reads('resource', 'http', 'image') || language !== undefined,
   });
+  const { resourceRules = [], excludeResourceRules = [] } = definition.match;
+  const selectsByName = [...resourceRules, ...excludeResourceRules].some(({ resourceNames }) => resourceNames);
   const runsEveryValidation = allowsExisting(setup.configuration.defaults)(hook.description);
-  return { ...hook, policy, excuses, runsEveryValidation, specFor: (resource) => copies.get(resource)?.() ?? own };
+  return {
+    ...hook,
+    policy,
+    excuses,
+    selectsByName,
+    runsEveryValidation,
+    specFor: (resource) => copies.get(resource)?.() ?? own,
+  };
 }
 
 /** For an object that has no name yet, Kyverno takes `resourceNames` as prefixes of its `generateName`. */
-function select(review: Review, { matcher, description: { match } }: Unit): Selection {
+function select(review: Review, { matcher, description, selectsByName }: Unit): Selection {
   const { name, object } = review.current;
-  const generateName = !name && isJsonObject(object?.metadata) && object.metadata.generateName;
-  const rules = [match.resourceRules ?? [], match.excludeResourceRules ?? []];
-  if (typeof generateName !== 'string' || !rules.flat().some(({ resourceNames }) => resourceNames))
-    return matcher.select(review);
-  const [resourceRules, excludeResourceRules] = rules.map((each) =>
-    each
-      .filter(({ resourceNames }) => resourceNames?.some((prefix) => generateName.startsWith(prefix)) ?? true)
-      .map((rule) => ({ ...rule, resourceNames: undefined })),
+  const generateName = selectsByName && !name && isJsonObject(object?.metadata) && object.metadata.generateName;
+  if (typeof generateName !== 'string') return matcher.select(review);
+  const { match } = description;
+  const [resourceRules, excludeResourceRules] = [match.resourceRules ?? [], match.excludeResourceRules ?? []].map(
+    (each) =>
+      each
+        .filter(({ resourceNames }) => resourceNames?.some((prefix) => generateName.startsWith(prefix)) ?? true)
+        .map((rule) => ({ ...rule, resourceNames: undefined })),
   );
   return new Matcher({ ...match, resourceRules, excludeResourceRules }, 'nothing').select(review);
 }

@@ -105,12 +105,16 @@ function object(
 ): void {
   const actions = policy.spec.validationActions;
   const text = `Policy ${policy.metadata.name} ${cause === 'error' ? 'error' : 'failed'}: ${message}`;
-  review.defer(() =>
-    review.fail({
-      ...{ hook, actions, cause, message, expression: expression?.source, field: expression?.field },
-      status: { message: text },
-      ...(actions.includes('Warn') && { warning: text }),
-      ...(properties && { properties }),
-    }),
-  );
+  const failure: Failure = {
+    hook,
+    actions,
+    cause,
+    message,
+    expression: expression?.source,
+    field: expression?.field,
+    status: { message: text },
+    warning: actions.includes('Warn') ? text : undefined,
+    properties,
+  };
+  review.defer(() => review.fail(failure));
 }

@@ -13,6 +13,7 @@ import { authorization } from './sections/authorization.ts';
 import { cel } from './sections/cel.ts';
 import { costly } from './sections/costly.ts';
 import { crowded } from './sections/crowded.ts';
+import { kyverno } from './sections/kyverno.ts';
 import { policies } from './sections/policies.ts';
 import { rules } from './sections/rules.ts';
 import { policyCount, reload, size } from './sections/scale.ts';
@@ -23,7 +24,7 @@ import { webhook } from './sections/webhook.ts';
 import { workers } from './sections/workers.ts';
 
 const SECTIONS = [
-  ...[rules, apiserver, workers, policies, webhook, wasm, authorization, cel],
+  ...[rules, apiserver, workers, policies, kyverno, webhook, wasm, authorization, cel],
   ...[policyCount, reload, size, soak, costly, crowded, swap, diff, check],
 ];
 
