@@ -1,3 +1,4 @@
+import { openDecisionReader, type RetentionOptions } from '@usher/decisions';
 import { DEFAULT_EXPIRY_MS, verifyKeyFlag } from '@usher/fleet';
 import {
   createOperatorRoutes,
@@ -20,15 +21,17 @@ function aggregatorFlags(command: Command): void {
   );
 }
 
-export const aggregator: ServiceDefinition<AggregatorOptions & GuardOptions> = {
+export const aggregator: ServiceDefinition<AggregatorOptions & GuardOptions & Partial<RetentionOptions>> = {
   role: 'aggregator',
   flags: [aggregatorFlags, operatorFlags, verifyKeyFlag],
   create(context, options) {
     const view = createFleetView(context, options);
     addFleetMetrics(context.registry, view.status);
     const operator = createOperatorRoutes(context, options);
+    const decisions = openDecisionReader(context, options);
     operator.status('/fleet', view.status);
     addVersionRoutes(operator, context, view);
+    operator.read('/decisions', ({ query }) => decisions.find(query));
     return {
       routes(server) {
         operator.mount(server);
@@ -41,7 +44,7 @@ export const aggregator: ServiceDefinition<AggregatorOptions & GuardOptions> = {
       unready: view.unready,
       foreignMetrics: view.foreignMetrics,
       async stop() {
-        await operator.stop();
+        await Promise.all([operator.stop(), decisions.stop()]);
         await view.stop();
       },
     };

@@ -36,6 +36,8 @@ export const COMMANDS: readonly CommandEntry[] = [
     ['show', "List a version's policies, and what it changed", () => import('./commands/show.ts')],
     ['promote', 'Make the candidate of a shadow rollout live', () => import('./commands/promote.ts')],
     ['activate', 'Roll the fleet back or forward to a version', () => import('./commands/activate.ts')],
+    ['decisions', 'List or follow denials, warnings and mutations', () => import('./commands/decisions.ts')],
+    ['explain', 'Show one decision with all its violations', () => import('./commands/explain.ts')],
     ['registration', 'Print what connects a cluster to Usher', () => import('./commands/registration.ts')],
     ['certs', 'Make and rotate a CA and a serving certificate', () => import('./commands/certs.ts')],
   ]),

@@ -7,6 +7,7 @@ import {
   type Decision,
   type Phase,
 } from '@usher/admission';
+import type { DecisionLog } from '@usher/decisions';
 import { parseJson, stringifyJson } from '@usher/json';
 import { annotateSpan, refusal, type Exchange, type Reply } from '@usher/service';
 import type { Logger } from 'pino';
@@ -31,7 +32,12 @@ function summary({ request }: IncomingReview, decision: Decision, version: strin
   };
 }
 
-export function admissionRoute(phase: Phase, log: Logger, recorder: Recorder | undefined): AnswerAdmission {
+export function admissionRoute(
+  phase: Phase,
+  log: Logger,
+  decisions: DecisionLog | undefined,
+  recorder: Recorder | undefined,
+): AnswerAdmission {
   function conclude(review: IncomingReview, decision: Decision, version: string): Reply {
     const { apiVersion, kind, request } = review;
     const result = decision.allowed ? 'allowed' : 'denied';
@@ -39,6 +45,7 @@ export function admissionRoute(phase: Phase, log: Logger, recorder: Recorder | u
     if (log.isLevelEnabled(level)) log[level](summary(review, decision, version), result);
     annotateSpan(() => ({ 'usher.request.uid': request.uid, 'usher.config.version': version, 'usher.result': result }));
     recorder?.record(request);
+    decisions?.admission(request, decision, phase, version);
     const response = buildResponse(request, decision, phase, version);
     return { status: 200, body: stringifyJson({ apiVersion, kind, response }), version, result };
   }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { podPolicy, podRequest, runUsher, scratch, startUsher, sumOfSamples, until } from '@usher/testing';
 import { Registry } from 'prom-client';
 import { describe, expect, it, vi } from 'vitest';
-import { lineFile } from './recording-file.ts';
+import { lineFile } from '@usher/service';
 import { createRecorder } from './recording.ts';
 
 const linesOf = (path: string) => readFileSync(path, 'utf8').split('\n').slice(0, -1);

@@ -4,10 +4,9 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { redactRequest } from '@usher/authoring';
 import { stringifyJson } from '@usher/json';
 import type { AdmissionRequest } from '@usher/api';
-import { CommandError, type ServiceContext } from '@usher/service';
+import { CommandError, lineFile, type AppendLines, type ServiceContext } from '@usher/service';
 import { InvalidArgumentError, type Command } from 'commander';
 import { Counter } from 'prom-client';
-import { lineFile, type AppendLines } from './recording-file.ts';
 
 const MIB = 1024 * 1024;
 /** What may wait for a slow disk: one review of the largest size, or a thousand Pods. */

@@ -1,4 +1,5 @@
 import type { Phase } from '@usher/admission';
+import type { DecisionLog } from '@usher/decisions';
 import type { Member, Version } from '@usher/fleet';
 import { refusal, traced, type Exchange, type Reply, type ReviewHandler } from '@usher/service';
 import type { Logger } from 'pino';
@@ -37,17 +38,19 @@ export function reviewHandlers(
   member: Member<Engines>,
   shadow: Shadow,
   log: Logger,
+  decisions: DecisionLog | undefined,
   recorder: Recorder | undefined,
 ): Record<string, ReviewHandler> {
   const admission = (phase: Phase): Answer => {
-    const answer = admissionRoute(phase, log, recorder);
+    const answer = admissionRoute(phase, log, decisions, recorder);
     return (exchange, { compiled, version }) => answer(exchange, compiled.admission, version);
   };
   const answers: Record<string, Answer> = {
     '/mutate': admission('mutate'),
     '/validate': admission('validate'),
     '/admit': admission('admit'),
-    '/authorize': (exchange, { compiled }) => compiled.authorization.answer(exchange.body, new Patience(exchange)),
+    '/authorize': (exchange, { compiled }) =>
+      compiled.authorization.answer(exchange.body, new Patience(exchange), decisions),
   };
   return Object.fromEntries(
     Object.entries(answers).map(([route, answer]) => [route, onLiveVersion(member, shadow, route, answer)]),

@@ -1,3 +1,4 @@
+import { keepDecisionStream, retentionFlags, type RetentionOptions } from '@usher/decisions';
 import { missingParameters } from '@usher/dialects/kubernetes';
 import {
   controllerHashes,
@@ -31,7 +32,7 @@ import { doubtEmptySources } from './empty-sources.ts';
 import { FileSource } from './file-source.ts';
 import type { Content, Load } from './load.ts';
 
-export type WatcherOptions = ConfigurationOptions & ModuleSettings & ClusterWatchOptions & PublisherOptions;
+export type WatcherOptions = ConfigurationOptions & ModuleSettings & ClusterWatchOptions & PublisherOptions & RetentionOptions;
 
 /** A generated file can have thousands of problems. `usher lint` lists them all. */
 const MAX_LOGGED_PROBLEMS = 20;
@@ -121,6 +122,7 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
   }
 
   const files = new FileSource({ ...options, credentialsElsewhere: !embedded }, log, onLoad);
+  const stopKeeping = keepDecisionStream(context, options);
 
   return {
     async start() {
@@ -139,6 +141,7 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
     },
     unready: () => publisher.unready(),
     async stop() {
+      stopKeeping();
       await Promise.all([files.stop(), cluster?.stop()]);
       await publisher.stop();
     },
@@ -158,6 +161,7 @@ export const watcher: ServiceDefinition<WatcherOptions> = {
     stateDirFlag,
     signingKeyFlag,
     verifyKeyFlag,
+    retentionFlags,
   ],
   create: createWatcher,
 };

@@ -7,7 +7,7 @@ import { compilePolicy, decideLocally, type LocalRule, type Policies, type Polic
 import { Question } from './question.ts';
 import type { ReviewClient } from './review-client.ts';
 import type { ReadStored } from './stored-objects.ts';
-import { joinErrors, NO_OPINION, type Verdict } from './verdict.ts';
+import { deniers, joinErrors, NO_OPINION, type Verdict } from './verdict.ts';
 import { WebhookAuthorizer } from './webhook.ts';
 
 /** The longest timeout that kube-apiserver can have for a webhook authorizer. */
@@ -104,6 +104,9 @@ function ends(link: Link, verdict: Verdict, undecided: [Link, Verdict][]): boole
   if (verdict.decision === 'NoOpinion') {
     if (verdict.reason || verdict.error) undecided.push([link, verdict]);
     return false;
+  }
+  if (verdict.decision === 'Deny' && !deniers.has(verdict)) {
+    deniers.set(verdict, { plugin: 'AuthorizationWebhook', name: link.name });
   }
   link.metrics.decided?.(verdict.decision === 'Allow' ? 'allowed' : 'denied');
   return true;

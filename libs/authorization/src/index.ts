@@ -15,7 +15,7 @@ export {
 } from './review-client.ts';
 export { InvalidAccessReviewError, readAccessReview, writeAnswer, type ReviewVersion } from './review.ts';
 export { readFromCluster, type ReadStored } from './stored-objects.ts';
-export { statusOf, type Decision, type Verdict } from './verdict.ts';
+export { deniers, statusOf, type Decision, type Verdict } from './verdict.ts';
 export { WebhookAuthorizer, type Cancellation, type Rules, type WebhookAuthorizerOptions } from './webhook.ts';
 export type { SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
 export { parseKubeconfig } from '@usher/kube';

@@ -5,7 +5,7 @@ import { compileConditions, evaluateConditions, type Condition, type ConditionEr
 import type { AuthorizerMetrics, MetricsFactory } from './metrics.ts';
 import type { Question } from './question.ts';
 import { changesStoredObjects, type ReadStored } from './stored-objects.ts';
-import { asError, joinErrors, NO_OPINION, type Verdict } from './verdict.ts';
+import { asError, deniers, joinErrors, NO_OPINION, type Verdict } from './verdict.ts';
 
 /** A rule of any kind that decides without a call, as it is written. */
 export interface LocalRule {
@@ -131,9 +131,12 @@ function conclude({ allowed, errors }: Pending): Verdict {
   return errors.length ? { ...NO_OPINION, error: joinErrors(errors) } : NO_OPINION;
 }
 
-function decide({ verdict, metrics }: Policy, error?: Error): Verdict {
+function decide({ name, verdict, metrics }: Policy, error?: Error): Verdict {
   metrics.decided?.(verdict.decision === 'Allow' ? 'allowed' : 'denied');
-  return error ? { decision: verdict.decision, reason: `${verdict.reason} (${error.message})`, error } : verdict;
+  if (!error) return verdict;
+  const erred = { decision: verdict.decision, reason: `${verdict.reason} (${error.message})`, error };
+  deniers.set(erred, { plugin: 'AuthorizationPolicy', name });
+  return erred;
 }
 
 function conditionFailure(policy: Policy, [first]: readonly ConditionError[], secret = false): Error | undefined {

@@ -9,6 +9,14 @@ export interface Verdict {
   readonly error?: Error;
 }
 
+export interface Denier {
+  readonly plugin: 'AuthorizationPolicy' | 'AuthorizationWebhook';
+  readonly name: string;
+}
+
+/** Who gave each denial. It is no part of the verdict, which callers compare and pass on. */
+export const deniers: WeakMap<Verdict, Denier> = new WeakMap();
+
 export const NO_OPINION: Verdict = { decision: 'NoOpinion', reason: '' };
 
 export function verdictOf({ allowed, denied, reason = '' }: SubjectAccessReviewStatus): Verdict {

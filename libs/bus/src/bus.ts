@@ -58,6 +58,23 @@ export interface Attendance {
   clear(revision: number): Promise<void>;
 }
 
+export interface JournalLimits {
+  readonly maxBytes: number;
+  readonly maxAgeMs: number;
+}
+
+/** Texts in the order of their arrival, numbered from 1. The oldest are discarded at its limits. */
+export interface Journal {
+  /** Resolves once the text is stored. A retry with the same `id` is stored once. */
+  append(id: string, text: string): Promise<void>;
+  /** Undefined until it exists. One that is created anew has another `identity`. */
+  state(): Promise<(JournalLimits & { identity: string; first: number; last: number }) | undefined>;
+  /** Undefined for a text that has been discarded. */
+  read(sequence: number): Promise<string | undefined>;
+  /** Creates it once the other stores exist, and says whether it does. With `overrules`, replaces other limits. */
+  keep(limits: JournalLimits, overrules: boolean): Promise<boolean>;
+}
+
 export interface ObjectStore {
   get(name: string): Promise<Uint8Array | undefined>;
   put(name: string, bytes: Uint8Array): Promise<void>;
@@ -82,6 +99,7 @@ export interface Bus {
   readonly values: KeyValueStore;
   readonly objects: ObjectStore;
   readonly attendance?: Attendance | undefined;
+  readonly journal?: Journal | undefined;
   /** What an operator should know of the stores. Only a bus that looks after them has it. */
   readonly notice?: (() => string | undefined) | undefined;
   close(): Promise<void>;

@@ -7,6 +7,7 @@ export {
   type Handler,
   type Headers,
   type Incoming,
+  type Journal,
   type KeyValueStore,
   type ObjectStore,
   type RequestOptions,

@@ -14,6 +14,7 @@ import { cel } from './sections/cel.ts';
 import { costly } from './sections/costly.ts';
 import { crowded } from './sections/crowded.ts';
 import { kyverno } from './sections/kyverno.ts';
+import { decisions } from './sections/decisions.ts';
 import { policies } from './sections/policies.ts';
 import { rules } from './sections/rules.ts';
 import { policyCount, reload, size } from './sections/scale.ts';
@@ -25,7 +26,7 @@ import { workers } from './sections/workers.ts';
 
 const SECTIONS = [
   ...[rules, apiserver, workers, policies, kyverno, webhook, wasm, authorization, cel],
-  ...[policyCount, reload, size, soak, costly, crowded, swap, diff, check],
+  ...[policyCount, reload, size, soak, costly, crowded, decisions, swap, diff, check],
 ];
 
 const FULL: Effort = { rounds: 3, seconds: 2, warmUpSeconds: 2, share: 1 };

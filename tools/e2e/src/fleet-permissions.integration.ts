@@ -58,6 +58,9 @@ test('every role can do all its work, a 7 MB review included, without one violat
   await until(() => aggregator.metric('usher_swaps_total'));
 
   const cli = (...args: string[]) => runUsher([...args, '--nats-url', urlOf('operator')]);
+  await until(
+    async () => (await evaluator.review('/validate', podRequest()), (await cli('decisions')).stdout.includes('warned')),
+  );
   expect(await cli('activate', history[1]!.version)).toMatchObject({ code: 0 });
   // The status comes from the aggregator, then from the watcher, and then from the members themselves.
   for (const leaving of [aggregator, members[0]!, evaluator]) {
@@ -77,6 +80,13 @@ const GUARDED: [what: string, verb: 'publish' | 'subscribe', subject: string, al
   ['delete a store', 'publish', '$JS.API.STREAM.DELETE.KV_usher', []],
   ['create a consumer', 'publish', '$JS.API.CONSUMER.CREATE.OBJ_usher', []],
   ['ask for an activation', 'publish', 'usher.config.activate', ['operator']],
+  ['log decisions', 'publish', 'usher.decisions.log', ['evaluator']],
+  ['overhear decisions', 'subscribe', 'usher.decisions.log', []],
+  ['read stored decisions', 'publish', '$JS.API.STREAM.MSG.GET.usher_decisions', ['aggregator']],
+  ['create the stream of decisions', 'publish', '$JS.API.STREAM.CREATE.usher_decisions', ['watcher']],
+  ['erase decisions', 'publish', '$JS.API.STREAM.PURGE.usher_decisions', []],
+  ["ask for the operators' routes", 'publish', 'usher.fleet.read', ['operator']],
+  ["answer the operators' routes", 'subscribe', 'usher.fleet.read', ['aggregator']],
   ['call a webhook', 'publish', 'usher.dispatch.webhook', ['evaluator']],
   ['take webhook calls', 'subscribe', 'usher.dispatch.webhook', ['dispatcher']],
   ['take Wasm calls', 'subscribe', 'usher.sandbox.validate', ['sandbox']],

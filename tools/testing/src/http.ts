@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type ServerOptions } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import { connect, type AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import type { Dispatcher } from 'undici';
 import type { Certificates } from './certificates.ts';
@@ -74,4 +74,33 @@ export async function startTlsServer(
     server.close().closeAllConnections();
   };
   return { url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`, stop, [Symbol.asyncDispose]: stop };
+}
+
+/** Posts `count` reviews to a plain HTTP route as fast as it answers, by pipelining them on one connection. */
+export async function postReviews(url: string, count: number, requestOf: (index: number) => object): Promise<void> {
+  const { hostname, port, pathname } = new URL(url);
+  const socket = connect(Number(port), hostname).setEncoding('latin1');
+  const post = (index: number): string => {
+    const body = JSON.stringify({
+      apiVersion: 'admission.k8s.io/v1',
+      kind: 'AdmissionReview',
+      request: requestOf(index),
+    });
+    return `POST ${pathname} HTTP/1.1\r\nhost: usher\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`;
+  };
+  let [sent, answered, rest] = [0, 0, ''];
+  const sendMore = (): void => {
+    const length = Math.min(200, count - sent);
+    socket.write(Array.from({ length }, () => post(sent++)).join(''));
+  };
+  sendMore();
+  for await (const chunk of socket) {
+    const parts = (rest + chunk).split('HTTP/1.1 200 OK\r\n');
+    rest = parts.pop() ?? '';
+    if (/HTTP\/1\.1 [45]/.test(chunk)) break;
+    answered += parts.length;
+    if (answered === count) return;
+    if (answered === sent) sendMore();
+  }
+  throw new Error(`only ${answered} of ${count} reviews were answered`);
 }

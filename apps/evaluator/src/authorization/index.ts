@@ -1,6 +1,7 @@
 import {
   accessCheck,
   compileChain,
+  deniers,
   InvalidAccessReviewError,
   readAccessReview,
   readFromCluster,
@@ -10,9 +11,9 @@ import {
   type AuthorizationSource,
   type ChainContext,
   type ReviewClient,
-  type ReviewVersion,
   type Verdict,
 } from '@usher/authorization';
+import type { DecisionLog } from '@usher/decisions';
 import type { ApiClient } from '@usher/kube';
 import { refusal, type Reply, type ServiceContext } from '@usher/service';
 import { authorizationMetrics } from './metrics.ts';
@@ -25,10 +26,12 @@ const RESULTS = { Allow: 'allowed', Deny: 'denied', NoOpinion: 'no-opinion' } as
 /** The authorization part of one version. Its caches go when it does, and it holds nothing that needs closing. */
 export interface Authorization {
   /** Answers `POST /authorize`. Not a promise for a local or a cached answer. */
-  answer(body: string, context: ChainContext): Reply | Promise<Reply>;
+  answer(body: string, context: ChainContext, decisions?: DecisionLog): Reply | Promise<Reply>;
   /** Admission's `authorize` port. */
   readonly authorize: AccessCheck;
 }
+
+type AccessReview = ReturnType<typeof readAccessReview>;
 
 export type CompileAuthorization = (configuration: AuthorizationSource, version: string) => Promise<Authorization>;
 
@@ -48,7 +51,14 @@ export async function authorizationCompiler(
       log.warn({ policy }, 'with no --kubeconfig or --in-cluster, each read of oldObject fails: a Deny then denies');
     }
 
-    const reply = (wire: ReviewVersion, verdict: Verdict): Reply => {
+    const reply = ({ version: wire, spec }: AccessReview, verdict: Verdict, decisions?: DecisionLog): Reply => {
+      if (verdict.decision === 'Deny') {
+        const [evaluation, message] = [
+          verdict.error ? 'error' : 'failed',
+          verdict.reason || verdict.error?.message,
+        ] as const;
+        decisions?.accessDenied(spec, { hook: deniers.get(verdict), evaluation, action: 'deny', message }, version);
+      }
       if (verdict.error && performance.now() >= quietUntil) {
         quietUntil = performance.now() + LOG_EVERY_MS;
         log.warn({ version, decision: verdict.decision, cause: verdict.error.message }, 'an authorizer failed');
@@ -58,12 +68,12 @@ export async function authorizationCompiler(
 
     return {
       authorize: accessCheck(chain, cluster),
-      answer(body, context) {
+      answer(body, context, decisions) {
         try {
           const review = readAccessReview(body);
           const verdict = chain.authorize(review.spec, context);
-          if (verdict instanceof Promise) return verdict.then((late) => reply(review.version, late));
-          return reply(review.version, verdict);
+          if (verdict instanceof Promise) return verdict.then((late) => reply(review, late, decisions));
+          return reply(review, verdict, decisions);
         } catch (error) {
           if (error instanceof InvalidAccessReviewError) return refusal(400, error.message, version);
           throw error;

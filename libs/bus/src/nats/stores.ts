@@ -15,6 +15,7 @@ import {
   subjectsOf,
   type Stores,
 } from './buckets.ts';
+import { createJournal } from './journal.ts';
 import type { Link } from './link.ts';
 import type { NatsOptions } from './options.ts';
 import { keepUp } from './upkeep.ts';
@@ -51,7 +52,7 @@ async function deleteObject(stores: Stores, name: string): Promise<void> {
 export function createStores(
   link: Link,
   { role, replicas = 1, log }: NatsOptions,
-): Pick<Bus, 'values' | 'objects' | 'attendance' | 'notice'> {
+): Pick<Bus, 'values' | 'objects' | 'attendance' | 'journal' | 'notice'> {
   const bound = new WeakMap<NatsConnection, Promise<Stores>>();
   const created = new WeakSet<Stores>();
 
@@ -86,6 +87,7 @@ export function createStores(
   return {
     notice: role === 'watcher' ? keepUp(link, (work) => read(BUCKET, work), replicas, log) : undefined,
     attendance: createAttendance(() => storesFor(BUCKET)),
+    journal: createJournal(storesFor, replicas),
     values: {
       get: (key) =>
         read(key, async ({ values }) => {

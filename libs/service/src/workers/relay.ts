@@ -1,7 +1,7 @@
 import { BusCanceled, type Bus, type Headers, type StoredValue, type Unsubscribe } from '@usher/bus';
 import type { Channel } from './channel.ts';
 
-/** What the primary does on the bus for a worker. An evaluator serves no call and writes only its mark. */
+/** What the primary does on the bus for a worker. An evaluator serves no call and writes only its mark and its decisions. */
 export interface RelayCalls {
   publish(subject: string, message: unknown, headers: Headers | undefined): void;
   subscribe(subject: string): void;
@@ -16,6 +16,7 @@ export interface RelayCalls {
   getValue(key: string): Promise<StoredValue | undefined>;
   getObject(name: string): Promise<Uint8Array | undefined>;
   mark(name: string): Promise<boolean>;
+  append(id: string, text: string): Promise<void>;
   reportConnection(): void;
 }
 
@@ -48,6 +49,7 @@ export function relayFor(bus: Bus, worker: () => Channel<RelayEvents>): RelayCal
     getValue: (key) => bus.values.get(key),
     getObject: (name) => bus.objects.get(name),
     mark: async (name) => bus.attendance?.mark(name) ?? true,
+    append: async (id, text) => bus.journal?.append(id, text),
     close() {
       subscriptions.forEach((unsubscribe) => unsubscribe());
       requests.forEach((controller) => controller.abort());
@@ -101,6 +103,12 @@ export function relayedBus(primary: () => Channel<RelayCalls>): { bus: Bus; even
       list: notRelayed,
     },
     attendance: { mark: (name) => primary().call('mark', name), list: notRelayed, clear: notRelayed },
+    journal: {
+      append: (id, text) => primary().call('append', id, text),
+      state: notRelayed,
+      read: notRelayed,
+      keep: notRelayed,
+    },
     // The answer shows that everything published before it has reached the primary.
     close: () => primary().call('reportConnection'),
   };
