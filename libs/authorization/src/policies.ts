@@ -5,7 +5,7 @@ import { compileConditions, evaluateConditions, type Condition, type ConditionEr
 import type { AuthorizerMetrics, MetricsFactory } from './metrics.ts';
 import type { Question } from './question.ts';
 import { changesStoredObjects, type ReadStored } from './stored-objects.ts';
-import { asError, deniers, joinErrors, NO_OPINION, type Verdict } from './verdict.ts';
+import { asError, deniers, joinErrors, NO_OPINION, type Denier, type Verdict } from './verdict.ts';
 
 /** A rule of any kind that decides without a call, as it is written. */
 export interface LocalRule {
@@ -45,11 +45,13 @@ const UNREAD = new CelError('oldObject has not been read');
 
 export function compilePolicy({ kind, metadata: { name }, spec }: LocalRule, metrics?: MetricsFactory): Policy {
   const fallback = `${spec.decision === 'Deny' ? 'denied' : 'allowed'} by ${kind} ${JSON.stringify(name)}`;
+  const verdict = { decision: spec.decision, reason: spec.reason || fallback };
+  deniers.set(verdict, { plugin: kind, name });
   return {
     kind,
     name,
     conditions: compileConditions('authorizationPolicyCondition', spec.matchConditions),
-    verdict: { decision: spec.decision, reason: spec.reason || fallback },
+    verdict,
     metrics: metrics?.(kind, name) ?? {},
   };
 }
@@ -131,11 +133,11 @@ function conclude({ allowed, errors }: Pending): Verdict {
   return errors.length ? { ...NO_OPINION, error: joinErrors(errors) } : NO_OPINION;
 }
 
-function decide({ name, verdict, metrics }: Policy, error?: Error): Verdict {
+function decide({ verdict, metrics }: Policy, error?: Error): Verdict {
   metrics.decided?.(verdict.decision === 'Allow' ? 'allowed' : 'denied');
   if (!error) return verdict;
   const erred = { decision: verdict.decision, reason: `${verdict.reason} (${error.message})`, error };
-  deniers.set(erred, { plugin: 'AuthorizationPolicy', name });
+  deniers.set(erred, deniers.get(verdict) as Denier);
   return erred;
 }
 

@@ -10,7 +10,7 @@ export interface Verdict {
 }
 
 export interface Denier {
-  readonly plugin: 'AuthorizationPolicy' | 'AuthorizationWebhook';
+  readonly plugin: string;
   readonly name: string;
 }
 

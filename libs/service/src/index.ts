@@ -46,4 +46,11 @@ export {
   type OperatorClientOptions,
 } from './operator/client.ts';
 export { RouteError, type GuardOptions } from './operator/guard.ts';
-export { createOperatorRoutes, operatorFlags, type OperatorHandler, type OperatorRoutes, type Query } from './operator/routes.ts';
+export {
+  createOperatorRoutes,
+  operatorFlags,
+  type OperatorHandler,
+  type OperatorRoutes,
+  type Query,
+} from './operator/routes.ts';
+export { lineFile, type AppendLines } from './line-file.ts';
