@@ -2,7 +2,7 @@
 import type { ClusterRead, KubeObject } from '@usher/api';
 import type { JsonObject } from '@usher/json';
 import { groupOf, isDefinition, type Configuration, type Parameters, type Resource } from '@usher/manifests';
-import { builtInResource, select, withDefaults } from '@usher/objects';
+import { asStored, builtInResource, select } from '@usher/objects';
 import { compileReference, demandsOf, groupVersionOf, selectParameters, type Demand } from './parameter-demands.ts';
 import type { ParamRef } from './resources.ts';
 
@@ -75,11 +75,13 @@ export function followedParameterKinds(configuration: Configuration): ClusterRea
   });
 }
 
+const PRUNING = { onFault: () => {} };
+
 /** As a server would hold an object of the files once it is applied. */
 function asApplied(object: KubeObject, apiVersion: string, namespaced: boolean, version?: JsonObject): KubeObject {
   const { namespace, ...metadata } = object.metadata;
   const placed = { ...metadata, ...(namespaced && { namespace: namespace || DEFAULT_NAMESPACE }) };
-  return withDefaults({ ...object, apiVersion, metadata: placed } as JsonObject, version) as KubeObject;
+  return asStored({ ...object, apiVersion, metadata: placed } as JsonObject, version, PRUNING) as KubeObject;
 }
 
 /** Undefined for a kind that nothing defines or holds. Of two objects with one name, the later in `files` counts. */

@@ -27,6 +27,8 @@ interface Feed {
   definition?: Informer;
 }
 
+const asJson = (value: unknown): Json => (value ?? null) as Json;
+
 const isRefusal = (failure: Error | undefined): boolean =>
   failure instanceof ApiError && [403, 405].includes(failure.code);
 
@@ -70,6 +72,7 @@ export class ParameterSource {
     const parameters = [...demands].flatMap(([key, demand]) => {
       const feed = followed.has(key) ? this.#feeds.get(key) : undefined;
       const kept = feed && !isCurrent(feed) && previous ? storedIn(previous, before.get(key), demand) : undefined;
+      if (kept && previous && jsonEqual(asJson(previous.objects), asJson(configuration.objects))) return kept;
       return resolveParameters(demand, files, kept ?? (feed && storedBy(feed, key))) ?? [];
     });
     this.#restMs = Math.min(REST_FACTOR * (performance.now() - startedAt), 2000);
@@ -157,11 +160,14 @@ function storedBy({ collection, definition }: Feed, key: string): StoredKind | u
 }
 
 /** What an earlier version had of a kind. It holds only what its own bindings selected, so it serves no others. */
-function storedIn(previous: Configuration, then: Demand | undefined, now: Demand): StoredKind | undefined {
+function storedIn(
+  previous: Configuration,
+  then: Demand | undefined,
+  now: Demand,
+): (Parameters & StoredKind) | undefined {
   const { apiVersion, kind } = now.paramKind;
   const had = previous.parameters?.find((each) => each.apiVersion === apiVersion && each.kind === kind);
   if (!had || 'error' in had || had.incomplete) return undefined;
-  const asJson = (value: unknown): Json => value as Json;
   const wereSelected = now.references.every((each) =>
     then?.references.some((old) => jsonEqual(asJson(old), asJson(each))),
   );
