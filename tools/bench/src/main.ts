@@ -16,6 +16,7 @@ import { crowded } from './sections/crowded.ts';
 import { kyverno } from './sections/kyverno.ts';
 import { decisions } from './sections/decisions.ts';
 import { policies } from './sections/policies.ts';
+import { repository } from './sections/repository.ts';
 import { rules } from './sections/rules.ts';
 import { policyCount, reload, size } from './sections/scale.ts';
 import { soak } from './sections/soak.ts';
@@ -26,7 +27,7 @@ import { workers } from './sections/workers.ts';
 
 const SECTIONS = [
   ...[rules, apiserver, workers, policies, kyverno, webhook, wasm, authorization, cel],
-  ...[policyCount, reload, size, soak, costly, crowded, decisions, swap, diff, check],
+  ...[policyCount, reload, repository, size, soak, costly, crowded, decisions, swap, diff, check],
 ];
 
 const FULL: Effort = { rounds: 3, seconds: 2, warmUpSeconds: 2, share: 1 };

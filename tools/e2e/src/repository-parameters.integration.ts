@@ -1,4 +1,5 @@
 // kube-apiserver runs the same policies itself, so each answer has a judge.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   documents,
@@ -48,6 +49,8 @@ const DEFINITION = {
   },
 };
 
+const TOKEN_FILE = join(scratch({ token: 'a-token-for-this-test-only-0123456789' }), 'token');
+
 let api: ApiClient;
 let usher: Usher;
 let [one, two, empty, folder] = ['', '', '', ''];
@@ -85,7 +88,7 @@ async function byServer(name: string, namespace: string): Promise<string[] | str
         .flat()
         .map((each) => JSON.parse(each.slice('299 - '.length)))
         .sort()
-    : body.message;
+    : body.message.replace('pods "web" is forbidden: ', '');
 }
 
 async function byUsher(name: string, namespace: string, server = usher): Promise<string[] | string> {
@@ -102,7 +105,8 @@ async function expectAgreement(name: string, namespace: string, wanted: string[]
   expect(await byUsher(name, namespace)).toEqual(await byServer(name, namespace));
 }
 
-const version = async (): Promise<string> => (await usher.call('/fleet')).body.version;
+const operate = (...words: string[]) => runUsher([...words, '--url', usher.url, '--token-file', TOKEN_FILE]);
+const version = async (): Promise<string> => JSON.parse((await operate('status', '-o', 'json')).stdout).version;
 
 beforeAll(async () => {
   api = await sharedApiServer();
@@ -125,7 +129,15 @@ beforeAll(async () => {
   await until(async () => (await api.call(`/apis/${GROUP}/v1`)).status === 200);
   await until(() => api.apply(filed, ...others).then(() => true));
   await api.apply(...policies);
-  usher = await startUsher(['serve', '--policies', folder, '--kubeconfig', api.kubeconfig]);
+  usher = await startUsher([
+    'serve',
+    '--policies',
+    folder,
+    '--kubeconfig',
+    api.kubeconfig,
+    '--operator-token-file',
+    TOKEN_FILE,
+  ]);
 }, 300_000);
 
 afterAll(stopAll);
@@ -180,6 +192,22 @@ test('a change in a file or in the cluster is a new version, and the file counts
   await expectAgreement('each', two, [NOT_FOUND]);
 });
 
+test("a rollback is of the files alone, and the cluster's next change does not undo it", async () => {
+  const [earlier, filed] = [await version(), await byUsher('name', two)];
+  const text = readFileSync(join(folder, 'filed.yaml'));
+  replaceFile(join(folder, 'filed.yaml'), documents(word('filed', one, 'mistake')));
+  await until(async () => endings(await byUsher('name', two))[0] === 'mistake');
+  await api.apply(word('stored', one, 'later'));
+  await expectAgreement('stored', two, ['later']);
+
+  expect(await operate('activate', earlier)).toMatchObject({ code: 0 });
+  expect([await byUsher('name', two), endings(await byUsher('stored', two))]).toEqual([filed, ['later']]);
+  await api.apply(word('stored', one, 'latest'));
+  await expectAgreement('stored', two, ['latest']);
+  expect(await byUsher('name', two)).toEqual(filed);
+  replaceFile(join(folder, 'filed.yaml'), text);
+});
+
 test('a restart without the cluster keeps what the state directory has, and never takes unknown for missing', async () => {
   const tls = await makeCertificates();
   await using away = await startTlsServer(tls, (_body, _request, response) => void response.writeHead(503).end());
@@ -195,12 +223,12 @@ test('a restart without the cluster keeps what the state directory has, and neve
   const known = await byUsher('stored', two, before);
   expect(known).toEqual(await byServer('stored', two));
   await before.stop('SIGTERM');
-  const after = await serve('--kubeconfig', join(root, 'kubeconfig'), '--state-dir', join(root, 'state'));
+  const cutOff = ['--kubeconfig', join(root, 'kubeconfig')];
+  const [after, fresh] = await Promise.all([serve(...cutOff, '--state-dir', join(root, 'state')), serve(...cutOff)]);
   expect(await byUsher('stored', two, after)).toEqual(known);
   expect(endings(await byUsher('custom', two, after))).toEqual(['defaulted']);
   await until(async () => (await after.call('/fleet')).body.problems.some(({ kind }) => kind === 'parameters'));
 
-  const fresh = await serve('--kubeconfig', join(root, 'kubeconfig'));
   expect(await byUsher('optional', empty, fresh)).toContain('Usher cannot read the parameters');
   expect(await byUsher('name', two, fresh)).toEqual(await byServer('name', two));
 }, 120_000);
