@@ -4,8 +4,11 @@ export interface ReviewContext {
   readonly deadline?: number;
   /** Aborts when the caller hangs up. Read only by work that waits, so a getter may make it on demand. */
   readonly signal?: AbortSignal;
-  /** Records why each hook ran or not; `values` adds the values inside failed expressions. Slow. */
-  readonly trace?: 'steps' | 'values';
+  /**
+   * `changes` records the object before and after each mutation. `steps` adds why each hook ran or not, which is
+   * slow, and `values` the values inside failed expressions.
+   */
+  readonly trace?: 'changes' | 'steps' | 'values';
   /** Calls no webhook, and lists those that matched in the decision's `leftOut`. */
   readonly skipWebhooks?: boolean;
   /** Leaves out likewise each hook that would ask a registry, DNS or a server. The default is `skipWebhooks`. */

@@ -57,7 +57,7 @@ export class Review {
     this.request = request;
     this.current = rehearsed?.current ?? request;
     this.context = context;
-    this.traced = context.trace !== undefined && !rehearsed;
+    this.traced = context.trace !== undefined && context.trace !== 'changes' && !rehearsed;
     this.isRehearsal = rehearsed !== undefined;
     this.#surroundings = surroundings;
     this.#lookups = rehearsed?.lookups;
@@ -210,7 +210,7 @@ export class Review {
     this.current = { ...this.request, object: after };
     this.stamp = ++lastStamp;
     this.ledger.note({ hook, binding, evaluation: 'passed', action: 'mutate' });
-    if (this.traced) this.trace({ type: 'mutated', hook, binding, round: this.round, before, after });
+    if (this.context.trace) this.ledger.trace({ type: 'mutated', hook, binding, round: this.round, before, after });
     return true;
   }
 

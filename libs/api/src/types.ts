@@ -133,4 +133,6 @@ export interface ClusterView {
   namespace(name: string): KubeObject | undefined | Promise<KubeObject | undefined>;
   /** The CustomResourceDefinition that serves a resource, or undefined for any other resource. */
   definition(group: string, resource: string): KubeObject | undefined | Promise<KubeObject | undefined>;
+  /** The schemas that a live cluster publishes for one version of a group, by name. */
+  openApi?(group: string, version: string): JsonObject | undefined | Promise<JsonObject | undefined>;
 }

@@ -26,5 +26,6 @@ export function objectsView(objects: readonly KubeObject[], fallback: ClusterVie
   return {
     namespace: (name) => namespaces.get(name) ?? fallback.namespace(name),
     definition: (group, resource) => definitions.get(`${resource}.${group}`) ?? fallback.definition(group, resource),
+    openApi: (group, version) => fallback.openApi?.(group, version),
   };
 }

@@ -2,15 +2,17 @@
 import {
   noCluster,
   objectsView,
+  type ClusterRead,
   type ClusterView,
   type GroupVersionKind,
   type Inventory,
   type KubeObject,
 } from '@usher/api';
+import type { MaybePromise } from '@usher/basics';
 import { directInventory, filesInventory, remembering } from '@usher/inventory';
 import type { JsonObject } from '@usher/json';
 import { DEFINITIONS, NAMESPACES, withoutManagedFields, type ApiClient } from '@usher/kube';
-import { builtInResource, groupVersion, guessPlural, select } from '@usher/objects';
+import { builtInResource, groupVersion, guessPlural, select, servedType, type Definitions, type Struct } from '@usher/objects';
 import { readClusterObjects, renderProblems } from '@usher/sources';
 import { cannotRead } from './files.ts';
 
@@ -19,11 +21,14 @@ export interface ResourceType extends GroupVersionKind {
   namespaced: boolean;
   /** This version's entry in the kind's CustomResourceDefinition. */
   definition?: JsonObject | undefined;
+  /** Any other kind, as the cluster's OpenAPI describes it. */
+  served?: Struct | undefined;
 }
 
 export interface Cluster {
   readonly view: ClusterView;
   readonly inventory: Inventory;
+  /** Of those that are being judged, only the Namespaces and definitions. */
   readonly objects: readonly KubeObject[];
   /** Without those that are only being judged, which are nobody's parameters. */
   readonly stored: readonly KubeObject[];
@@ -63,13 +68,39 @@ export async function readClusterFile(file: string | undefined): Promise<KubeObj
   return objects;
 }
 
+export interface ClusterOptions {
+  namespace?: string;
+  readSecrets?: boolean;
+  /** The Namespaces and definitions among the objects that are being judged. */
+  brought?: readonly KubeObject[];
+  /** Finds the others of a kind. They are held only once a policy has asked for it. */
+  findBrought?: (read: ClusterRead) => Promise<KubeObject[]>;
+}
+
+/** An inventory for each kind, made when it is first asked for. */
+function onDemand(make: (read: ClusterRead) => Promise<Inventory>): Inventory {
+  const made = new Map<string, MaybePromise<Inventory>>();
+  function of<T>(read: ClusterRead, ask: (inventory: Inventory) => MaybePromise<T>): MaybePromise<T> {
+    const key = `${read.apiVersion} ${read.kind ?? read.resource}`;
+    if (!made.has(key)) made.set(key, make(read).then((inventory) => (made.set(key, inventory), inventory)));
+    const inventory = made.get(key)!;
+    return inventory instanceof Promise ? inventory.then(ask) : ask(inventory);
+  }
+  return {
+    kind: (read) => of(read, (each) => each.kind(read)),
+    get: (read, name, namespace) => of(read, (each) => each.get(read, name, namespace)),
+    list: (read, selection) => of(read, (each) => each.list(read, selection)),
+    collection: (read) => of(read, (each) => each.collection(read)),
+  };
+}
+
 /** Of two objects with one name, the later counts. */
 export function knownCluster(
   stored: readonly KubeObject[],
   client?: ApiClient,
-  options: { namespace?: string; readSecrets?: boolean; brought?: readonly KubeObject[] } = {},
+  options: ClusterOptions = {},
 ): Cluster {
-  const { namespace, readSecrets, brought = [] } = options;
+  const { namespace, readSecrets, brought = [], findBrought } = options;
   const objects = [...stored, ...brought];
   const unknownNamespaces = new Set<string>();
   const guesses = new Map<string, ResourceType>();
@@ -88,20 +119,27 @@ export function knownCluster(
     definition: remembered((group, resource) =>
       group.includes('.') ? client.get(DEFINITIONS, `${resource}.${group}`) : undefined,
     ),
+    openApi: remembered((group, version) => client.openApi(group, version)),
   };
   const view = objectsView(objects, live ?? { ...noCluster, namespace: nameOnly });
 
+  async function servedAs(type: GroupVersionKind): Promise<Struct | undefined> {
+    const definitions = await live?.openApi?.(type.group, type.version);
+    return definitions && servedType(definitions as Definitions, type);
+  }
+
   async function typeOf(apiVersion: string, kind: string): Promise<ResourceType> {
     const type = { ...groupVersion(apiVersion), kind };
-    const known =
-      builtInResource(type.group, kind) ?? definitions.map((definition) => customType(definition, type)).find(Boolean);
-    if (known) return { ...known, ...type };
+    const builtIn = builtInResource(type.group, kind);
+    if (builtIn) return { ...builtIn, ...type, served: await servedAs(type) };
+    const defined = definitions.map((definition) => customType(definition, type)).find(Boolean);
+    if (defined) return defined;
 
     const resources = (await client?.resources(type.group, type.version)) ?? [];
     const served = resources.find((each) => each.kind === kind && !each.name.includes('/'));
     if (served) {
       const custom = customType(await view.definition(type.group, served.name), type);
-      return custom ?? { ...type, resource: served.name, namespaced: served.namespaced };
+      return custom ?? { ...type, resource: served.name, namespaced: served.namespaced, served: await servedAs(type) };
     }
     const guess = { ...type, resource: guessPlural(kind), namespaced: !kind.startsWith('Cluster') };
     guesses.set(`${apiVersion} ${kind}`, guess);
@@ -109,7 +147,8 @@ export function knownCluster(
   }
 
   const beneath = client && remembering(directInventory(client, { readSecrets }));
-  const inventory = filesInventory(objects, { namespace, beneath });
+  const inventoryOf = (more: readonly KubeObject[]): Inventory => filesInventory([...objects, ...more], { namespace, beneath });
+  const inventory = findBrought ? onDemand((read) => findBrought(read).then(inventoryOf)) : inventoryOf([]);
   const including: Cluster['including'] = (more) => knownCluster([...stored, ...more], client, options);
   return {
     view,

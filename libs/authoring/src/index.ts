@@ -1,14 +1,16 @@
 export { redactRequest } from './redact.ts';
 export { check, type CheckOptions } from './check/check.ts';
 export { OPERATIONS } from './check/judge.ts';
-export type { Report, Result } from './check/result.ts';
+export type { Conclusion, Result } from './check/result.ts';
 export { diffTraffic, type DiffOptions, type DiffReport } from './diff/diff.ts';
 export { CHANGES, compareOutcomes, sameOutcome } from './diff/compare.ts';
 export { diffText } from './diff/report.ts';
 export { REPORT_FORMATS, type ReportFormat } from './report/formats.ts';
 export { refusedLines } from './report/refused.ts';
+export { githubProblems } from './report/github.ts';
+export { sarifProblems } from './report/sarif.ts';
 export { describeProblem } from './report/text.ts';
-export { testJunit, testText } from './suites/report.ts';
+export { testGithub, testJunit, testText } from './suites/report.ts';
 export { runSuites, type TestOptions, type TestReport } from './suites/run.ts';
 export { printLines } from './text.ts';
 export { exportFiles, importFiles, type ExportFlags, type ImportFlags } from './convert/commands.ts';

@@ -25,6 +25,8 @@ export interface Policies extends PolicyFiles {
   readonly engine: AdmissionEngine;
   readonly cluster: Cluster;
   readonly callsWebhooks: boolean;
+  /** Whether any hook is a mutating one. */
+  readonly mutates: boolean;
   close(): Promise<void>;
 }
 
@@ -33,9 +35,15 @@ function invalid(problems: Problem[]): Error {
 }
 
 export function locator(loaded: Loaded): PolicyFiles['locate'] {
-  return ({ source }, field = '') => {
-    const path = (field.match(/\w+/g) ?? []).map((step) => (/^\d/.test(step) ? Number(step) : step));
-    return loaded.locate(source, path);
+  const found = new WeakMap<HookDescription, Map<string, Position | undefined>>();
+  return (hook, field = '') => {
+    if (!found.has(hook)) found.set(hook, new Map());
+    const fields = found.get(hook)!;
+    if (!fields.has(field)) {
+      const path = (field.match(/\w+/g) ?? []).map((step) => (/^\d/.test(step) ? Number(step) : step));
+      fields.set(field, loaded.locate(hook.source, path));
+    }
+    return fields.get(field);
   };
 }
 
@@ -103,7 +111,8 @@ export async function startPolicies(
     wasm?.dispose();
     await webhooks?.close();
   };
-  return { ...files, configuration, engine, cluster, callsWebhooks, close };
+  const mutates = engine.hooks.some(({ phase }) => phase === 'mutate');
+  return { ...files, configuration, engine, cluster, callsWebhooks, mutates, close };
 }
 
 /** What had to be assumed for lack of a cluster. Ask once everything is judged. */

@@ -76,6 +76,8 @@ export interface ApiClient {
   versions(group: string, options?: CallOptions): Promise<string[]>;
   /** What one version of a group serves. Empty when it is not served. */
   resources(group: string, version: string, options?: CallOptions): Promise<ApiResource[]>;
+  /** The `components.schemas` of its OpenAPI v3. Undefined when that is not served, or not to this client. */
+  openApi(group: string, version: string, options?: CallOptions): Promise<JsonObject | undefined>;
   close(): Promise<void>;
 }
 
@@ -180,6 +182,13 @@ export function createApiClient(connection: Connection, http = createHttpClient(
     },
     async resources(group, version, options = {}) {
       return (await find<{ resources?: ApiResource[] }>(versionPath(group, version), options))?.resources ?? [];
+    },
+    async openApi(group, version, options = {}) {
+      const path = `/openapi/v3${versionPath(group, version)}`;
+      const document = await find<{ components?: { schemas?: JsonObject } }>(path, options).catch((error: unknown) =>
+        hasStatus(error, 403) ? undefined : Promise.reject(error),
+      );
+      return document?.components?.schemas;
     },
     close: () => http.close(),
   };

@@ -46,15 +46,24 @@ export function atMutatingStage(object: JsonObject, write: Write = {}): JsonObje
   return draft;
 }
 
-/** A mutated object is decoded again, and the built-in plugins run once more: an injected container is defaulted. */
-export function atValidatingStage(mutated: JsonObject, write: Write = {}): JsonObject {
+function prepared(draft: JsonObject, write: Write): JsonObject {
   const { old, version, userInfo } = write;
-  const draft = decode(mutated, write);
   const struct = structOf(draft, write);
-  applyBuiltInPlugins(draft, !old);
   if (old) prepareForUpdate(draft, old, { struct, version });
   else prepareForCreate(draft, { struct, version }, userInfo);
   return draft;
+}
+
+/** A mutated object is decoded again, and the built-in plugins run once more: an injected container is defaulted. */
+export function atValidatingStage(mutated: JsonObject, write: Write = {}): JsonObject {
+  const draft = decode(mutated, write);
+  applyBuiltInPlugins(draft, !write.old);
+  return prepared(draft, write);
+}
+
+/** Both stages with no mutation between them, for the cost of one. */
+export function unmutatedAtValidatingStage(object: JsonObject, write: Write = {}): JsonObject {
+  return prepared(atMutatingStage(object, write), write);
 }
 
 /** An object with a uid came from a cluster. Any other is taken as if it had been created with no policy in force. */

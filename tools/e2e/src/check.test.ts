@@ -175,7 +175,11 @@ describe('verdicts', () => {
     };
     const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'default', labels: { tier: 'gold' } } };
 
-    expect((await report(manifests, documents(mouse))).notes).toEqual([expect.stringContaining('resource mouses')]);
+    expect(await check(manifests, documents(mouse))).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining('resource mouses'),
+      stderr: expect.stringContaining('Mouse was not judged by mice.static.k8s.io'),
+    });
     expect((await report(manifests, documents(mouse, definition))).notes).toEqual([
       expect.stringContaining('namespace default'),
     ]);
@@ -248,7 +252,7 @@ describe('input', () => {
       'chart/pods/many.yml:4 b',
       'chart/traffic.jsonl:2 checkout',
     ]);
-    expect([problems, notes]).toEqual([[], [expect.stringContaining('Chart.yaml')]]);
+    expect([problems, notes]).toEqual([[], [expect.stringContaining('Chart.yaml'), expect.stringContaining('helm template chart | usher check')]]);
   });
 
   it('may have a BOM, CRLF, comments and empty documents', async () => {

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import {
   check,
   describeProblem,
@@ -15,6 +16,28 @@ function parseOperation(text: string): string {
   if (!operation)
     throw new InvalidArgumentError('Give CREATE, UPDATE or DELETE. For CONNECT, check an AdmissionReview.');
   return operation;
+}
+
+/** Results are printed this many characters at a time. */
+const PRINT_AT = 16 * 1024;
+
+async function run(files: string[], options: CheckOptions & { output: ReportFormat }): Promise<void> {
+  const writer = REPORT_FORMATS[options.output]();
+  let text = '';
+  const print = async (): Promise<void> => {
+    const hasRoom = process.stdout.write(text);
+    text = '';
+    if (!hasRoom) await once(process.stdout, 'drain');
+  };
+  const conclusion = await check(files, options, {
+    onResult: (result) => ((text += writer.result(result)).length >= PRINT_AT ? print() : undefined),
+    progress: (resource, count) => void process.stderr.write(printLines([`${resource}: ${count} checked`])),
+  });
+  const { summary, problems, warnings } = conclusion;
+  process.exitCode = summary.errors ? 2 : summary.denied ? 1 : 0;
+  // The runner reads commands from standard error too, and the report has these, escaped.
+  if (options.output !== 'github') process.stderr.write(printLines([...warnings, ...problems].map(describeProblem)));
+  process.stdout.write(text + writer.end(conclusion));
 }
 
 export function configure(command: Command): void {
@@ -50,12 +73,5 @@ Examples:
   helm template ./chart | usher check --manifests examples/policies -
   usher check --manifests examples/policies --kubeconfig ~/.kube/config`,
     )
-    .action(async (files: string[], options: CheckOptions & { output: ReportFormat }) => {
-      const report = await check(files, options, (resource, count) => {
-        process.stderr.write(printLines([`${resource}: ${count} checked`]));
-      });
-      process.stderr.write(printLines(report.problems.map(describeProblem)));
-      process.stdout.write(REPORT_FORMATS[options.output](report));
-      process.exitCode = report.problems.length ? 2 : report.results.every(({ allowed }) => allowed) ? 0 : 1;
-    });
+    .action(run);
 }

@@ -1,4 +1,4 @@
-import { describeProblem, printLines, runSuites, testJunit, testText, type TestOptions } from '@usher/authoring';
+import { describeProblem, printLines, runSuites, testGithub, testJunit, testText, type TestOptions } from '@usher/authoring';
 import { clusterObjectsFlag, CommandError, configurationFlags, nowFlag } from '@usher/service';
 import { refusePipes } from '@usher/sources';
 import { Option, type Command } from 'commander';
@@ -6,16 +6,21 @@ import { Option, type Command } from 'commander';
 /** An editor's save is several events. */
 const SETTLE_MS = 100;
 
+const FORMATS = { text: testText, junit: testJunit, github: testGithub };
+
 interface Options extends TestOptions {
-  output: 'text' | 'junit';
+  output: keyof typeof FORMATS;
   requireCoverage?: boolean;
   watch?: boolean;
 }
 
 async function runOnce(paths: string[], options: Options, onPath?: (path: string) => void): Promise<number> {
   const report = await runSuites(paths, options, onPath);
-  process.stderr.write(printLines(report.problems.map(describeProblem)));
-  process.stdout.write(options.output === 'junit' ? testJunit(report, options.requireCoverage) : testText(report));
+  // The runner reads commands from standard error too, and the report has these, escaped.
+  if (options.output !== 'github') {
+    process.stderr.write(printLines([...report.warnings, ...report.problems].map(describeProblem)));
+  }
+  process.stdout.write(FORMATS[options.output](report, options.requireCoverage));
   if (report.problems.length) return 2;
   return report.cases.some(({ failures }) => failures.length) || (options.requireCoverage && report.neverFailed.length)
     ? 1
@@ -57,7 +62,7 @@ export function configure(command: Command): void {
     .option('--call-webhooks', 'call the webhooks that match, as a dry run')
     .option('--require-coverage', 'fail if there is a validation that no case makes fail')
     .option('--watch', 'run again whenever a suite, a policy or an input changes')
-    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'junit']).default('text'))
+    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(Object.keys(FORMATS)).default('text'))
     .addHelpText(
       'after',
       `

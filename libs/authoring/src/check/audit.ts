@@ -6,8 +6,8 @@ import { apiVersionOf, BUILT_IN_RESOURCES, select, WORKLOAD_TYPES } from '@usher
 import { problemAt } from '../entries.ts';
 import type { Policies } from '../policies.ts';
 import { judgeObject, type Attempt, type Manifest } from './judge.ts';
-import type { Report } from './result.ts';
 import { summarize } from './summarize.ts';
+import type { Tally } from './tally.ts';
 
 /** Called after each page, with how many objects of the resource have been judged. */
 export type Progress = (resource: string, count: number) => void;
@@ -69,7 +69,7 @@ export async function audit(
   policies: Policies,
   client: ApiClient,
   attempt: Attempt,
-  report: Report,
+  tally: Tally,
   progress?: Progress,
 ): Promise<void> {
   const { namespace, operation, explain } = attempt;
@@ -87,12 +87,12 @@ export async function audit(
       for await (const { items } of client.pages(target, { namespace })) {
         for (const item of items) {
           const judgements = await judgeObject(policies, item as Manifest, { ...attempt, stored: true });
-          report.results.push(...summarize(policies, judgements, { uid: item.metadata.uid, explain }));
+          await tally.add(summarize(policies, judgements, { uid: item.metadata.uid, explain }));
         }
         progress?.(name, (count += items.length));
       }
     } catch (error) {
-      report.problems.push(
+      tally.problem(
         problemAt({ file: '', line: 0, column: 0 }, `${name} could not be listed: ${(error as Error).message}`),
       );
     }

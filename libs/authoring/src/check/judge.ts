@@ -12,6 +12,8 @@ import {
   builtInType,
   podOf,
   UID,
+  unmutatedAtValidatingStage,
+  type Fault,
 } from '@usher/objects';
 import type { ResourceType } from '../cluster.ts';
 import type { Policies } from '../policies.ts';
@@ -31,6 +33,8 @@ export interface Attempt {
   /** The object is already in a cluster: it is validated as it stands. */
   stored?: boolean | undefined;
   explain?: boolean | undefined;
+  /** Hears of each field of the object that the server would drop or refuse. */
+  onFault?: ((fault: Fault) => void) | undefined;
 }
 
 export interface Judgement {
@@ -46,7 +50,8 @@ export function userOf(username = DEFAULT_USER, groups: readonly string[] = []):
   return { username, groups: [...new Set([...groups, ...implied, known])] };
 }
 
-function typeFault(apiVersion: string, kind: string): string | undefined {
+/** Why no cluster that Usher knows of serves the kind. */
+export function typeFault(apiVersion: string, kind: string): string | undefined {
   const { group } = groupVersion(apiVersion);
   if (builtInType(apiVersion, kind)) return undefined;
   const refusal = `no cluster serves ${apiVersion} ${kind}`;
@@ -63,8 +68,11 @@ function typeFault(apiVersion: string, kind: string): string | undefined {
     : undefined;
 }
 
-/** The object, or why no cluster would take it. Such an object would match no rule, and so look allowed. */
-export function manifestOf(value: Json): Manifest | string {
+/**
+ * The object, or why no cluster would take it. Such an object would match no rule, and so look allowed. With
+ * `anyKind`, the caller sees to whether its kind exists.
+ */
+export function manifestOf(value: Json, anyKind = false): Manifest | string {
   if (!isJsonObject(value)) return 'not a Kubernetes object';
   const { apiVersion, kind, metadata } = value;
   if (typeof kind !== 'string' || !kind) return 'not a Kubernetes object: kind is missing';
@@ -72,12 +80,14 @@ export function manifestOf(value: Json): Manifest | string {
   if (kind.endsWith('AccessReview'))
     return `a ${kind} is not for admission: give it to \`usher test\` as an authorize case`;
 
-  const fault = typeFault(apiVersion, kind);
+  const fault = !anyKind && typeFault(apiVersion, kind);
   if (fault) return fault;
   if (!isJsonObject(metadata) || !(metadata.name || metadata.generateName)) return 'metadata.name is missing';
   const mistyped = ['name', 'generateName', 'namespace'].find((key) => typeof (metadata[key] ?? '') !== 'string');
   return mistyped ? `metadata.${mistyped} must be a string: put it in quotes` : (value as Manifest);
 }
+
+export const isManifest = (value: Json): value is Manifest => typeof manifestOf(value, true) !== 'string';
 
 function placed(object: Manifest, { namespaced }: ResourceType, fallback = 'default'): Manifest {
   const { namespace, ...metadata } = object.metadata;
@@ -126,7 +136,7 @@ export async function judgeRequest(
   // Nothing is really written, and a webhook with side effects must be told so.
   const sent = callsWebhooks ? { ...request, dryRun: true } : request;
   const outcome = await engine.review(sent, phase, {
-    trace: explain ? 'values' : 'steps',
+    trace: explain ? 'values' : 'changes',
     skipWebhooks: !callsWebhooks,
   });
   return { request, outcome };
@@ -144,22 +154,27 @@ function joined(first: Decision, second: Decision): Decision {
   };
 }
 
+const ignore = (): void => {};
+
 async function judgeAlone(policies: Policies, given: Manifest, attempt: Attempt): Promise<Judgement> {
   const type = await policies.cluster.typeOf(given.apiVersion, given.kind);
-  const { definition: version } = type;
-  const { operation, namespace, stored, explain } = attempt;
+  const { definition: version, served } = type;
+  const { operation, namespace, stored, explain, userInfo, onFault = ignore } = attempt;
   const object = placed(given, type, namespace);
   const storedForm = (manifest: Manifest): JsonObject =>
-    stored ? manifest : asStored(placed(manifest, type, namespace), version);
+    stored ? manifest : asStored(placed(manifest, type, namespace), version, { served, onFault: ignore });
   const old = operation === 'CREATE' ? undefined : storedForm(attempt.oldObject ?? object);
   const run = (phase: Phase, shown: JsonObject | null): Promise<Judgement> =>
     judgeRequest(policies, requestFor(type, attempt, shown, old ?? null), phase, explain);
 
   if (operation === 'DELETE') return run('admit', null);
   if (stored) return run('validate', object);
-  const mutating = await run('mutate', atMutatingStage(object, { old, version }));
+  const write = { old, version, served, userInfo, onFault };
+  if (!policies.mutates) return run('admit', unmutatedAtValidatingStage(object, write));
+  const mutating = await run('mutate', atMutatingStage(object, write));
   if (!mutating.outcome.allowed) return mutating;
-  const validating = await run('validate', atValidatingStage(mutating.outcome.object ?? object, { old, version }));
+  const mutated = mutating.outcome.object ?? object;
+  const validating = await run('validate', atValidatingStage(mutated, { ...write, onFault: ignore }));
   return { ...validating, outcome: joined(mutating.outcome, validating.outcome) };
 }
 

@@ -2,6 +2,7 @@ import type { ExplainedValue, ValidationAction } from '@usher/admission';
 import type { Operation } from '@usher/api';
 import type { Position, Problem } from '@usher/manifests';
 import type { PatchStep } from '@usher/patch';
+import type { Place } from '../entries.ts';
 
 export interface Subject {
   apiVersion: string;
@@ -53,12 +54,12 @@ export interface Step {
   text: string;
 }
 
-/** The verdict on one request. It holds no object, so that an audit can keep many. */
+/** The verdict on one request. */
 export interface Result {
   object: Subject;
   /** Whether the verdict is on the Pod that the object would create. */
   pod: boolean;
-  position?: Position | undefined;
+  position?: Place | undefined;
   operation: Operation;
   allowed: boolean;
   /** The denial, as the client would get it. */
@@ -79,11 +80,22 @@ export interface Result {
   explanation?: Step[] | undefined;
 }
 
-export interface Report {
-  results: Result[];
+export type Summary = Record<'allowed' | 'denied' | 'warned' | 'mutated' | 'errors', number>;
+
+/** What is known once every result has been handed on. */
+export interface Conclusion {
+  summary: Summary;
+  /** How many of the results are on workloads' Pods. */
+  pods: number;
   /** Input that could not be judged. */
   problems: Problem[];
+  /** About input that was judged all the same, such as a field that a cluster drops. */
+  warnings: Problem[];
   notes: string[];
+}
+
+export interface Report extends Conclusion {
+  results: Result[];
 }
 
 export function describeSubject({ kind, namespace, name }: Subject): string {
@@ -102,16 +114,3 @@ export function otherWarnings({ warnings, violations }: Result): string[] {
   );
 }
 
-export function summaryOf({
-  results,
-  problems,
-}: Report): Record<'allowed' | 'denied' | 'warned' | 'mutated' | 'errors', number> {
-  const count = (wanted: (result: Result) => unknown): number => results.filter(wanted).length;
-  return {
-    allowed: count(({ allowed }) => allowed),
-    denied: count(({ allowed }) => !allowed),
-    warned: count(({ warnings }) => warnings.length),
-    mutated: count(({ mutations }) => mutations.length),
-    errors: problems.length,
-  };
-}

@@ -1,9 +1,9 @@
-import { fullName, type TraceStep, type Violation } from '@usher/admission';
+import { fullName, type HookDecision, type TraceStep, type Violation } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
 import type { JsonObject } from '@usher/json';
-import type { Position } from '@usher/manifests';
 import { apiVersionOf, select } from '@usher/objects';
 import { diff } from '@usher/patch';
+import type { Locate } from '../entries.ts';
 import type { Policies } from '../policies.ts';
 import { redactPair } from '../redact.ts';
 import { oneLine } from '../text.ts';
@@ -51,6 +51,8 @@ function mutationOf(request: AdmissionRequest, policy: string, ...states: [JsonO
   return { policy, patch: diff(before, after), diff: objectDiff(before, after) };
 }
 
+const describeIgnored = (message = ''): string => `failed, and its failurePolicy ignores that: ${message}`;
+
 function describeStep(step: TraceStep): string {
   switch (step.type) {
     case 'matched':
@@ -58,7 +60,7 @@ function describeStep(step: TraceStep): string {
     case 'skipped':
       return `skipped: ${step.reason}`;
     case 'ignored':
-      return `failed, and its failurePolicy ignores that: ${step.message}`;
+      return describeIgnored(step.message);
     case 'validation':
       return `validations[${step.index}] ${step.result === 'error' ? 'erred' : step.result}: ${oneLine(step.expression)}`;
     case 'mutated':
@@ -66,38 +68,45 @@ function describeStep(step: TraceStep): string {
   }
 }
 
+const stepOf = (step: TraceStep): Step => ({ policy: fullName(step.hook), binding: step.binding, text: describeStep(step) });
+
+type Outcomes = Pick<Result, 'excepted' | 'ignored' | 'passed' | 'leftOut'>;
+
+/** What became of each hook, other than its objections. */
+function outcomesOf(hooks: readonly HookDecision[]): Outcomes {
+  const { excepted, ignored }: Pick<Outcomes, 'excepted' | 'ignored'> = { excepted: [], ignored: [] };
+  const [passed, leftOut, others] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  for (const { hook, binding, evaluation, action, message, exception } of hooks) {
+    const policy = fullName(hook);
+    (evaluation === 'passed' ? passed : others).add(policy);
+    if (evaluation === 'skipped') leftOut.add(policy);
+    else if (exception !== undefined) excepted.push({ policy, binding, exception, message });
+    else if (evaluation === 'error' && action === 'none') ignored.push({ policy, binding, text: describeIgnored(message) });
+  }
+  for (const policy of others) passed.delete(policy);
+  return { excepted, ignored, passed: [...passed], leftOut: [...leftOut] };
+}
+
 function summarizeOne(
   policies: Policies,
   { request, outcome }: Judgement,
   explain: boolean,
 ): Omit<Result, 'object' | 'pod'> {
+  // The trace only adds detail: the objects around a mutation, and whatever `explain` asks for.
   const { trace } = outcome;
-  const stepOf = (step: TraceStep): Step => ({
-    policy: fullName(step.hook),
-    binding: step.binding,
-    text: describeStep(step),
-  });
-  const violations = outcome.violations.map((violation) => findingOf(policies, violation, trace));
-  const ignored = trace.filter(({ type }) => type === 'ignored').map(stepOf);
-  const excepted = outcome.hooks.flatMap(({ hook, binding, exception, message }) =>
-    exception === undefined ? [] : [{ policy: fullName(hook), binding, exception, message }],
-  );
-  const leftOut = [...new Set(outcome.leftOut.map(fullName))];
-  const passed = new Set(trace.filter(({ type }) => type === 'matched').map(({ hook }) => fullName(hook)));
-  for (const name of [...leftOut, ...[...violations, ...ignored, ...excepted].map(({ policy }) => policy)])
-    passed.delete(name);
+  const { excepted, ignored, passed, leftOut } = outcomesOf(outcome.hooks);
   return {
     operation: request.operation,
     allowed: outcome.allowed,
     message: outcome.status?.message,
-    violations,
+    violations: outcome.violations.map((violation) => findingOf(policies, violation, trace)),
     excepted,
     warnings: outcome.warnings,
     ignored,
     mutations: trace.flatMap((step) =>
       step.type === 'mutated' ? mutationOf(request, fullName(step.hook), step.before, step.after) : [],
     ),
-    passed: [...passed],
+    passed,
     leftOut,
     explanation: explain ? trace.map(stepOf) : undefined,
   };
@@ -113,7 +122,7 @@ function isAllSaid({ outcome: own }: Judgement, { outcome: pod }: Judgement): bo
 }
 
 export interface Origin {
-  locate?: (path?: string[]) => Position;
+  locate?: Locate;
   uid?: string | undefined;
   explain?: boolean | undefined;
 }

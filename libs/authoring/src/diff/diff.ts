@@ -3,7 +3,7 @@ import type { AdmissionRequest } from '@usher/api';
 import { authorizationPoliciesOf } from '@usher/dialects/usher';
 import { canonicalJson } from '@usher/json';
 import { openCluster } from '@usher/kube';
-import type { Position, Problem } from '@usher/manifests';
+import { isError, type Position, type Problem } from '@usher/manifests';
 import type { Sources } from '@usher/sources';
 import { describeSubject } from '../check/result.ts';
 import { subjectOf } from '../check/summarize.ts';
@@ -102,7 +102,7 @@ async function replayPath(replay: Replay, path: string, onProblem: (problem: Pro
   for (const file of await listFiles(path)) {
     for await (const entry of readEntries(file)) {
       if ('problem' in entry) {
-        refuse(entry.problem, entry.cut);
+        if (isError(entry.problem)) refuse(entry.problem, entry.cut);
         continue;
       }
       const request = requestOf(entry.value);

@@ -1,16 +1,22 @@
-import { stringifyJson } from '@usher/json';
-import { summaryOf, type Report } from '../check/result.ts';
+import { githubWriter } from './github.ts';
 import { junitReport } from './junit.ts';
 import { policyReport } from './policy-report.ts';
-import { sarifReport } from './sarif.ts';
-import { textReport } from './text.ts';
+import { sarifWriter } from './sarif.ts';
+import { textWriter } from './text.ts';
+import { atTheEnd, growingJson, type ReportWriter } from './writer.ts';
+
+function jsonWriter(): ReportWriter {
+  const { add, end } = growingJson({ results: [] });
+  return { result: add, end: ({ summary, problems, warnings, notes }) => end({ results: [], summary, problems, warnings, notes }) };
+}
 
 export const REPORT_FORMATS = {
-  text: textReport,
-  json: (report: Report): string => `${stringifyJson({ summary: summaryOf(report), ...report }, 2)}\n`,
-  junit: junitReport,
-  sarif: sarifReport,
-  policyreport: policyReport,
-} as const;
+  text: textWriter,
+  json: jsonWriter,
+  junit: () => atTheEnd(junitReport),
+  sarif: sarifWriter,
+  policyreport: () => atTheEnd(policyReport),
+  github: githubWriter,
+} satisfies Record<string, () => ReportWriter>;
 
 export type ReportFormat = keyof typeof REPORT_FORMATS;

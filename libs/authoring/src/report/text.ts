@@ -1,20 +1,23 @@
-import { formatProblem, type Problem } from '@usher/manifests';
+import { formatProblem, isError, type Problem } from '@usher/manifests';
 import {
   describePosition,
   describeResult,
   otherWarnings,
-  summaryOf,
+  type Conclusion,
   type Finding,
-  type Report,
   type Result,
   type Step,
 } from '../check/result.ts';
+import type { ReportWriter } from './writer.ts';
 import { counted, indent, oneLine, printLines } from '../text.ts';
 
 const ACTION_WORDS = { Deny: 'denied by', Warn: 'warning from', Audit: 'audited by' };
 
 /** A problem with a cluster has no file. */
-export const describeProblem = (problem: Problem): string => (problem.file ? formatProblem(problem) : problem.message);
+export function describeProblem(problem: Problem): string {
+  const text = problem.file ? formatProblem(problem) : problem.message;
+  return isError(problem) ? text : `warning: ${text}`;
+}
 
 function describeHook({ policy, binding }: Pick<Step, 'policy' | 'binding'>): string {
   return binding && binding !== policy ? `${policy} (binding ${binding})` : policy;
@@ -65,16 +68,16 @@ function resultLines(result: Result): string[] {
   const { position, operation, allowed } = result;
   const details = detailLines(result);
   if (allowed && !details.length) return [];
-  const place = position ? `${describePosition(position)}: ` : '';
+  const template = position?.template ? ` (from ${position.template})` : '';
+  const place = position ? `${describePosition(position)}${template}: ` : '';
   const action = operation === 'CREATE' ? '' : ` (${operation})`;
   return [`${place}${describeResult(result)}${action} is ${allowed ? 'allowed' : 'denied'}`, ...indent(details), ''];
 }
 
-function summaryLine(report: Report): string {
-  const { allowed, denied, warned, mutated, errors } = summaryOf(report);
-  const pods = report.results.filter(({ pod }) => pod).length;
+export function summaryLine({ summary, pods }: Conclusion): string {
+  const { allowed, denied, warned, mutated, errors } = summary;
   const checked =
-    counted(report.results.length - pods, 'object') + (pods ? ` and ${counted(pods, 'Pod')} of workloads` : '');
+    counted(allowed + denied - pods, 'object') + (pods ? ` and ${counted(pods, 'Pod')} of workloads` : '');
   const counts = [
     `${allowed} allowed`,
     `${denied} denied`,
@@ -84,10 +87,7 @@ function summaryLine(report: Report): string {
   return `Checked ${checked}: ${counts.filter(Boolean).join(', ')}.${errors ? ` Incomplete: ${counted(errors, 'error')}.` : ''}`;
 }
 
-export function textReport(report: Report): string {
-  return printLines([
-    ...report.results.flatMap(resultLines),
-    ...report.notes.map((note) => `Note: ${note}.`),
-    summaryLine(report),
-  ]);
-}
+export const textWriter = (): ReportWriter => ({
+  result: (result) => printLines(resultLines(result)),
+  end: (conclusion) => printLines([...conclusion.notes.map((note) => `Note: ${note}.`), summaryLine(conclusion)]),
+});

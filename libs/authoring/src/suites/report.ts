@@ -1,4 +1,5 @@
 import { describePosition } from '../check/result.ts';
+import { githubCommand, githubProblems } from '../report/github.ts';
 import { junitXml, type JunitCase } from '../report/junit.ts';
 import { describeProblem } from '../report/text.ts';
 import { counted, indent, oneLine, printLines } from '../text.ts';
@@ -24,12 +25,17 @@ function caseLines(
   ];
 }
 
-export function testText({ cases, problems, neverFailed, leftOut }: TestReport): string {
+function countLine({ cases, problems }: TestReport): string {
   const failed = cases.filter(({ failures }) => failures.length).length;
   const skipped = cases.filter(({ notRun }) => notRun).length;
   const counts = [`${cases.length - failed - skipped} passed`, `${failed} failed`];
   if (skipped) counts.push(`${skipped} skipped`);
   if (problems.length) counts.push(counted(problems.length, 'error'));
+  return counts.join(', ');
+}
+
+export function testText(report: TestReport): string {
+  const { cases, neverFailed, leftOut } = report;
   return printLines([
     ...cases.flatMap(caseLines),
     ...(neverFailed.length
@@ -37,7 +43,7 @@ export function testText({ cases, problems, neverFailed, leftOut }: TestReport):
       : []),
     ...(cases.length ? [''] : []),
     ...(leftOut.length ? [`Note: webhooks left out, since --call-webhooks is not given: ${leftOut.join(', ')}.`] : []),
-    counts.join(', '),
+    countLine(report),
   ]);
 }
 
@@ -65,4 +71,21 @@ export function testJunit({ cases, problems, neverFailed }: TestReport, requireC
       details: [describeValidation(validation)],
     })),
   ]);
+}
+
+export function testGithub(report: TestReport, requireCoverage = false): string {
+  const { cases, problems, warnings, neverFailed } = report;
+  return [
+    ...cases
+      .filter(({ failures }) => failures.length)
+      .map(({ name, position, failures, details }) =>
+        githubCommand({ rule: name, level: 'error', message: [...failures, ...details].join('\n'), place: position }),
+      ),
+    ...neverFailed.map(({ policy, index, source }) => {
+      const message = `no case made validations[${index}] fail`;
+      return githubCommand({ rule: policy, level: requireCoverage ? 'error' : 'note', message, place: source });
+    }),
+    githubProblems([...problems, ...warnings], 'usher/test'),
+    `${countLine(report)}\n`,
+  ].join('');
 }

@@ -2,7 +2,10 @@ import { resolve } from 'node:path';
 import { fullName, type HookDescription } from '@usher/admission';
 import { authorizationPoliciesOf } from '@usher/dialects/usher';
 import { STATIC_SUFFIX, type Position, type Problem } from '@usher/manifests';
+import type { Fault } from '@usher/objects';
 import type { Sources } from '@usher/sources';
+import { describeFault } from '../check/faults.ts';
+import { doubtAbout } from '../check/plurals.ts';
 import { judgeObject, judgeRequest, type Judgement } from '../check/judge.ts';
 import { summarize } from '../check/summarize.ts';
 import { knownCluster, readClusterFile } from '../cluster.ts';
@@ -33,6 +36,8 @@ export interface CaseResult {
 export interface TestReport {
   cases: CaseResult[];
   problems: Problem[];
+  /** About the cases' objects, such as a field that a cluster drops. */
+  warnings: Problem[];
   neverFailed: Validation[];
   leftOut: string[];
 }
@@ -82,7 +87,7 @@ class Run {
   }
 
   async #admit(
-    { policy, expect }: Case,
+    { policy, expect, position }: Case,
     input: Exclude<Case['input'], { question: unknown }>,
   ): Promise<Findings | undefined> {
     const policies = this.#policies;
@@ -93,10 +98,12 @@ class Run {
     const hooks = policy && policies.engine.hooks.filter(isNamed);
     if (!(hooks ?? policies.engine.hooks).length) return undefined;
 
+    const onFault = (fault: Fault): void =>
+      void this.#report.warnings.push({ ...position, severity: 'warning', ...describeFault(fault) });
     const judgements: [Judgement, Judgement?] =
       'request' in input
         ? [await judgeRequest(policies, input.request, 'admit', true)]
-        : await judgeObject(policies, input.object, { ...input.attempt, explain: true });
+        : await judgeObject(policies, input.object, { ...input.attempt, explain: true, onFault });
     const outcomes = judgements.flatMap((judgement) => judgement?.outcome ?? []);
     for (const { trace } of outcomes) this.#coverage.observe(trace);
     const leftOut = outcomes.flatMap((outcome) => outcome.leftOut);
@@ -127,7 +134,7 @@ export async function runSuites(
   for (const path of [...files, ...suites.flatMap(sourcesOf)]) onPath?.(path);
   const clusterObjects = await readClusterFile(options.clusterObjects);
 
-  const report: TestReport = { cases: [], problems, neverFailed: [], leftOut: [] };
+  const report: TestReport = { cases: [], problems, warnings: [], neverFailed: [], leftOut: [] };
   const targets = new Map<string, PolicyFiles>();
   const coverage = new Coverage();
   for (const suite of suites) {
@@ -143,6 +150,10 @@ export async function runSuites(
     try {
       const run = new Run(report, coverage, policies);
       for (const each of suite.cases) await run.case(each);
+      for (const type of policies.cluster.guesses.values()) {
+        const doubt = doubtAbout(type, policies);
+        if (doubt) report.warnings.push({ ...suite.position, field: '', ...doubt, severity: 'warning' });
+      }
     } finally {
       await policies.close();
     }

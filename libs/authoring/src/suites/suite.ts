@@ -13,7 +13,7 @@ import {
 } from '@usher/manifests';
 import { manifestOf, userOf, type Attempt, type Manifest } from '../check/judge.ts';
 import { problemAt, requestOf } from '../entries.ts';
-import { displayName, listFiles, readWhole } from '../files.ts';
+import { displayName, isHidden, listFiles, readWhole } from '../files.ts';
 import { TEST_FORMATS, type ForeignSuite } from './foreign.ts';
 import { questionOf, type Authorize } from './question.ts';
 import { faultsOf, SUITE_SCHEMA } from './schema.ts';
@@ -164,7 +164,7 @@ async function readSuite(document: Document, found: Suites): Promise<void> {
     const file = beside(source);
     found.files.add(file);
     const content = await readWhole(file).catch((error: Error) => Promise.reject(new Fault(path, error.message)));
-    const { documents, problems } = readDocuments(content, file);
+    const { documents, problems } = readDocuments(content, file, { allowsRepeats: true });
     if (problems[0]) throw new Fault(path, formatProblem(problems[0]));
     return expandLists(documents).map(({ value }) => value);
   };
@@ -209,7 +209,7 @@ const HIDDEN_FOLDERS = TEST_FORMATS.flatMap(({ hiddenFolders = [] }) => hiddenFo
 async function searchPath(path: string, found: Suites): Promise<void> {
   const foreignBefore = found.foreign.length;
   const inOtherFiles: Problem[] = [];
-  for (const file of await listFiles(path, HIDDEN_FOLDERS)) {
+  for (const file of await listFiles(path, (name) => isHidden(name) && !HIDDEN_FOLDERS.includes(name))) {
     if (file !== path && !/\.(ya?ml|json)$/i.test(file)) continue;
     const content = await readWhole(file);
     const { documents, problems } = readDocuments(content, displayName(file));

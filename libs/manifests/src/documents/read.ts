@@ -18,6 +18,11 @@ export interface Documents {
   unparsed: string[];
 }
 
+export interface ReadOptions extends Pick<Reading, 'allowsRepeats'> {
+  /** Documents whose text does not match are not parsed. */
+  readonly only?: RegExp | undefined;
+}
+
 interface FileReader {
   text: string;
   reading: Reading;
@@ -104,6 +109,7 @@ function* readPiece(reader: FileReader, piece: Span): Steps<void> {
   const first = text.search(/\S/);
   if (first < 0) return;
   if (skipBlank(text, first) === text.length) {
+    if (reader.reading.allowsRepeats) return;
     const message = 'this document holds only comments: Usher accepts it, but kube-apiserver would not';
     const hint = 'move the comments into a document that holds an object, with no "---" between';
     return note(reader, piece.start + first, { severity: 'warning', message, hint });
@@ -117,7 +123,7 @@ function refuse(problem: Problem): Documents {
 }
 
 /** `strict` is how kube-apiserver reads its own files; otherwise it is how kubectl reads a user's. */
-export function* readDocumentsInSteps(content: string | Uint8Array, file: string, strict: boolean): Steps<Documents> {
+export function* readDocumentsInSteps(content: string | Uint8Array, file: string, strict: boolean, { allowsRepeats, only }: ReadOptions = {}): Steps<Documents> {
   if (content.length > MAX_DOCUMENT_FILE_BYTES) {
     return refuse(fileProblem(file, `the file is larger than ${formatMebibytes(MAX_DOCUMENT_FILE_BYTES)}`));
   }
@@ -131,7 +137,7 @@ export function* readDocumentsInSteps(content: string | Uint8Array, file: string
   }
   const reader: FileReader = {
     text,
-    reading: { strict, aliasAllowance: aliasAllowance(text.length) },
+    reading: { strict, allowsRepeats, aliasAllowance: aliasAllowance(text.length) },
     positionOf: positionFinder(file, text),
     hasRoom: problemQuota(),
     result: { documents: [], problems: [], warnings: [], unparsed: [] },
@@ -141,6 +147,7 @@ export function* readDocumentsInSteps(content: string | Uint8Array, file: string
     if (strict && ++count > MAX_MANIFESTS_PER_FILE) {
       return refuse(fileProblem(file, `the file has more than ${MAX_MANIFESTS_PER_FILE} documents`, 'split it'));
     }
+    if (only && !only.test(text.slice(piece.start, piece.end))) continue;
     yield* readPiece(reader, piece);
     yield;
   }
@@ -148,6 +155,6 @@ export function* readDocumentsInSteps(content: string | Uint8Array, file: string
 }
 
 /** Parses YAML or JSON as Kubernetes does. `file` only names it in positions. */
-export function readDocuments(content: string | Uint8Array, file: string): Documents {
-  return runAtOnce(readDocumentsInSteps(content, file, false));
+export function readDocuments(content: string | Uint8Array, file: string, options?: ReadOptions): Documents {
+  return runAtOnce(readDocumentsInSteps(content, file, false, options));
 }

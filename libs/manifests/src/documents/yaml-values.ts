@@ -16,6 +16,8 @@ export interface Remark {
 export interface Reading {
   /** As kube-apiserver reads manifests. Otherwise as kubectl does, where a key may override a merged one. */
   readonly strict: boolean;
+  /** As kubectl reads an object: the last of a repeated key counts. Otherwise that is an error. */
+  readonly allowsRepeats?: boolean | undefined;
   /** How many characters aliases may still repeat. */
   aliasAllowance: number;
 }
@@ -93,8 +95,10 @@ function convertChild(node: YamlNode | null, step: string | number, parent: Conv
 }
 
 function remarkDuplicate(key: YamlNode, name: string, merged: boolean, context: Context): void {
+  const [at, message] = [{ ...context, path: [...context.path, name] }, `duplicate field ${JSON.stringify(name)}`];
+  if (context.reading.allowsRepeats) return remark(at, key, message, 'the last one counts', 'warning');
   const hint = merged ? 'Kubernetes refuses a key that is both merged with "<<" and set again' : 'keep one of them';
-  remark({ ...context, path: [...context.path, name] }, key, `duplicate field ${JSON.stringify(name)}`, hint);
+  remark(at, key, message, hint);
 }
 
 function convertMapping(node: YamlNode, pairs: Pair[], context: Context): Converted {
@@ -120,14 +124,18 @@ function convertMapping(node: YamlNode, pairs: Pair[], context: Context): Conver
   return result;
 }
 
+/** Of one key's sources the first wins, but together they replace whatever is written above them. */
 function merge(sources: Json, object: JsonObject, merged: Set<string>, key: YamlNode, context: Context): void {
+  const taken = new Set<string>();
   for (const source of Array.isArray(sources) ? sources : [sources]) {
     if (!isJsonObject(source)) return remark(context, key, '"<<" merges a mapping or a list of mappings');
     for (const [name, value] of Object.entries(source)) {
-      if (!Object.hasOwn(object, name)) {
-        setOwn(object, name, value);
-        merged.add(name);
-      } else if (context.reading.strict || !merged.has(name)) remarkDuplicate(key, name, true, context);
+      const isRepeat = Object.hasOwn(object, name) && (context.reading.strict || !merged.has(name));
+      if (isRepeat) remarkDuplicate(key, name, true, context);
+      if (taken.has(name)) continue;
+      setOwn(object, name, value);
+      taken.add(name);
+      merged.add(name);
     }
   }
 }
