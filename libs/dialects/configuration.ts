@@ -12,6 +12,9 @@ import {
 import type { ClusterRead } from '@usher/api';
 import { formatProblem, isError, loadGroups, type Configuration, type FileGroup, type Loaded } from '@usher/manifests';
 import { PLUGINS } from './kubernetes/resources.ts';
+import { STORED_KINDS } from './kubernetes/kinds/all.ts';
+import { followedParameterKinds } from './kubernetes/repository-parameters.ts';
+import { anyStoredPolicy } from './kubernetes/policies/describe.ts';
 import type { WebhookOptions } from './kubernetes/webhooks/ports.ts';
 import type { WasmOptions } from './kubewarden/ports.ts';
 import { DIALECTS, importDialects, sharesOf } from './shares.ts';
@@ -42,6 +45,19 @@ export function describeCoverage(configuration: Configuration): HookDefinition[]
     const workloads = reach(hook);
     return workloads ? [hook, onWorkloads(hook, workloads)] : [hook];
   });
+}
+
+/** The same, and for an API tier that is not loaded a hook on everything, in each half. */
+export function possibleHooks(configuration: Configuration): HookDefinition[] {
+  const unknown =
+    configuration.api?.state === 'unloaded' ? [anyStoredPolicy('mutate'), anyStoredPolicy('validate')] : [];
+  return [...describeCoverage(configuration), ...unknown];
+}
+
+/** The kinds that a watcher follows to fill a snapshot: stored policies, and parameters. */
+export function snapshotReadsOf(configuration: Configuration): { stored: ClusterRead[]; parameters: ClusterRead[] } {
+  const stored = configuration.api ? STORED_KINDS.map(({ apiVersion, kind }) => ({ apiVersion, kind })) : [];
+  return { stored, parameters: followedParameterKinds(configuration) };
 }
 
 export function otherRulesOf(configuration: Configuration): OtherRule[] {

@@ -6,7 +6,9 @@ export {
   describeHooks,
   loadText,
   otherRulesOf,
+  possibleHooks,
   readsOf,
+  snapshotReadsOf,
   type EngineOptions,
 } from './configuration.ts';
 export { fromLists, toLists, type ListedConfiguration } from './format-1.ts';

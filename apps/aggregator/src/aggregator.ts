@@ -1,9 +1,11 @@
 import { openDecisionReader, type RetentionOptions } from '@usher/decisions';
+import { auditStatusOf } from '@usher/audit';
 import { DEFAULT_EXPIRY_MS, verifyKeyFlag } from '@usher/fleet';
 import {
   createOperatorRoutes,
   operatorFlags,
   parseDuration,
+  RouteError,
   type GuardOptions,
   type ServiceDefinition,
 } from '@usher/service';
@@ -32,6 +34,11 @@ export const aggregator: ServiceDefinition<AggregatorOptions & GuardOptions & Pa
     operator.status('/fleet', view.status);
     addVersionRoutes(operator, context, view);
     operator.read('/decisions', ({ query }) => decisions.find(query));
+    operator.read('/audit', async () => {
+      const status = auditStatusOf(await view.reports());
+      if (!status) throw new RouteError(404, 'no auditor leads: run usher auditor, or usher serve with --audit');
+      return status;
+    });
     return {
       routes(server) {
         operator.mount(server);

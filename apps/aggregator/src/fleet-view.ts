@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { keyOf, observeFleet, type Observer, type Report } from '@usher/fleet';
+import { hasTrait, keyOf, observeFleet, type Observer, type Report } from '@usher/fleet';
 import type { MetricFamilies, ServiceContext } from '@usher/service';
 import { createTotals } from './totals.ts';
 
@@ -55,7 +55,7 @@ export function createFleetView(
     async reports() {
       // In one process, reports cost nothing until somebody looks. Only those of workers take a moment.
       if (context.embedded) {
-        const expected = observer.members().filter(({ heartbeat }) => heartbeat.role === 'evaluator');
+        const expected = observer.members().filter(({ heartbeat }) => hasTrait(heartbeat, 'compiles'));
         const lacksOne = (): boolean => expected.some(({ heartbeat }) => !reports.has(keyOf(heartbeat)));
         reports.clear();
         observer.askForReports();

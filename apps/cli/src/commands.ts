@@ -20,6 +20,7 @@ export const COMMANDS: readonly CommandEntry[] = [
     ['evaluator', 'Answer reviews', () => import('./commands/evaluator.ts')],
     ['dispatcher', 'Call admission and authorization webhooks', () => import('./commands/dispatcher.ts')],
     ['sandbox', 'Run Wasm policies', () => import('./commands/sandbox.ts')],
+    ['auditor', 'Keep a PolicyReport for each stored object', () => import('./commands/auditor.ts')],
     ['aggregator', "Report the fleet's versions, drift and metrics", () => import('./commands/aggregator.ts')],
   ]),
   ...group("Authors' tools:", [

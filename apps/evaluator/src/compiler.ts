@@ -1,7 +1,7 @@
 import { answeringOutside, type AdmissionEngine, type AdmissionOptions } from '@usher/admission';
 import { compileAdmission, describeExceptions, readsOf } from '@usher/dialects';
 import { authorizationOf } from '@usher/dialects/usher';
-import { outsidePort, type Compiler } from '@usher/fleet';
+import { outsidePort, wasmPort, type Compiler } from '@usher/fleet';
 import { isNamespace } from '@usher/manifests';
 import { stringifyJson } from '@usher/json';
 import type { ClusterAccess, ServiceContext } from '@usher/service';
@@ -13,7 +13,7 @@ import { trackExceptions } from './metrics/exceptions.ts';
 import { policyObserver } from './metrics/policies.ts';
 import { seriesPruner } from './metrics/retired.ts';
 import { webhookObserver } from './metrics/webhooks.ts';
-import { wasmObserver, wasmPort } from './ports/wasm.ts';
+import { wasmObserver } from './ports/wasm.ts';
 import { webhookPort } from './ports/webhook.ts';
 import { compileQuietly, type QuietEngines } from './shadow/quiet.ts';
 

@@ -17,6 +17,7 @@ import {
   clusterObjectsFlag,
   CommandError,
   configurationFlags,
+  registrationFlags,
   type ConfigurationOptions,
   type Service,
   moduleFlags,
@@ -28,6 +29,7 @@ import { findUnreadPolicies, refusePipes, renderProblems } from '@usher/sources'
 import type { ModuleSettings } from '@usher/wasm';
 import { Counter, Gauge } from 'prom-client';
 import { clusterWatchFlags, openClusterWatch, type ClusterWatchOptions } from './cluster/index.ts';
+import { keepingFlags } from './cluster/registration.ts';
 import { doubtEmptySources } from './empty-sources.ts';
 import { FileSource } from './file-source.ts';
 import type { Content, Load } from './load.ts';
@@ -106,7 +108,6 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
       objectionTo(empty, configuration),
     );
     health.notice('empty-source', () => empty.map((source) => `${source} holds no file, so no policy comes from it`));
-    cluster?.setFiles(configuration);
     const hasOnlyFiles = !options.kubeconfig && !options.inCluster && !options.clusterObjects;
     const missing = hasOnlyFiles ? missingParameters(configuration) : [];
     if (missing.length) log.warn({ problems: missing }, 'some bindings find no parameters');
@@ -132,7 +133,7 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
         throw new CommandError(`the configuration is invalid\n${problems}`, load.unreadable ? 2 : 1);
       }
       onLoad({ ...load, warnings: [...(await findUnreadPolicies(options)), ...load.warnings] });
-      await cluster?.start();
+      await cluster.start();
       const started = publisher.start();
       // In one process, nobody else will ever publish, and nothing can be served.
       const refusal = embedded ? await started : undefined;
@@ -143,6 +144,7 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
     async stop() {
       stopKeeping();
       await Promise.all([files.stop(), cluster?.stop()]);
+      await Promise.all([files.stop(), cluster.stop()]);
       await publisher.stop();
     },
   };
@@ -158,6 +160,8 @@ export const watcher: ServiceDefinition<WatcherOptions> = {
     rolloutFlags,
     registryFlags,
     moduleFlags,
+    registrationFlags,
+    keepingFlags,
     stateDirFlag,
     signingKeyFlag,
     verifyKeyFlag,

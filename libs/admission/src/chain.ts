@@ -81,7 +81,7 @@ function rehearse(review: Review, parts: readonly Part[]): void {
 
 /** A link that refuses the request ends the chain. */
 export function runLinks(review: Review, links: readonly Link[], start = 0): MaybePromise<void> {
-  for (let index = start; index < links.length && !review.denied; index++) {
+  for (let index = start; index < links.length && (!review.denied || review.context.background); index++) {
     review.stage = undefined;
     const waiting = (links[index] as Link)(review);
     if (waiting) return waiting.then(() => runLinks(review, links, index + 1));

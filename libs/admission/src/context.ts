@@ -13,8 +13,10 @@ export interface ReviewContext {
   readonly skipWebhooks?: boolean;
   /** Leaves out likewise each hook that would ask a registry, DNS or a server. The default is `skipWebhooks`. */
   readonly skipOutside?: boolean;
-  /** The request stands for a stored object. See a hook's `onlyIn`. */
+  /** The request stands for a stored object, so a denial does not end the chain. See a hook's `onlyIn` too. */
   readonly background?: boolean;
+  /** Called when a hook looks up a Secret, which its messages may then quote. */
+  readonly onSecret?: () => void;
 }
 
 export function remainingMs({ deadline }: ReviewContext): number {

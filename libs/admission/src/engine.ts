@@ -62,7 +62,7 @@ export async function compileEngine<Options>(
   let forStored: Plans | undefined;
 
   function plansFor(occasion: HookDescription['onlyIn']): Plans {
-    const runs: MayMatch = ({ onlyIn = occasion }) => onlyIn === occasion;
+    const runs: MayMatch = (hook) => (hook.onlyIn ?? occasion) === occasion && (options.runs?.(hook) ?? true);
     const chain = { stages, placeLink, runs };
     const plan = (mayMatch: MayMatch): Plan => planOrdinary(chain, mayMatch, lacksApiTier);
     return { plan, index: new HookIndex(hooks, plan), configuration: planForConfiguration(chain) };

@@ -69,6 +69,8 @@ export interface HookDefinition {
   readonly hasSideEffects?: boolean;
   /** Whether it may ask who can do what, which needs a permission in the cluster. */
   readonly mayAuthorize?: boolean;
+  /** Whether its verdict can depend on `userInfo`, which a stored object does not have. */
+  readonly readsRequester?: boolean;
   /** Whether it judges only requests, or only stored objects. Both when absent. */
   readonly onlyIn?: 'admission' | 'background';
   /** For its results in a PolicyReport. A severity that reports lack is dropped; not `scored`, a failure is a `warn`. */

@@ -23,10 +23,14 @@ const LIST: Topic<[ClusterRead, ObjectSelection | undefined], KubeObject[]> = {
   key: (question) => JSON.stringify(question),
 };
 
-export function inventoryOf({ lookups }: Review): ReviewInventory {
+export function inventoryOf({ lookups, context }: Review): ReviewInventory {
   return {
     kind: (read) => lookups.ask(KIND, read),
-    get: (read, name, namespace) => lookups.ask(OBJECT, [read, name, namespace]),
+    get(read, name, namespace) {
+      const found = lookups.ask(OBJECT, [read, name, namespace]);
+      if (found?.kind === 'Secret') context.onSecret?.();
+      return found;
+    },
     list: (read, selection) => lookups.ask(LIST, [read, selection]),
     collection: (read) => lookups.ask(COLLECTION, read),
   };

@@ -58,6 +58,8 @@ export interface AdmissionOptions {
   readonly answerers?: readonly Answerer[];
   /** Milliseconds since 1970. */
   readonly clock?: () => number;
+  /** The hooks that run at all. The default is every one. */
+  readonly runs?: (hook: HookDescription) => boolean;
   readonly observer?: AdmissionObserver;
   /** What becomes of requests while the API tier has never loaded. `Fail`, the default, refuses them. */
   readonly unloadedApiTier?: FailurePolicy;

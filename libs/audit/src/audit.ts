@@ -35,6 +35,8 @@ export interface Progress {
 /** How soon a CRD that is installed after its policy is audited. */
 const REDISCOVER_MS = 30_000;
 const RETRY_MS = 2000;
+/** An error may be an outage of a sandbox or a registry. While errors last, each wait is four times the one before. */
+const AFTER_ERRORS_MS = 30_000;
 /** A tally walks the whole ledger. */
 const TALLY_MS = 1000;
 
@@ -58,6 +60,7 @@ export class Audit {
   #round: Round | undefined;
   #startedAt: number | undefined;
   #lastScan: Scan | undefined;
+  #erredInARow = 0;
   #failure: string | undefined;
   #tally: { of: number; at: number; tally: Tally } | undefined;
 
@@ -167,7 +170,9 @@ export class Audit {
     this.#lastScan = { version: judge.version, finishedAt: new Date().toISOString(), seconds, judged: count };
     this.#startedAt = this.#tally = undefined;
     this.options.finished?.(this.#lastScan);
-    sleep(this.options.intervalMs, undefined, { signal }).then(
+    this.#erredInARow = this.tally().results.error > 0 ? this.#erredInARow + 1 : 0;
+    const sooner = this.#erredInARow > 0 ? AFTER_ERRORS_MS * 4 ** (this.#erredInARow - 1) : Infinity;
+    sleep(Math.min(this.options.intervalMs, sooner), undefined, { signal }).then(
       () => this.rescan(),
       () => {},
     );

@@ -5,3 +5,6 @@ export { REPORT_APIS, RESULTS, type Finding, type Result } from './report.ts';
 export type { Judge } from './round.ts';
 export type { Tally } from './summary.ts';
 export { coversResource, findTargets, nameOf, type Target } from './targets.ts';
+export { compileAudit, judgeBy, type AuditPolicies } from './judge.ts';
+export { auditedRules, type PassedOver } from './scope.ts';
+export { auditStatusOf, describeAudit, type AuditStatus } from './status.ts';

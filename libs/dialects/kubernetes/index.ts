@@ -1,4 +1,3 @@
-export { anyStoredPolicy } from './policies/describe.ts';
 export * from './resources.ts';
 export { asStableVersion, decodeApiObject, STORED_KINDS } from './kinds/all.ts';
 export { byName, demandsOf, groupVersionOf, selectParameters, type Demand } from './parameter-demands.ts';

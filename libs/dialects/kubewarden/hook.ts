@@ -43,6 +43,11 @@ export function describeWasmPolicy(policy: WasmResource): HookDefinition {
     runsIn: 'sandbox',
     timeoutSeconds: spec.timeoutSeconds,
     hasSideEffects: spec.sideEffects !== 'None',
+    ...(spec.backgroundAudit === false && { onlyIn: 'admission' }),
+    report: {
+      category: policy.metadata.annotations?.['io.kubewarden.policy.category'],
+      severity: spec.mode === 'monitor' ? 'info' : policy.metadata.annotations?.['io.kubewarden.policy.severity'],
+    },
     // Any guest may call can_i.
     mayAuthorize: true,
     ...(isGroup(policy) && { messages: [policy.spec.message] }),

@@ -36,9 +36,10 @@ const hookFields = {
   ...callFields,
   mode: withDefault(text, 'protect'),
   sideEffects: withDefault(text, 'None'),
-  // These steer Kubewarden's controller and its audit scanner.
+  // Its default is left out, so that it changes no hash.
+  backgroundAudit: ((value, field) => (boolean(value, field) === false ? false : undefined)) as Decoder,
+  // This steers Kubewarden's controller.
   policyServer: ignored(text),
-  backgroundAudit: ignored(boolean),
 };
 
 const clusterFields = { namespaceSelector: selectorOrAll, allowInsideAdmissionControllerNamespace: ignored(boolean) };

@@ -23,6 +23,7 @@ export interface WasmPolicySpec {
   /** Empty for an AdmissionPolicy, which matches only `metadata.namespace`. */
   namespaceSelector: LabelSelector;
   /** Only in a ClusterAdmissionPolicy. */
+  backgroundAudit?: false;
   contextAwareResources?: { apiVersion: string; kind: string }[];
   sideEffects: SideEffects;
   timeoutSeconds: number;

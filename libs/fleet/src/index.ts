@@ -1,6 +1,6 @@
 export { AUTHORIZER_CALL, type AuthorizerReply, type AuthorizerRequest } from './calls/authorizer.ts';
 export { callLoadedVersion, callVersion } from './calls/routing.ts';
-export { SANDBOX_CALL, type SandboxRequest } from './calls/sandbox.ts';
+export { SANDBOX_CALL, wasmPort, type SandboxRequest } from './calls/sandbox.ts';
 export { WEBHOOK_CALL, type WebhookRequest } from './calls/webhook.ts';
 export type { EvaluatorDetails, LoadedHook } from './details.ts';
 export type { Activation, Refusal } from './entry.ts';

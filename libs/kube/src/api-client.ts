@@ -68,6 +68,8 @@ export interface ApiClient {
   create(resource: GroupVersionResource, object: object, options?: CallOptions): Promise<JsonObject>;
   /** Rejects with 409 unless the stored object has the `resourceVersion` of `object`. */
   replace(resource: GroupVersionResource, object: { metadata: ObjectMeta }, options?: CallOptions): Promise<JsonObject>;
+  /** A server-side apply. Unlike `create`, RBAC can grant it for one name. */
+  apply(resource: GroupVersionResource, object: { metadata: ObjectMeta }, options?: CallOptions): Promise<JsonObject>;
   /** Rejects with 409 when a `resourceVersion` is given and the stored object has another. */
   remove(resource: GroupVersionResource, object: ObjectMeta, options?: CallOptions): Promise<void>;
   /** Every API group, the core group `''` first. */
@@ -96,7 +98,8 @@ export function createApiClient(connection: Connection, http = createHttpClient(
   const headers = { accept: 'application/json', 'content-type': 'application/json', 'user-agent': 'usher' };
 
   async function send(method: Method, path: string, signal: AbortSignal, body?: string): Promise<HttpResponse> {
-    const response = await http.request({ method, path: prefix + path, headers, body, signal });
+    const sent = method === 'PATCH' ? { ...headers, 'content-type': 'application/apply-patch+yaml' } : headers;
+    const response = await http.request({ method, path: prefix + path, headers: sent, body, signal });
     if (response.statusCode < 300) return response;
     const retryAfter = String(response.headers['retry-after']);
     const status = parseStatus(await readText(response, MAX_RESPONSE_BYTES)) ?? {};
@@ -166,6 +169,10 @@ export function createApiClient(connection: Connection, http = createHttpClient(
     },
     async replace(resource, object, options = {}) {
       return call(`${collectionPath(resource, options)}/${segment(object.metadata.name)}`, options, 'PUT', object);
+    },
+    async apply(resource, object, options = {}) {
+      const path = `${collectionPath(resource, options)}/${segment(object.metadata.name)}?fieldManager=usher`;
+      return call(path, options, 'PATCH', object);
     },
     async remove(resource, { name, resourceVersion }, options = {}) {
       const path = `${collectionPath(resource, options)}/${segment(name)}`;

@@ -10,7 +10,7 @@ import { abortable } from '@usher/basics';
 const RETRY_REFRESH_MS = 1000;
 
 export interface HttpRequest {
-  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** Path and query, from the server's root. */
   path: string;
   /** Names in lower case. */

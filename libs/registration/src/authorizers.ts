@@ -69,7 +69,7 @@ export function authorizationFiles(
   directory: string,
 ): Files {
   const rules = reachOf(authorizationOf(configuration));
-  if (rules.length === 0) throw new Error('the files hold no AuthorizationPolicy and no authorizer');
+  if (rules.length === 0) throw new Error('the files hold no authorization rule and no authorizer');
   const kubeconfigName = `${target.name}.kubeconfig`;
   const remoteMs = (configuration.authorization?.authorizers ?? []).map(({ webhook }) => webhook.timeoutMs);
   const neededSeconds = LOCAL_TIMEOUT_SECONDS + Math.ceil(remoteMs.reduce((sum, each) => sum + each, 0) / 1000);

@@ -1,10 +1,12 @@
+import { isAdmissionConfiguration } from '@usher/admission';
 import { formatSelector, requirementsOf, type LabelSelector, type SelectorRequirement } from '@usher/api';
 import type { ValidatingWebhook } from '@usher/dialects/kubernetes';
 import type { Rule } from '@usher/manifests';
 import { readExemption } from './exemptions.ts';
 import { NAME_LABEL, type Hook, type Selection } from './hooks.ts';
+import { LENIENT_PREFIX, notStrict, strictPartOf } from './leniency.ts';
 import type { Registered } from './live.ts';
-import { cellsOf, covers, type Cell } from './rules.ts';
+import { cellsOf, covers, ruleOf, type Cell } from './rules.ts';
 
 /** A rule of which some requests never reach Usher. */
 export interface Gap {
@@ -17,7 +19,10 @@ export interface Gap {
   readonly reason: string;
 }
 
-const ADMISSION_RESOURCE = /^(mutating|validating)(admissionpolicies|admissionpolicybindings|webhookconfigurations)\b/;
+function isOfAdmission({ resource }: Cell): boolean {
+  const [parent = ''] = resource.split('/');
+  return isAdmissionConfiguration({ group: 'admissionregistration.k8s.io', version: 'v1', resource: parent });
+}
 
 export function describeGap({ kind, name, rule, example, reason }: Gap): string {
   return `${kind} ${JSON.stringify(name)}, rule ${rule}: ${example} ${reason}`;
@@ -25,20 +30,35 @@ export function describeGap({ kind, name, rule, example, reason }: Gap): string 
 
 /** The exemptions are no gap, unless a hook names an exempt namespace. */
 export function findGaps(hooks: readonly Hook[], registered: Registered): Gap[] {
+  const halves = { mutate: routesOf(registered.mutate), validate: routesOf(registered.validate) };
   return hooks.flatMap((hook) => {
-    const routes = registered[hook.phase].map((webhook) => ({ webhook, obstacle: obstacleOf(webhook, hook) }));
+    const routes = halves[hook.phase].map((route) => ({ ...route, obstacle: obstacleOf(route.webhook, hook) }));
 
-    function reasonFor(cell: Cell): string | undefined {
-      if (ADMISSION_RESOURCE.test(cell.resource) && hook.tier === 'api') return undefined;
-      if (ADMISSION_RESOURCE.test(cell.resource) && !registered.isStatic) {
-        return 'reaches only a static registration; an AuthorizationPolicy can guard it on any cluster';
-      }
-      if (routes.length === 0) return `is not sent: no registered webhook calls /${hook.phase}`;
-      const reasons = routes
+    function reasonAmong(among: typeof routes, cell: Cell): string | undefined {
+      const reasons = among
         .filter(({ webhook }) => webhook.rules?.some((rule) => covers(rule, cell)))
-        .map(({ webhook, obstacle }) => obstacle ?? lostVersions(webhook, hook, cell));
+        .map(({ webhook, obstacle, leftTo }) => {
+          const others = among.filter((route) => route.webhook !== webhook);
+          const elsewhere = leftTo ? strictPartOf(ruleOf(cell), leftTo).flatMap((rule) => [...cellsOf(rule)]) : [];
+          const isOpen = hook.failsClosed && webhook.name.startsWith(LENIENT_PREFIX);
+          return (
+            obstacle ??
+            lostVersions(webhook, hook, cell) ??
+            (isOpen ? 'is allowed while Usher is down: only the lenient webhook covers it' : undefined) ??
+            elsewhere.map((part) => reasonAmong(others, part)).find(Boolean)
+          );
+        });
       if (reasons.length === 0) return 'is not sent: no registered rule covers it';
       return reasons.includes(undefined) ? undefined : reasons[0];
+    }
+
+    function reasonFor(cell: Cell): string | undefined {
+      if (isOfAdmission(cell) && hook.tier === 'api') return undefined;
+      if (isOfAdmission(cell) && !registered.isStatic) {
+        return 'reaches only a static registration; an authorization rule can guard it on any cluster';
+      }
+      if (routes.length === 0) return `is not sent: no registered webhook calls /${hook.phase}`;
+      return reasonAmong(routes, cell);
     }
 
     function gapsOf(rule: Rule, index: number): Gap[] {
@@ -49,6 +69,24 @@ export function findGaps(hooks: readonly Hook[], registered: Registered): Gap[] 
       return [];
     }
     return hook.rules.flatMap(gapsOf);
+  });
+}
+
+interface Route {
+  /** Without the condition that `leftTo` stands for. */
+  readonly webhook: ValidatingWebhook;
+  /** The rules of another webhook, whose requests this one passes over. */
+  readonly leftTo?: readonly Rule[];
+}
+
+function routesOf(webhooks: readonly ValidatingWebhook[]): Route[] {
+  return webhooks.map((webhook) => {
+    const { matchConditions: all = [] } = webhook;
+    for (const { rules = [] } of webhooks.filter((other) => other !== webhook)) {
+      const matchConditions = all.filter(({ expression }) => expression !== notStrict(rules).expression);
+      if (matchConditions.length < all.length) return { webhook: { ...webhook, matchConditions }, leftTo: rules };
+    }
+    return { webhook };
   });
 }
 

@@ -13,6 +13,19 @@ export function defaultExemptions(ownNamespace: string): Exemptions {
   return { namespaces: ['kube-node-lease', 'kube-system', ownNamespace], users: [], controlPlane: true };
 }
 
+/** From the flags of these names. */
+export function exemptionsFrom(
+  flags: { exemptNamespace?: string[]; exemptUser?: string[]; defaultExemptions: boolean },
+  ownNamespace: string,
+): Exemptions {
+  const defaults = flags.defaultExemptions ? defaultExemptions(ownNamespace) : undefined;
+  return {
+    namespaces: [...(defaults?.namespaces ?? []), ...(flags.exemptNamespace ?? [])],
+    users: flags.exemptUser ?? [],
+    controlPlane: defaults?.controlPlane ?? false,
+  };
+}
+
 /** A CEL list. JSON's string escapes are CEL's too. */
 export const listLiteral = (names: readonly string[]): string => JSON.stringify([...new Set(names)].sort());
 

@@ -1,7 +1,6 @@
 import { fullName, type HookDefinition, type MatchCondition, type MatchCriteria } from '@usher/admission';
 import type { LabelSelector } from '@usher/api';
-import { describeCoverage } from '@usher/dialects';
-import { anyStoredPolicy } from '@usher/dialects/kubernetes';
+import { possibleHooks } from '@usher/dialects';
 import type { Configuration, MatchPolicy, Rule, Tier } from '@usher/manifests';
 
 /** A half of the chain, named as its route. */
@@ -73,16 +72,9 @@ function registrationOf(hook: HookDefinition): Hook {
   };
 }
 
-/** What is described, and for an API tier that is not loaded a hook on everything, in each half. */
-export function possibleHooks(configuration: Configuration): HookDefinition[] {
-  const unknown =
-    configuration.api?.state === 'unloaded' ? [anyStoredPolicy('mutate'), anyStoredPolicy('validate')] : [];
-  return [...describeCoverage(configuration), ...unknown];
-}
-
-/** Every hook that can run. */
+/** Every hook that can run for a request. */
 export function hooksOf(configuration: Configuration): Hook[] {
   return possibleHooks(configuration)
-    .filter(({ bindings }) => bindings?.length !== 0)
+    .filter(({ bindings, onlyIn }) => bindings?.length !== 0 && onlyIn !== 'background')
     .map(registrationOf);
 }

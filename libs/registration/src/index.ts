@@ -1,9 +1,26 @@
 export { accessObjects, type Access } from './access.ts';
+export { separateAdditions } from './adopt.ts';
 export { authorizationFiles } from './authorizers.ts';
 export { describeGap, findGaps, type Gap } from './coverage.ts';
-export { defaultExemptions, type Exemptions } from './exemptions.ts';
+export { defaultExemptions, exemptionsFrom, type Exemptions } from './exemptions.ts';
+export { followRegistration, type FollowedRegistration } from './follow.ts';
 export { hooksOf, type Hook } from './hooks.ts';
-export { readRegistration, readStaticRegistration, registeredIn, WEBHOOK_CONFIGURATIONS } from './live.ts';
-export type { Registered } from './live.ts';
-export { DEFAULT_NAME, type Endpoint, type Files, type Identity, type Target } from './target.ts';
+export { RegistrationKeeper } from './keeper.ts';
+export {
+  exemptionsIn,
+  readRegistration,
+  readStaticRegistration,
+  registeredIn,
+  WEBHOOK_CONFIGURATIONS,
+} from './live.ts';
+export type { NamespaceExemptions, Registered } from './live.ts';
+export {
+  auditLeaseName,
+  DEFAULT_NAME,
+  DEFAULT_NAMESPACE,
+  type Endpoint,
+  type Files,
+  type Identity,
+  type Target,
+} from './target.ts';
 export { staticFiles, webhookConfigurations } from './webhooks.ts';

@@ -1,9 +1,10 @@
-import type { GroupVersionResource } from '@usher/api';
+import { compileSelector, type GroupVersionResource, type KubeObject } from '@usher/api';
 import type { ValidatingWebhook, WebhookConfiguration } from '@usher/dialects/kubernetes';
 import type { ApiClient } from '@usher/kube';
 import { formatProblem, isError, STATIC_SUFFIX } from '@usher/manifests';
 import { loadConfiguration } from '@usher/sources';
-import type { Phase } from './hooks.ts';
+import { readExemption } from './exemptions.ts';
+import { NAME_LABEL, type Phase } from './hooks.ts';
 
 export const WEBHOOK_CONFIGURATIONS: readonly GroupVersionResource[] = ['mutating', 'validating'].map((half) => ({
   group: 'admissionregistration.k8s.io',
@@ -43,4 +44,29 @@ export async function readStaticRegistration(admissionControlConfigFile: string,
   if (!configuration) throw new Error(problems.filter(isError).map(formatProblem).join('\n'));
   const ours = configuration.resources.filter(({ metadata }) => metadata.name === name + STATIC_SUFFIX);
   return registeredIn(ours, true);
+}
+
+/** The namespaces for which no webhook of a registration is called. Where nothing is registered, there are none. */
+export interface NamespaceExemptions {
+  /** Equal for registrations that are written to exempt the same. */
+  readonly key: string;
+  covers(name: string, namespace: KubeObject | undefined): boolean;
+}
+
+export function exemptionsIn({ mutate, validate }: Registered): NamespaceExemptions {
+  const written = [...mutate, ...validate].map(({ namespaceSelector, matchConditions = [] }) => ({
+    namespaceSelector,
+    names: matchConditions.flatMap(({ expression }) => readExemption(expression) ?? []),
+  }));
+  const webhooks = written.map(({ namespaceSelector, names }) => ({
+    names,
+    selects: compileSelector(namespaceSelector),
+  }));
+  return {
+    key: [...new Set(written.map((each) => JSON.stringify(each)))].sort().join(),
+    covers(name, namespace) {
+      const labels = namespace?.metadata.labels ?? { [NAME_LABEL]: name };
+      return webhooks.length > 0 && webhooks.every(({ names, selects }) => names.includes(name) || !selects(labels));
+    },
+  };
 }

@@ -41,6 +41,10 @@ export function* cellsOf(rule: Rule): Iterable<Cell> {
   }
 }
 
+export function ruleOf({ operation, group, version, resource, scope }: Cell): Rule {
+  return { operations: [operation], apiGroups: [group], apiVersions: [version], resources: [resource], scope } as Rule;
+}
+
 const includes = (pattern: string, name: string): boolean => pattern === '*' || pattern === name;
 const lists = (patterns: readonly string[], name: string): boolean => patterns.some((each) => includes(each, name));
 
@@ -70,4 +74,32 @@ export function withoutRepeats(rules: readonly Rule[]): Rule[] {
     if (![...cellsOf(rule)].every((cell) => others.some((other) => covers(other, cell)))) kept.add(rule);
   }
   return distinct.reverse().filter((rule) => kept.has(rule));
+}
+
+const meet = (left: string, right: string): string | undefined =>
+  includes(left, right) ? right : right === '*' ? left : undefined;
+
+function meetResources(left: string, right: string): string | undefined {
+  const [[leftParent = '', leftSub = ''], [rightParent = '', rightSub = '']] = [left.split('/'), right.split('/')];
+  const [parent, subresource] = [meet(leftParent, rightParent), meet(leftSub, rightSub)];
+  if (parent === undefined || subresource === undefined) return undefined;
+  return subresource ? `${parent}/${subresource}` : parent;
+}
+
+function common(left: readonly string[], right: readonly string[], both = meet): string[] {
+  return [...new Set(left.flatMap((each) => right.flatMap((other) => both(each, other) ?? [])))];
+}
+
+/** The requests that both cover, with a rule for each resource: one rule may not list two patterns that overlap. */
+export function overlap(left: Rule, right: Rule): Rule[] {
+  const scope = meet(left.scope, right.scope) as Rule['scope'] | undefined;
+  if (!scope) return [];
+  const shared = {
+    apiGroups: common(left.apiGroups, right.apiGroups),
+    apiVersions: common(left.apiVersions, right.apiVersions),
+    operations: common(left.operations, right.operations) as Rule['operations'],
+  };
+  return common(left.resources, right.resources, meetResources)
+    .map((resource) => ({ ...shared, resources: [resource], scope }))
+    .filter((rule) => [...cellsOf(rule)].length > 0);
 }

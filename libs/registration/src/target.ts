@@ -2,6 +2,10 @@ import type { Exemptions } from './exemptions.ts';
 
 export const DEFAULT_NAME = 'usher';
 
+export const DEFAULT_NAMESPACE = 'usher-system';
+
+export const auditLeaseName = (registration: string): string => `${registration}-auditor`;
+
 /** A URL has no route and no final slash. */
 export type Endpoint = { url: string } | { service: { name: string; namespace: string; port: number } };
 

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { ADMISSION_API_VERSION } from '@usher/dialects/kubernetes';
-import { STATIC_SUFFIX, type Configuration } from '@usher/manifests';
+import { STATIC_SUFFIX, type Configuration, type NamedExpression, type Rule } from '@usher/manifests';
 import { exemptionFields } from './exemptions.ts';
 import { hooksOf, type Hook, type Phase } from './hooks.ts';
-import { withoutRepeats } from './rules.ts';
+import { LENIENT_PREFIX, splitRules } from './leniency.ts';
 import type { Files, Target } from './target.ts';
 
 /** kube-apiserver's default and its limit. */
@@ -26,26 +26,37 @@ function timeoutOf(phase: Phase, hooks: readonly Hook[]): number {
   return Math.min(Math.max(needed + MARGIN_SECONDS, MIN_TIMEOUT_SECONDS), MAX_TIMEOUT_SECONDS);
 }
 
-/** One for all of a half's hooks: with two, a request that both matched would run that half twice. */
+/** No request matches both of a half's webhooks, or it would run that half twice. */
 function webhooksFor(phase: Phase, all: readonly Hook[], { endpoint, caBundle, exemptions }: Target): object[] {
-  const hooks = all.filter((hook) => hook.phase === phase);
-  const rules = withoutRepeats(hooks.flatMap((hook) => hook.rules));
-  if (rules.length === 0) return [];
+  const ofHalf = all.filter((hook) => hook.phase === phase);
+  const [closed, open] = [ofHalf.filter((hook) => hook.failsClosed), ofHalf.filter((hook) => !hook.failsClosed)];
+  const rulesOf = (hooks: readonly Hook[]): Rule[] => hooks.flatMap((hook) => hook.rules);
+  const { strict, lenient, condition } = splitRules(rulesOf(closed), rulesOf(open));
   const path = `/${phase}`;
   const address = 'url' in endpoint ? { url: endpoint.url + path } : { service: { ...endpoint.service, path } };
-  const webhook = {
-    name: `${phase}.usher.internal`,
-    clientConfig: { ...address, ...(caBundle && { caBundle }) },
-    admissionReviewVersions: ['v1'],
-    failurePolicy: hooks.some((hook) => hook.failsClosed) ? 'Fail' : 'Ignore',
-    matchPolicy: hooks.some((hook) => hook.matchPolicy === 'Equivalent') ? 'Equivalent' : 'Exact',
-    ...(phase === 'mutate' && { reinvocationPolicy: hooks.some((hook) => hook.reinvoked) ? 'IfNeeded' : 'Never' }),
-    sideEffects: hooks.some((hook) => hook.hasSideEffects) ? 'NoneOnDryRun' : 'None',
-    timeoutSeconds: timeoutOf(phase, hooks),
-    rules,
-    ...exemptionFields(exemptions, rules),
-  };
-  return [webhook];
+
+  function webhook(prefix: string, failurePolicy: string, rules: Rule[], hooks: Hook[], own?: NamedExpression): object {
+    const exempting = exemptionFields(exemptions, rules);
+    return {
+      name: `${prefix}${phase}.usher.internal`,
+      clientConfig: { ...address, ...(caBundle && { caBundle }) },
+      admissionReviewVersions: ['v1'],
+      failurePolicy,
+      matchPolicy: ofHalf.some((hook) => hook.matchPolicy === 'Equivalent') ? 'Equivalent' : 'Exact',
+      ...(phase === 'mutate' && { reinvocationPolicy: hooks.some((hook) => hook.reinvoked) ? 'IfNeeded' : 'Never' }),
+      sideEffects: hooks.some((hook) => hook.hasSideEffects) ? 'NoneOnDryRun' : 'None',
+      timeoutSeconds: timeoutOf(phase, hooks),
+      rules,
+      ...exempting,
+      ...(own && { matchConditions: [...(exempting.matchConditions ?? []), own] }),
+    };
+  }
+  return [
+    ...(strict.length > 0 ? [webhook('', 'Fail', strict, ofHalf)] : []),
+    ...(lenient.length > 0
+      ? [webhook(strict.length > 0 ? LENIENT_PREFIX : '', 'Ignore', lenient, open, condition)]
+      : []),
+  ];
 }
 
 function configurationFor(phase: Phase, hooks: readonly Hook[], target: Target): object {
@@ -57,9 +68,13 @@ function configurationFor(phase: Phase, hooks: readonly Hook[], target: Target):
   };
 }
 
-export function webhookConfigurations(configuration: Configuration, target: Target): object[] {
-  const hooks = hooksOf(configuration);
+/** In the order of WEBHOOK_CONFIGURATIONS. */
+export function configurationsFor(hooks: readonly Hook[], target: Target): object[] {
   return PHASES.map((phase) => configurationFor(phase, hooks, target));
+}
+
+export function webhookConfigurations(configuration: Configuration, target: Target): object[] {
+  return configurationsFor(hooksOf(configuration), target);
 }
 
 /** `directory` is the absolute path at which kube-apiserver will find the files. */

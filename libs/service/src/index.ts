@@ -27,6 +27,7 @@ export {
   type ReviewHandler,
   type ReviewOptions,
 } from './reviews.ts';
+export * from './registration-flags.ts';
 export type { Role } from './role.ts';
 export {
   CommandError,

@@ -1,1 +1,1 @@
-export type Role = 'watcher' | 'evaluator' | 'dispatcher' | 'sandbox' | 'aggregator';
+export type Role = 'watcher' | 'evaluator' | 'dispatcher' | 'sandbox' | 'aggregator' | 'auditor';

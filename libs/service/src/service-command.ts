@@ -14,6 +14,7 @@ const DEFAULT_PORTS: Record<Role, number> = {
   dispatcher: 8445,
   sandbox: 8446,
   aggregator: 8447,
+  auditor: 8448,
 };
 
 const LOOPBACK = '127.0.0.1';
@@ -58,8 +59,9 @@ export function serviceCommand(command: Command, definitions: readonly ServiceDe
     // On a large machine V8 lets the heap grow fourfold between collections, which shows as peaks after reloads.
     (await import('node:v8')).setFlagsFromString('--heap-growing-percent=100');
     const { hostServices } = await import('./lifecycle.ts');
+    const wanted = definitions.filter((each) => each.isWanted?.(options as never) ?? true);
     // After a failed start, the services that did start would keep the process alive.
-    process.exit(await hostServices(definitions, options).then(() => 0, report));
+    process.exit(await hostServices(wanted, options).then(() => 0, report));
   });
 }
 

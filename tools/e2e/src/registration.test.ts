@@ -53,7 +53,7 @@ test.each([
   [[...manifests, '--service', 'usher:99999'], 'Give NAME or NAME:PORT'],
   [[...manifests, ...URL, '--ca-file', tls.files.key], 'holds no PEM certificate'],
   [['static', ...manifests, '--service', 'usher'], 'static needs --url'],
-  [['authorization', ...manifests, ...URL], 'no AuthorizationPolicy'],
+  [['authorization', ...manifests, ...URL], 'no authorization rule'],
   [[...manifests, '--check'], '--check needs --kubeconfig'],
 ])('bad flags get a message and print nothing (%#)', async (args, words) => {
   const result = await runUsher(['registration', ...args]);

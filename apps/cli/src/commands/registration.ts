@@ -1,6 +1,6 @@
-import { X509Certificate } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { REPORT_APIS, reportDefinitions } from '@usher/audit';
 import type { Json } from '@usher/json';
 import { openCluster } from '@usher/kube';
 import { isError, stringifyYaml, type Configuration } from '@usher/manifests';
@@ -8,8 +8,9 @@ import {
   accessObjects,
   authorizationFiles,
   DEFAULT_NAME,
-  defaultExemptions,
+  DEFAULT_NAMESPACE,
   describeGap,
+  exemptionsFrom,
   findGaps,
   hooksOf,
   readRegistration,
@@ -27,79 +28,49 @@ import {
   clusterFlags,
   CommandError,
   configurationFlags,
-  splitCertificates,
+  exemptionFlags,
+  matching,
+  parseLabel,
+  parseName,
+  parseServiceName,
+  parseWebhookUrl,
+  readCaBundle,
+  repeated,
   type ClusterOptions,
   type ConfigurationOptions,
+  type ExemptionOptions,
+  type ServiceName,
 } from '@usher/service';
-import { renderProblems } from '@usher/sources';
-import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
-import { loadConfiguration } from '@usher/sources';
+import { loadConfiguration, renderProblems } from '@usher/sources';
+import { Argument, Option, type Command } from 'commander';
 
-const PARTS = ['webhooks', 'static', 'authorization', 'rbac'] as const;
+const PARTS = ['webhooks', 'static', 'authorization', 'rbac', 'crds'] as const;
 type Part = (typeof PARTS)[number];
 
-interface Options extends ConfigurationOptions, ClusterOptions {
+interface Options extends ConfigurationOptions, ClusterOptions, ExemptionOptions {
   apiPolicies?: boolean;
+  audit?: boolean;
+  manageRegistration?: boolean;
+  readSecrets?: boolean;
+  openReports?: boolean;
   url?: string;
-  service?: { name: string; port: number };
+  service?: ServiceName;
   caFile?: string;
   namespace: string;
   registrationName: string;
   serviceAccount: string;
   user?: string;
   read?: string[];
-  exemptNamespace?: string[];
-  exemptUser?: string[];
-  defaultExemptions: boolean;
   outputDir?: string;
   installDir?: string;
   check?: boolean;
   staticRegistration?: string;
 }
 
-const matching =
-  (pattern: RegExp, advice: string) =>
-  (text: string): string => {
-    if (pattern.test(text)) return text;
-    throw new InvalidArgumentError(advice);
-  };
-const repeated =
-  (parse: (text: string) => string) =>
-  (text: string, earlier: string[] = []): string[] => [...earlier, parse(text)];
-
-const parseLabel = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'Give one name of a-z, 0-9 and -.');
-const parseName = matching(/^[a-z0-9]([a-z0-9.-]{0,200}[a-z0-9])?$/, 'Give one name of a-z, 0-9, - and dots.');
 const parseResource = matching(
   /^[a-z0-9-]+(\.[a-z0-9-]+)*$/,
   'Give a plural, such as configmaps or limits.example.com.',
 );
-
-function parseUrl(text: string): string {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol !== 'https:' || url.username || url.password || url.search || url.hash) {
-    throw new InvalidArgumentError('kube-apiserver takes only an https URL without a user, a query or a fragment.');
-  }
-  if (/\/(mutate|validate|admit|authorize)\/?$/.test(url.pathname))
-    throw new InvalidArgumentError('Leave out the route.');
-  return url.origin + url.pathname.replace(/\/+$/, '');
-}
-
-function parseService(text: string): Options['service'] {
-  const [, name = '', port = '443'] = /^([^:]*)(?::([1-9]\d*))?$/.exec(text) ?? [];
-  if (!name || Number(port) > 65_535) throw new InvalidArgumentError('Give NAME or NAME:PORT.');
-  return { name: parseLabel(name), port: Number(port) };
-}
-
-/** Takes only the certificates, so that a key in the same file is never printed. */
-function readCaBundle(file: string): string {
-  const blocks = splitCertificates(readFileSync(file, 'utf8'));
-  if (blocks.length === 0) throw new CommandError(`${file} holds no PEM certificate`);
-  try {
-    return btoa(blocks.map((block) => new X509Certificate(block).toString()).join(''));
-  } catch (cause) {
-    throw new CommandError(`${file} holds a damaged certificate`, 2, { cause });
-  }
-}
 
 async function load(options: Options): Promise<Configuration> {
   if (
@@ -122,19 +93,18 @@ async function load(options: Options): Promise<Configuration> {
 }
 
 function targetAt<E extends Endpoint>(endpoint: E, options: Options): Target<E> {
-  const defaults = options.defaultExemptions ? defaultExemptions(options.namespace) : undefined;
-  const exemptions = {
-    namespaces: [...(defaults?.namespaces ?? []), ...(options.exemptNamespace ?? [])],
-    users: options.exemptUser ?? [],
-    controlPlane: defaults?.controlPlane ?? false,
-  };
+  const exemptions = exemptionsFrom(options, options.namespace);
   const caBundle = options.caFile && readCaBundle(options.caFile);
   return { name: options.registrationName, endpoint, caBundle, exemptions };
 }
 
-function accessOf({ registrationName: name, user, serviceAccount, namespace, read: reads = [] }: Options): Access {
-  if (user) return { name, reads, identity: { kind: 'User', name: user } };
-  return { name, reads, identity: { kind: 'ServiceAccount', name: serviceAccount, namespace } };
+function accessOf(options: Options): Access {
+  const { registrationName: name, user, serviceAccount, namespace, read: reads = [] } = options;
+  const { audit, manageRegistration, readSecrets } = options;
+  const identity: Access['identity'] = user
+    ? { kind: 'User', name: user }
+    : { kind: 'ServiceAccount', name: serviceAccount, namespace };
+  return { name, reads, identity, audit, manageRegistration, readSecrets };
 }
 
 const warn = (text: string): void => console.error(`warning: ${text}`);
@@ -143,7 +113,7 @@ function filesOf(part: Part, configuration: Configuration, options: Options): Fi
   const { url, service, namespace, outputDir } = options;
   if (part === 'rbac') {
     const { objects, warnings } = accessObjects(configuration, accessOf(options));
-    for (const warning of warnings) warn(`${warning}; name what Usher may read with --read`);
+    warnings.forEach(warn);
     return { 'rbac.yaml': objects };
   }
   const warnOfGaps = (objects: object[]): void =>
@@ -194,7 +164,7 @@ async function liveRegistration(options: Options): Promise<Registered> {
 }
 
 async function check(part: Part, configuration: Configuration, options: Options): Promise<void> {
-  if (part === 'authorization' || part === 'rbac') throw new CommandError(`--check is for webhooks, not for ${part}`);
+  if (part !== 'webhooks' && part !== 'static') throw new CommandError(`--check is for webhooks, not for ${part}`);
   const hooks = hooksOf(configuration);
   const gaps = findGaps(hooks, await liveRegistration(options));
   const rules = hooks.reduce((sum, hook) => sum + hook.rules.length, 0);
@@ -208,21 +178,25 @@ export function configure(command: Command): void {
   configurationFlags(command);
   command
     .option('--api-policies', "Usher also runs the cluster's own policies, so send it everything")
-    .addOption(new Option('--url <url>', 'where kube-apiserver reaches Usher').argParser(parseUrl).conflicts('service'))
-    .option('--service <name[:port]>', 'or a Service in --namespace; the default port is 443', parseService)
+    .addOption(
+      new Option('--url <url>', 'where kube-apiserver reaches Usher').argParser(parseWebhookUrl).conflicts('service'),
+    )
+    .option('--service <name[:port]>', 'or a Service in --namespace; the default port is 443', parseServiceName)
     .option('--ca-file <file>', "the CA of Usher's serving certificate")
-    .option('--namespace <name>', 'where Usher and NATS run', parseLabel, 'usher-system')
+    .option('--namespace <name>', 'where Usher and NATS run', parseLabel, DEFAULT_NAMESPACE)
     .option('--registration-name <name>', 'the name of the printed objects', parseName, DEFAULT_NAME)
     .option('--service-account <name>', "Usher's service account in --namespace", parseName, 'usher')
     .addOption(new Option('--user <name>', "or the user of Usher's kubeconfig").conflicts('serviceAccount'))
     .option('--read <resource[.group]>', 'more that Usher may read; may repeat', repeated(parseResource))
-    .option('--exempt-namespace <name>', 'one more namespace to exempt; may repeat', repeated(parseLabel))
-    .option('--exempt-user <name>', 'a user to exempt; may repeat', repeated(String))
-    .option('--no-default-exemptions', "do not exempt the control plane and Usher's namespace")
+    .option('--audit', 'for rbac: let the auditor read what the policies cover, and write reports')
+    .option('--manage-registration', 'for rbac: let the watcher write its two webhook configurations')
+    .option('--read-secrets', 'for rbac: let Usher read any Secret by its name')
+    .option('--open-reports', "for crds: OpenReports' kinds, in place of PolicyReports")
     .option('--output-dir <dir>', 'write files there instead of printing')
     .option('--install-dir <dir>', 'where kube-apiserver finds them (default: --output-dir or /etc/kubernetes/usher)')
     .option('--check', 'name each rule that the live registration does not cover, and exit with 1 if there is one')
     .option('--static-registration <file>', "for --check: kube-apiserver's AdmissionConfiguration, not the cluster");
+  exemptionFlags(command);
   clusterFlags(command);
   command
     .addHelpText(
@@ -234,6 +208,8 @@ Examples:
   usher registration --manifests examples/policies --check --kubeconfig admin.conf`,
     )
     .action(async (part: Part, options: Options) => {
+      if (part === 'crds' && !options.check)
+        return emit({ 'crds.yaml': reportDefinitions(REPORT_APIS[options.openReports ? 1 : 0]) }, options.outputDir);
       const configuration = await load(options);
       if (options.check) await check(part, configuration, options);
       else emit(filesOf(part, configuration, options), options.outputDir);

@@ -1,17 +1,6 @@
-import type { Bus } from '@usher/bus';
-import type { CallWasm, WasmObserver, WasmResult } from '@usher/dialects/kubewarden';
-import { callVersion, SANDBOX_CALL } from '@usher/fleet';
-import { traced } from '@usher/service';
+import type { WasmObserver, WasmResult } from '@usher/dialects/kubewarden';
 import type { Logger } from 'pino';
 import { Histogram, type Registry } from 'prom-client';
-
-/** Runs the Wasm policies of one configuration version in any sandbox. */
-export function wasmPort(bus: Bus, version: string): CallWasm {
-  return (call, { signal }) =>
-    traced('Wasm policy', { attributes: { 'usher.policy': call.policy } }, (headers) =>
-      callVersion(bus, SANDBOX_CALL, { ...call, version }, { timeoutMs: call.timeoutMs, signal, headers }),
-    );
-}
 
 const FAILURES = new Set<WasmResult>(['fault', 'failed-open', 'failed-closed']);
 

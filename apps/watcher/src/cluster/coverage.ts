@@ -1,39 +1,24 @@
-import { messageOf } from '@usher/basics';
-import { startInformer, type ApiClient, type Informer } from '@usher/kube';
 import type { Configuration } from '@usher/manifests';
-import {
-  describeGap,
-  findGaps,
-  hooksOf,
-  readStaticRegistration,
-  registeredIn,
-  WEBHOOK_CONFIGURATIONS,
-  type Registered,
-} from '@usher/registration';
+import { describeGap, findGaps, hooksOf, type Hook, type Registered } from '@usher/registration';
 import type { ServiceContext } from '@usher/service';
 import { Gauge } from 'prom-client';
 
-export interface CoverageOptions {
-  registrationName: string;
-  staticRegistration?: string;
-}
-
 export interface Coverage {
-  start(): void;
-  setConfiguration(configuration: Configuration): void;
-  stop(): Promise<void>;
+  setVersions(live: Configuration, candidate: Configuration | undefined): void;
+  /** Call it when the registration may have changed. */
+  check(): void;
+  stop(): void;
 }
 
 /** Lets a swap go first, and both webhook configurations arrive. */
 const DELAY_MS = 500;
-const STATIC_POLL_MS = 10_000;
 const MAX_LOGGED_GAPS = 20;
 
 /** Reports each loaded rule that the registration does not cover, since such a policy silently never runs. */
 export function watchCoverage(
   { id, log, registry, health }: ServiceContext,
-  client: ApiClient | undefined,
-  { registrationName: name, staticRegistration }: CoverageOptions,
+  name: string,
+  read: () => Registered | undefined,
 ): Coverage {
   const uncovered = new Gauge({
     name: 'usher_registration_uncovered_rules',
@@ -41,36 +26,22 @@ export function watchCoverage(
     labelNames: ['member'],
     registers: [registry],
   });
-  let informers: Informer[] = [];
-  let configuration: Configuration | undefined;
+  let versions: { live: Configuration; candidate: Configuration | undefined } | undefined;
   let timer: NodeJS.Timeout | undefined;
-  let poll: NodeJS.Timeout | undefined;
   let reported = '';
-  let failing = false;
 
-  function fail(error: unknown): void {
-    if (!failing) log.warn({ cause: messageOf(error) }, 'cannot read the registration, so its coverage is unknown');
-    const message = `cannot read the registration, so its coverage is unknown: ${messageOf(error)}`;
-    // A watch can recover without a change, and so without a check.
-    health.watch('registration', () =>
-      staticRegistration || informers.some(({ failure }) => failure) ? message : undefined,
-    );
-    failing = true;
-  }
-
-  async function read(): Promise<Registered | undefined> {
-    if (staticRegistration) return readStaticRegistration(staticRegistration, name);
-    const isKnown = informers.length > 0 && informers.every(({ synced, failure }) => synced && !failure);
-    return isKnown ? registeredIn(informers.flatMap((informer) => informer.list())) : undefined;
-  }
-
-  async function check(): Promise<void> {
+  function compare(): void {
     timer = undefined;
-    const registered = await read();
-    if (!registered || !configuration) return;
-    failing = false;
-    health.set('registration', undefined);
-    const gaps = findGaps(hooksOf(configuration), registered).map(describeGap);
+    const registered = read();
+    if (!registered || !versions) return;
+    const gapsOf = (hooks: Hook[]): string[] => findGaps(hooks, registered).map(describeGap);
+    const gaps = gapsOf(hooksOf(versions.live));
+    // A candidate refuses nothing yet, so any webhook will do for it.
+    const shadowing = versions.candidate ? hooksOf(versions.candidate) : [];
+    const unseen = gapsOf(shadowing.map((hook) => ({ ...hook, failsClosed: false })))
+      .filter((gap) => !gaps.includes(gap))
+      .map((gap) => `the registration "${name}" does not cover every rule of the candidate: ${gap}`);
+    health.notice('candidate-uncovered', () => unseen);
     uncovered.set({ member: id }, gaps.length);
     health.set(
       'uncovered-rule',
@@ -84,25 +55,16 @@ export function watchCoverage(
     else log.info({ registration: name }, 'the registration covers every rule');
   }
 
-  function schedule(): void {
-    timer ??= setTimeout(() => void check().catch(fail), DELAY_MS).unref();
+  function check(): void {
+    timer ??= setTimeout(compare, DELAY_MS).unref();
   }
 
   return {
-    start() {
-      const options = { fieldSelector: `metadata.name=${name}`, onChange: schedule, onError: fail };
-      if (staticRegistration) poll = setInterval(schedule, STATIC_POLL_MS);
-      else if (client) informers = WEBHOOK_CONFIGURATIONS.map((resource) => startInformer(client, resource, options));
-      schedule();
+    check,
+    setVersions(live, candidate) {
+      versions = { live, candidate };
+      check();
     },
-    setConfiguration(loaded) {
-      configuration = loaded;
-      schedule();
-    },
-    async stop() {
-      clearInterval(poll);
-      clearTimeout(timer);
-      await Promise.all(informers.map((informer) => informer.stop()));
-    },
+    stop: () => clearTimeout(timer),
   };
 }

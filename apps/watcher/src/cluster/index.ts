@@ -1,71 +1,51 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Publisher } from '@usher/fleet';
 import { openCluster, type ApiClient } from '@usher/kube';
-import { formatProblem, isError, withTier, type ApiTier, type Configuration } from '@usher/manifests';
-import { DEFAULT_NAME } from '@usher/registration';
-import { CommandError, type ClusterOptions, type ConfigurationOptions, type ServiceContext } from '@usher/service';
+import { formatProblem, isError } from '@usher/manifests';
+import { CommandError, type ConfigurationOptions, type ServiceContext } from '@usher/service';
 import { readClusterObjects } from '@usher/sources';
 import type { Command } from 'commander';
 import { Gauge } from 'prom-client';
 import { ApiTierSource } from './api-tier.ts';
-import { watchCoverage, type CoverageOptions } from './coverage.ts';
 import { ParameterSource } from './parameters.ts';
+import { watchRegistration, type KeepingOptions } from './registration.ts';
 
-export type ClusterWatchOptions = ClusterOptions &
-  CoverageOptions &
+export type ClusterWatchOptions = KeepingOptions &
   Pick<ConfigurationOptions, 'policies'> & { apiPolicies?: boolean };
 
 /** A first version without the tier refuses requests, so it is worth a short wait. The files must not wait long. */
 const FIRST_TIER_WAIT_MS = 5000;
 
 export function clusterWatchFlags(command: Command): void {
-  command
-    .option('--api-policies', "run the cluster's own admission policies after the static ones")
-    .option('--registration-name <name>', 'the webhook configurations that must cover every rule', DEFAULT_NAME)
-    .option('--static-registration <file>', "find those through kube-apiserver's AdmissionConfiguration instead");
+  command.option('--api-policies', "run the cluster's own admission policies after the static ones");
 }
 
 /** What a watcher follows in a cluster: its policies, a repository's parameters, and Usher's registration. */
 export interface ClusterWatch {
   /** Never rejects, and never waits long for the cluster. */
   start(): Promise<void>;
-  setFiles(configuration: Configuration): void;
   stop(): Promise<void>;
 }
 
 export async function openClusterWatch(
   context: ServiceContext,
   options: ClusterWatchOptions,
-  publisher: Pick<Publisher, 'offerApiTier' | 'offerParameters'>,
-): Promise<ClusterWatch | undefined> {
+  publisher: Publisher,
+): Promise<ClusterWatch> {
   const client = await openCluster(options);
   if (!client && options.apiPolicies) throw new CommandError('--api-policies needs --kubeconfig or --in-cluster');
   const parameters = await followParameters(context, options, client, publisher);
-  if (!client && !options.staticRegistration) return undefined;
-
-  const coverage = watchCoverage(context, client, options);
-  let files: Configuration | undefined;
-  let api: ApiTier | undefined;
-  const recheck = (): void => files && coverage.setConfiguration(withTier(files, api));
-  const followTier = (tier: ApiTier | undefined): void => {
-    publisher.offerApiTier(tier);
-    api = tier ?? api;
-    recheck();
-  };
-  const source = client && options.apiPolicies ? new ApiTierSource(client, context.log, followTier) : undefined;
+  const registration = watchRegistration(context, client, options, publisher);
+  const source =
+    client && options.apiPolicies ? new ApiTierSource(client, context.log, (tier) => publisher.offerApiTier(tier)) : undefined;
   if (source) reportSync(context, source);
 
   return {
     async start() {
-      coverage.start();
       if (source) await Promise.race([source.start(), sleep(FIRST_TIER_WAIT_MS, undefined, { ref: false })]);
     },
-    setFiles(configuration) {
-      files = configuration;
-      recheck();
-    },
     async stop() {
-      await Promise.all([coverage.stop(), source?.stop(), parameters?.stop()]);
+      await Promise.all([registration.stop(), source?.stop(), parameters?.stop()]);
       await client?.close();
     },
   };

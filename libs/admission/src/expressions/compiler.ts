@@ -2,6 +2,7 @@ import type { Program, Type } from '@usher/cel';
 import { canonicalJson, setOwn } from '@usher/json';
 import { compileExpression, variableType, type ExpressionRole, type NamedExpression } from '@usher/manifests';
 import type { MatchCriteria } from '../hooks.ts';
+import { readsUserInfo } from './inputs.ts';
 import { Matcher } from '../matching/matcher.ts';
 
 export interface Expression {
@@ -13,6 +14,7 @@ export interface Expression {
   readonly variables: readonly Variable[];
   /** These three count what its variables do too. */
   readonly readsNamespace: boolean;
+  readonly readsRequester: boolean;
   readonly usesAuthorizer: boolean;
   readonly readsUser: boolean;
 }
@@ -121,6 +123,7 @@ function describe(
     readsNamespace:
       (reads('namespaceObject') && /namespaceObject(?!\.metadata\.name\b)/.test(source)) ||
       direct.some((variable) => variable.readsNamespace),
+    readsRequester: readsUserInfo(program) || direct.some((variable) => variable.readsRequester),
     usesAuthorizer:
       reads('authorizer') || reads('authorizer.requestResource') || direct.some((variable) => variable.usesAuthorizer),
     readsUser: (reads('request') && source.includes('userInfo')) || direct.some((variable) => variable.readsUser),

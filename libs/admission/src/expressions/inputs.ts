@@ -1,3 +1,4 @@
+import type { Program } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
 import type { AdmissionRequest, KubeObject } from '@usher/api';
 
@@ -26,6 +27,11 @@ export function requestValue(request: AdmissionRequest): JsonObject {
     ...(name && { name }),
     ...(namespace && { namespace }),
   };
+}
+
+/** One that uses `request` whole may read any of it. */
+export function readsUserInfo(program: Program | undefined): boolean {
+  return program !== undefined && (program.fieldsRead('request')?.has('userInfo') ?? true);
 }
 
 /** CEL's `namespaceObject`. Validations and their messages see less of the metadata than other expressions. */

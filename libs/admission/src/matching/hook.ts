@@ -57,6 +57,7 @@ export function compileHook(
   const description = {
     ...definition,
     readsNamespace: matcher.readsNamespace || definition.readsNamespace === true,
+    ...(conditions.some(({ expression }) => expression.readsRequester) && { readsRequester: true }),
     usesAuthorizer: usesAuthorizer || definition.usesAuthorizer === true,
     readsRequester:
       usesAuthorizer || conditions.some(({ expression }) => expression.readsUser) || definition.readsRequester === true,

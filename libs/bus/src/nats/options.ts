@@ -6,7 +6,7 @@ export interface NatsOptions {
   /** One or more URLs, with commas between. Each may carry `user:password@`; `tls://` insists on TLS. */
   readonly url: string;
   /** Replies come to `usher.inbox.ROLE.…`, so that NATS permissions can keep them from other roles. */
-  readonly role: 'watcher' | 'evaluator' | 'dispatcher' | 'sandbox' | 'aggregator' | 'operator';
+  readonly role: 'watcher' | 'evaluator' | 'dispatcher' | 'sandbox' | 'aggregator' | 'auditor' | 'operator';
   /** The connection's name in the server's monitoring. */
   readonly name?: string | undefined;
   readonly user?: string | undefined;

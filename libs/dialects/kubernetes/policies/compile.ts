@@ -22,7 +22,7 @@ import { compileParameters, parametersOf, type KnownParameters, type ParameterSo
 /** The part of a policy that is particular to validating or to mutating. */
 export interface PolicyBody {
   readonly expressions: readonly Expression[];
-  readonly description: Pick<HookDescription, 'validations'>;
+  readonly description: Pick<HookDescription, 'validations' | 'readsRequester'>;
 }
 
 export interface CompiledPolicy<Body> {
@@ -178,6 +178,7 @@ function describe(
     readsNamespace: [matcher, ...bindings.map((each) => each.matcher), ...(body?.expressions ?? [])].some(
       (part) => part?.readsNamespace,
     ),
+    ...(conditions.some(({ expression }) => expression.readsRequester) && { readsRequester: true }),
     usesAuthorizer: expressions.some((expression) => expression.usesAuthorizer),
     readsRequester: expressions.some(({ usesAuthorizer, readsUser }) => usesAuthorizer || readsUser),
     ...(problem && { problem }),

@@ -73,7 +73,10 @@ export function compileValidatingBody({ spec }: ValidatingAdmissionPolicy, scope
     annotations,
     messagesCostLimit: (messages.length + messageVariables.size) * EXPRESSION_COST_LIMIT,
     expressions: [...[...validations, ...annotations].map(({ expression }) => expression), ...messages],
-    description: { validations: validations.map(({ expression }) => expression.source) },
+    description: {
+      validations: validations.map(({ expression }) => expression.source),
+      ...(validations.some(({ expression }) => expression.readsRequester) && { readsRequester: true }),
+    },
   };
 }
 

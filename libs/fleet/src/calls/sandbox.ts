@@ -1,5 +1,7 @@
-import { defineCall } from '@usher/bus';
-import type { WasmAnswer, WasmCall } from '@usher/dialects/kubewarden';
+import { defineCall, type Bus } from '@usher/bus';
+import type { CallWasm, WasmAnswer, WasmCall } from '@usher/dialects/kubewarden';
+import { traced } from '@usher/service';
+import { callVersion } from './routing.ts';
 
 export interface SandboxRequest extends WasmCall {
   /** The configuration version that names the policy. */
@@ -8,3 +10,11 @@ export interface SandboxRequest extends WasmCall {
 
 /** From an evaluator to any one sandbox. */
 export const SANDBOX_CALL = defineCall<SandboxRequest, WasmAnswer>('usher.sandbox.validate');
+
+/** Runs the Wasm policies of one configuration version in any sandbox. */
+export function wasmPort(bus: Bus, version: string): CallWasm {
+  return (call, { signal }) =>
+    traced('Wasm policy', { attributes: { 'usher.policy': call.policy } }, (headers) =>
+      callVersion(bus, SANDBOX_CALL, { ...call, version }, { timeoutMs: call.timeoutMs, signal, headers }),
+    );
+}

@@ -1,0 +1,1 @@
+export { auditor, optionalAuditor, type AuditorOptions } from './auditor.ts';
