@@ -1,5 +1,11 @@
 // Lays the registration that Usher wants over the one that a cluster has, and keeps what belongs to others.
-import { formatSelector, requirementsOf, type KubeObject, type LabelSelector, type SelectorRequirement } from '@usher/api';
+import {
+  formatSelector,
+  requirementsOf,
+  type LabelSelector,
+  type ObjectMeta,
+  type SelectorRequirement,
+} from '@usher/api';
 import type { ValidatingWebhook } from '@usher/dialects/kubernetes';
 import { canonicalJson } from '@usher/json';
 import { NAME_LABEL } from './hooks.ts';
@@ -7,7 +13,11 @@ import { NAME_LABEL } from './hooks.ts';
 /** Tells Usher's own exemption from a provider's once the flags have changed. */
 const EXEMPTED = 'usher/exempt-namespaces';
 
-export type Registration = KubeObject & { webhooks?: ValidatingWebhook[] };
+export interface Registration {
+  kind: string;
+  metadata: ObjectMeta;
+  webhooks?: ValidatingWebhook[] | undefined;
+}
 
 const exemptionOf = (namespaces: string): string =>
   canonicalJson({ key: NAME_LABEL, operator: 'NotIn', values: namespaces.split(',') });
@@ -47,12 +57,15 @@ export function adopted(
     };
   });
   const annotations = { ...stored?.metadata.annotations, [EXEMPTED]: listed(exempt) };
-  return { ...wanted, metadata: { ...wanted.metadata, ...stored?.metadata, annotations }, webhooks } as Registration;
+  return { ...wanted, metadata: { ...wanted.metadata, ...stored?.metadata, annotations }, webhooks };
 }
 
 /** A provider may put its requirements first, or sort them. */
 export function webhooksKey({ webhooks = [] }: Registration): string {
-  const inOrder = (selector: LabelSelector | undefined): string[] => requirementsOf(selector).map((each) => canonicalJson(each)).sort();
+  const inOrder = (selector: LabelSelector | undefined): string[] =>
+    requirementsOf(selector)
+      .map((each) => canonicalJson(each))
+      .sort();
   return canonicalJson(
     webhooks.map((each) => ({
       ...each,
@@ -73,10 +86,12 @@ export function separateAdditions(
       const added = addedTo(object, webhook, exempt);
       for (const each of added) additions.add(formatSelector({ matchExpressions: [each] }));
       const foreign = added.map((each) => canonicalJson(each));
-      const matchExpressions = requirementsOf(webhook.namespaceSelector).filter((each) => !foreign.includes(canonicalJson(each)));
+      const matchExpressions = requirementsOf(webhook.namespaceSelector).filter(
+        (each) => !foreign.includes(canonicalJson(each)),
+      );
       return { ...webhook, namespaceSelector: { matchExpressions } };
     });
-    return { ...object, webhooks } as Registration;
+    return { ...object, webhooks };
   });
   return { own, additions: [...additions] };
 }

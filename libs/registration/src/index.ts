@@ -24,3 +24,4 @@ export {
   type Target,
 } from './target.ts';
 export { staticFiles, webhookConfigurations } from './webhooks.ts';
+export { whyStale } from './stale-authorizers.ts';

@@ -61,7 +61,9 @@ export class RegistrationKeeper {
 
   /** A candidate decides nothing, so what only it matches fails open. */
   setVersions(live: Version, candidate: Version | undefined): void {
-    const shadowing = candidate ? hooksOf(candidate.configuration).map((hook) => ({ ...hook, failsClosed: false })) : [];
+    const shadowing = candidate
+      ? hooksOf(candidate.configuration).map((hook) => ({ ...hook, failsClosed: false }))
+      : [];
     this.#current = [...hooksOf(live.configuration), ...shadowing];
     if (this.#incoming?.version === live.version) this.#incoming = undefined;
     this.#wanted = undefined;
@@ -72,7 +74,9 @@ export class RegistrationKeeper {
     this.#incoming = { version, hooks: hooksOf(configuration), until: performance.now() + INCOMING_MS };
     this.#wanted = undefined;
     const writing = this.#inTurn(true);
-    const changed = await withTimeout(WRITE_MS, this.#stopping.signal, (signal) => abortable(writing, signal)).catch(() => false);
+    const changed = await withTimeout(WRITE_MS, this.#stopping.signal, (signal) => abortable(writing, signal)).catch(
+      () => false,
+    );
     if (changed) await sleep(SETTLE_MS);
   }
 
@@ -149,7 +153,9 @@ export class RegistrationKeeper {
       if (isInStep(stored)) return (remember(stored), false);
       if (isRepair && !isUrgent && this.#isContested()) return false;
       try {
-        remember((await (stored ? client.replace : client.apply)(resource, next, { signal })) as Registration);
+        remember(
+          (await (stored ? client.replace : client.apply)(resource, next, { signal })) as unknown as Registration,
+        );
       } catch (error) {
         if (hasStatus(error, 409)) continue;
         throw error;

@@ -20,7 +20,7 @@ function sends(webhook: JsonObject, rules: readonly Reach[]): boolean {
 export function whyStale(text: string, configuration: Configuration, name: string): string | undefined {
   const rules = reachOf(authorizationOf(configuration));
   if (rules.length === 0) return undefined;
-  const { documents, problems } = readDocuments(Buffer.from(text), 'the file');
+  const { documents, problems } = readDocuments(text, 'the file');
   if (problems[0]) return `cannot be read (${formatProblem(problems[0])})`;
   const own = select((documents[0]?.value ?? {}) as JsonObject, 'authorizers')
     .filter((entry) => entry['name'] === name || entry['name'] === `${name}-lenient`)

@@ -79,6 +79,44 @@ describe('the printed webhooks', () => {
   });
 });
 
+describe('what only lenient hooks match', () => {
+  const warning = (fields: object, name = 'warn') => on(fields, name).replace('"Deny"', '"Warn"');
+
+  test('has a webhook of its own, which needs no condition while the rules can name it', async () => {
+    const { validate } = await printed(
+      on({ operations: ['CREATE'] }) + warning({ resources: ['pods', 'podtemplates'] }),
+    );
+    expect(validate).toMatchObject([
+      { name: 'validate.usher.internal', failurePolicy: 'Fail', rules: [{ ...PODS, operations: ['CREATE'] }] },
+      {
+        name: 'lenient.validate.usher.internal',
+        failurePolicy: 'Ignore',
+        rules: [
+          { ...PODS, operations: ['UPDATE'] },
+          { ...PODS, resources: ['podtemplates'] },
+        ],
+      },
+    ]);
+    expect(validate[1]).not.toHaveProperty('matchConditions');
+  });
+
+  test('is a gap once a hook that fails closed matches it too', async () => {
+    const registered = await printed(on({}) + warning({ resources: ['services'] }));
+    const stricter = await configurationFromText(on({}) + on({ resources: ['services'] }, 'b'));
+    expect(findGaps(hooksOf(stricter), registered).map(describeGap)).toEqual([
+      expect.stringContaining('CREATE v1 services is allowed while Usher is down'),
+    ]);
+  });
+
+  test('is a gap when the strict webhook does not send what the lenient one leaves to it', async () => {
+    const text = on({}) + warning({ resources: ['*'] });
+    const registered = await printed(text);
+    registered.validate[0]!.objectSelector = { matchLabels: { a: 'b' } };
+    const gaps = findGaps(hooksOf(await configurationFromText(text)), registered);
+    expect(gaps.map(({ name }) => name)).toEqual(['a.static.k8s.io', 'warn.static.k8s.io']);
+  });
+});
+
 describe('coverage', () => {
   const team = (operator: string, ...values: string[]) => ({ matchExpressions: [{ key: 'team', operator, values }] });
   const inNamespace = (name: string) => ({
