@@ -23,7 +23,7 @@ export interface Engines {
   readonly authorization: Authorization;
   /** Equal for two versions with the same AuthorizationPolicies. */
   readonly accessRules: string;
-  compileQuietly(role: 'live' | 'candidate'): Promise<QuietEngines>;
+  compileQuietly(side: 'live' | 'candidate'): Promise<QuietEngines>;
   /** Lets go of the kinds that its hooks look up. */
   release(): void;
 }
@@ -75,7 +75,13 @@ export async function createCompiler(
         observeWebhook,
         observeWasm,
       });
-      return { admission, authorization, accessRules: stringifyJson(authorizationOf(configuration).authorizationPolicies), compileQuietly: (role) => compileQuietly(bus, cluster.client, snapshot, reading, role), release: await cluster.hold(readsOf(configuration, 'evaluator')) };
+      return {
+        admission,
+        authorization,
+        accessRules: stringifyJson(authorizationOf(configuration).authorizationPolicies),
+        compileQuietly: (side) => compileQuietly(bus, cluster.client, snapshot, reading, side),
+        release: await cluster.hold(readsOf(configuration, 'evaluator')),
+      };
     },
     dispose: ({ release }) => release(),
     activated({ admission: { hooks } }, { configuration }) {

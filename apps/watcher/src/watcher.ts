@@ -122,8 +122,11 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
     failures.inc();
   }
 
-  const files = new FileSource({ ...options, credentialsElsewhere: !embedded }, log, onLoad);
   const stopKeeping = keepDecisionStream(context, options);
+  const files = new FileSource({ ...options, credentialsElsewhere: !embedded }, log, {
+    onLoad,
+    onRevision: (revision) => publisher.setRevision(revision),
+  });
 
   return {
     async start() {

@@ -19,6 +19,7 @@ import { policies } from './sections/policies.ts';
 import { repository } from './sections/repository.ts';
 import { rules } from './sections/rules.ts';
 import { policyCount, reload, size } from './sections/scale.ts';
+import { shadow } from './sections/shadow.ts';
 import { soak } from './sections/soak.ts';
 import { swap } from './sections/swap.ts';
 import { wasm } from './sections/wasm.ts';
@@ -27,7 +28,7 @@ import { workers } from './sections/workers.ts';
 
 const SECTIONS = [
   ...[rules, apiserver, workers, policies, kyverno, webhook, wasm, authorization, cel],
-  ...[policyCount, reload, repository, size, soak, costly, crowded, decisions, swap, diff, check],
+  ...[policyCount, reload, repository, size, soak, costly, crowded, decisions, swap, shadow, diff, check],
 ];
 
 const FULL: Effort = { rounds: 3, seconds: 2, warmUpSeconds: 2, share: 1 };

@@ -15,7 +15,7 @@ import {
   type Running,
 } from '@usher/testing';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { fleetAt, manifestFolder, startHook, startMember, untilEdition } from './test-support/fleet.ts';
+import { editionAt, fleetAt, manifestFolder, startHook, startMember, untilEdition } from './test-support/fleet.ts';
 
 const ROLES = ['watcher', 'evaluator', 'dispatcher', 'sandbox', 'aggregator', 'operator'] as const;
 
@@ -62,6 +62,16 @@ test('every role can do all its work, a 7 MB review included, without one violat
     async () => (await evaluator.review('/validate', podRequest()), (await cli('decisions')).stdout.includes('warned')),
   );
   expect(await cli('activate', history[1]!.version)).toMatchObject({ code: 0 });
+  // A candidate has subjects of its own.
+  await members[0]!.stop('SIGTERM');
+  files.write(13);
+  members[0] = await startMember('watcher', urlOf('watcher'), ['--manifests', files.path, '--rollout', 'shadow']);
+  await until(async () => (await editionAt(evaluator)) && (await fleetAt(aggregator)).candidate?.changed);
+  expect((await cli('show', 'candidate')).stdout).toContain('+ cel-edition-13');
+  expect((await aggregator.call('/version?version=candidate')).body).toMatchObject({ against: history[1]!.version });
+  expect(await cli('promote')).toMatchObject({ code: 0 });
+  files.write(14);
+  await until(async () => (await fleetAt(aggregator)).candidate);
   // The status comes from the aggregator, then from the watcher, and then from the members themselves.
   for (const leaving of [aggregator, members[0]!, evaluator]) {
     expect((await cli('status')).stdout).toMatch(/dispatcher +dispatcher +\w{12} +current/);
@@ -87,6 +97,9 @@ const GUARDED: [what: string, verb: 'publish' | 'subscribe', subject: string, al
   ['erase decisions', 'publish', '$JS.API.STREAM.PURGE.usher_decisions', []],
   ["ask for the operators' routes", 'publish', 'usher.fleet.read', ['operator']],
   ["answer the operators' routes", 'subscribe', 'usher.fleet.read', ['aggregator']],
+  ['ask for a promotion', 'publish', 'usher.config.promote', ['operator']],
+  ['report on a candidate', 'publish', 'usher.fleet.tally', ['evaluator']],
+  ["read a candidate's examples", 'subscribe', 'usher.fleet.tally', ['watcher', 'aggregator', 'operator']],
   ['call a webhook', 'publish', 'usher.dispatch.webhook', ['evaluator']],
   ['take webhook calls', 'subscribe', 'usher.dispatch.webhook', ['dispatcher']],
   ['take Wasm calls', 'subscribe', 'usher.sandbox.validate', ['sandbox']],

@@ -1,7 +1,22 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { replaceFile, ROOT, run, runUsher, scratch, startNats, startUsher, stopAll, until } from '@usher/testing';
-import { afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { connectNats } from '@usher/bus';
+import { fetchStatus, type CandidateStatus } from '@usher/fleet';
+import {
+  documents,
+  fixture,
+  POD_RULE,
+  replaceFile,
+  ROOT,
+  run,
+  runUsher,
+  scratch,
+  startNats,
+  startUsher,
+  stopAll,
+  until,
+} from '@usher/testing';
+import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { hooksOf } from './test-support/fault-fleet.ts';
 import { buildFirstRelease } from './test-support/first-release.ts';
 import {
@@ -15,10 +30,29 @@ import {
   startMember,
   untilEdition,
 } from './test-support/fleet.ts';
-import { findBreaches } from './test-support/swap-checker.ts';
+import { findBreaches, type Observation } from './test-support/swap-checker.ts';
 import { buildWasmExample } from './test-support/wasm-example.ts';
 
 afterEach(stopAll);
+
+const HEAD = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: 'label.static.k8s.io' } };
+const labelling = [
+  {
+    ...HEAD,
+    kind: 'MutatingAdmissionPolicy',
+    spec: {
+      matchConstraints: { resourceRules: [POD_RULE] },
+      reinvocationPolicy: 'Never',
+      mutations: [
+        {
+          patchType: 'JSONPatch',
+          jsonPatch: { expression: "[JSONPatch{op: 'add', path: '/metadata/labels', value: {}}]" },
+        },
+      ],
+    },
+  },
+  { ...HEAD, kind: 'MutatingAdmissionPolicyBinding', spec: { policyName: HEAD.metadata.name } },
+];
 
 describe('what the first release stored', () => {
   /** See its README. */
@@ -67,6 +101,81 @@ describe('what the first release stored', () => {
 describe('a fleet of both releases', () => {
   let old: { path: string };
   beforeAll(async () => void (old = { path: await buildFirstRelease() }));
+
+  test('gives the same files the same version', async () => {
+    await using hook = await startHook();
+    const module = join(await buildWasmExample(), 'policy.wasm');
+    const webhook = { name: 'add.example.com', clientConfig: { url: hook.url }, rules: [POD_RULE] };
+    const manifests = scratch({
+      'validating.yaml': fixture('pod-security.yaml') + hooksOf(1, hook, module),
+      'mutating.yaml': documents(...labelling, {
+        apiVersion: 'admissionregistration.k8s.io/v1',
+        kind: 'MutatingWebhookConfiguration',
+        metadata: { name: 'add.static.k8s.io' },
+        webhooks: [{ ...webhook, sideEffects: 'None', admissionReviewVersions: ['v1'] }],
+      }),
+    });
+    const flags = ['--manifests', manifests, '--manifests', join(ROOT, 'examples/protect')];
+    const [before, now] = await Promise.all(
+      [old, {}].map(async (options) => (await fleetAt(await startUsher(['serve', ...flags], options))).version),
+    );
+    expect(now).toMatch(/^sha256:/);
+    expect(now).toBe(before);
+  });
+
+  test('tries a candidate on its new members alone, and names the old one that cannot take format 2', async () => {
+    const { url } = await startNats();
+    await using hook = await startHook();
+    const { sign, verify } = newKeys();
+    const [manifests, module] = [scratch({ 'p.yaml': edition(1) }), join(await buildWasmExample(), 'policy.wasm')];
+    const write = (text: string) => replaceFile(join(manifests, 'p.yaml'), text);
+    const startWatcher = (id: string) =>
+      startMember(id, url, ['--manifests', manifests, '--rollout', 'shadow', ...sign]);
+    const [watcher, a, b, aggregator] = await Promise.all([
+      startWatcher('watcher-1'),
+      startMember('evaluator-old', url, verify, old),
+      startMember('evaluator-new', url, [...verify, '--shadow-budget', '100']),
+      startMember('aggregator-old', url, verify, old),
+      startMember('sandbox-old', url, verify, old),
+    ]);
+    const cli = (...args: string[]) => runUsher([...args, '--nats-url', url]);
+    const bus = await connectNats({ url, role: 'operator', failFast: true });
+    onTestFinished(() => bus.close());
+    const answers: Observation[] = [];
+    const untilFound = (isFound: (candidate: CandidateStatus) => unknown) =>
+      until(async () => {
+        for (const each of [a, b]) answers.push(await observe('', each, 'wasm-forbidden'));
+        const { candidate } = await fetchStatus(bus);
+        return isFound(candidate!) && candidate;
+      }, 60_000);
+
+    write(edition(2) + hooksOf(2, hook, module));
+    // An old aggregator knows no candidate, so the figures come from the watcher once it has gone.
+    await until(() => b.output.stderr.includes('trying a candidate'));
+    await until(async () => !(await fleetAt(aggregator)).drift);
+    await aggregator.stop('SIGTERM');
+    const unreached = await untilFound(({ skipped }) => skipped);
+    expect(unreached).toMatchObject({ reviews: 0, leftOut: ['no-bpf (no sandbox had it)'] });
+    expect(unreached.notes).toEqual([expect.stringContaining('evaluator-old: an earlier release')]);
+    await Promise.all([startMember('sandbox-new', url, verify), watcher.stop()]);
+    await startWatcher('watcher-2');
+    expect(await untilFound(({ newlyDenied }) => newlyDenied)).toMatchObject({ time: unreached.time });
+    expect(answers.filter(({ allowed, celEdition }) => !allowed || celEdition !== 1)).toEqual([]);
+    expect(a.logs().filter(({ msg }) => msg === 'configuration in force')).toHaveLength(1);
+
+    expect(await cli('promote')).toMatchObject({ code: 2, stderr: expect.stringContaining('not signed') });
+    expect(await cli('promote', ...sign)).toMatchObject({ code: 0 });
+    for (const each of [a, b])
+      expect(await observe('', each, 'wasm-forbidden')).toMatchObject({ allowed: false, celEdition: 2 });
+
+    const spec = { policies: ['forbid.static.k8s.io'], match: { names: ['x'] }, expires: '2100-01-01T00:00:00Z' };
+    const exception = { apiVersion: 'usher/v1', kind: 'Exception', metadata: { name: 'x' } };
+    write(edition(3) + documents({ ...exception, spec: { ...spec, reason: 'x' } }));
+    await until(async () => (await fetchStatus(bus)).candidate);
+    expect(await cli('promote', ...sign)).toMatchObject({ code: 1 });
+    expect((await cli('status')).stdout).toMatch(/-old refused version \w+: .*format 2/);
+    expect(await Promise.all([a, b].map(editionAt))).toEqual([2, 2]);
+  });
 
   test('swaps and rolls back, whichever leads', async () => {
     const { url } = await startNats();

@@ -70,6 +70,7 @@ test('edits in place, by rename, of a new file and of a replaced directory take 
   renameSync(folder, join(root, 'old'));
   renameSync(join(root, 'next'), folder);
   await untilVerdict(usher, 'five');
+  writeFileSync(join(folder, 'none.yaml'), '# No policies.\n');
   rmSync(join(folder, 'p.yaml'));
   await untilVerdict(usher, 'allowed');
 });

@@ -97,7 +97,10 @@ test("a candidate calls no webhook, keeps a Secret's values to itself, and judge
     apiVersion: 'usher/v1',
     kind: 'AuthorizationPolicy',
     metadata: { name: 'no-deleting' },
-    spec: { decision: 'Deny', matchConditions: [{ name: 'deletes', expression: "request.resourceAttributes.verb == 'delete'" }] },
+    spec: {
+      decision: 'Deny',
+      matchConditions: [{ name: 'deletes', expression: "request.resourceAttributes.verb == 'delete'" }],
+    },
   };
   await usher.propose(edition(1, hook) + quoting + documents(noDeleting));
   const secret = { kind: 'Secret', data: { key: 'c3dvcmRmaXNo' } };
@@ -142,8 +145,10 @@ test('reviews past the budget are counted as skipped', async () => {
   replaceFile(join(folder, 'p.yaml'), BASE + STRICT);
   await until(() => triesOf(usher));
   const large = podRequest({ metadata: { name: 'web', annotations: { text: 'x'.repeat(3_000_000) } } });
+  const verdicts = new Set<boolean>();
   await until(async () => {
-    expect((await usher.review('/validate', large)).body.response.allowed).toBe(true);
+    verdicts.add((await usher.review('/validate', large)).body.response?.allowed);
     return (await fleetAt(usher)).candidate!.skipped;
   });
+  expect([...verdicts]).toEqual([true]);
 });

@@ -25,13 +25,13 @@ export async function compileQuietly(
   client: ApiClient | undefined,
   { configuration, version }: Snapshot,
   options: EngineOptions,
-  role: 'live' | 'candidate',
+  side: 'live' | 'candidate',
 ): Promise<QuietEngines> {
   const { authorization, authorizationPolicies } = authorizationOf(configuration);
   const source = { authorization: undefined, authorizationPolicies };
   const chain = await compileChain(source, { readStored: client && readFromCluster(client) });
   // A sandbox of the first release takes calls for any version, but must refuse those for a candidate.
-  const call = role === 'live' ? callVersion : callLoadedVersion;
+  const call = side === 'live' ? callVersion : callLoadedVersion;
   const admission = await compileAdmission(configuration, {
     ...options,
     authorize: accessCheck(chain, client),

@@ -69,7 +69,6 @@ export class Publisher {
     const { bus, log } = context;
     this.#proposes = options.rollout === 'shadow';
     const [files, overlay] = [(this.#files = new OwnFiles(this.#proposes)), this.#overlay];
-    files.revision = options.revision;
     const announce = (announcement: Announcement, headers?: Headers): void => this.#announce(announcement, headers);
     this.#context = context;
     this.#keys = keysOf(context, options, '--signing-key-file');

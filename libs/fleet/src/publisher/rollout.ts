@@ -10,7 +10,6 @@ import type { ApiOverlay } from './overlay.ts';
 import type { OwnFiles } from './own-files.ts';
 
 export interface RolloutOptions {
-  revision?: string | undefined;
   rollout?: 'immediate' | 'shadow' | undefined;
   /** In milliseconds. */
   promoteAfter?: number | undefined;
