@@ -34,7 +34,11 @@ import { doubtEmptySources } from './empty-sources.ts';
 import { FileSource } from './file-source.ts';
 import type { Content, Load } from './load.ts';
 
-export type WatcherOptions = ConfigurationOptions & ModuleSettings & ClusterWatchOptions & PublisherOptions & RetentionOptions;
+export type WatcherOptions = ConfigurationOptions &
+  ModuleSettings &
+  ClusterWatchOptions &
+  PublisherOptions &
+  RetentionOptions;
 
 /** A generated file can have thousands of problems. `usher lint` lists them all. */
 const MAX_LOGGED_PROBLEMS = 20;
@@ -146,7 +150,6 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
     unready: () => publisher.unready(),
     async stop() {
       stopKeeping();
-      await Promise.all([files.stop(), cluster?.stop()]);
       await Promise.all([files.stop(), cluster.stop()]);
       await publisher.stop();
     },
