@@ -31,7 +31,7 @@ export async function compileAdmission(
 }
 
 export function describeHooks(configuration: Configuration): HookDefinition[] {
-  return sharesOf(configuration).flatMap(([dialect, resources]) => dialect.hooks(resources));
+  return sharesOf(configuration).flatMap(([dialect, resources]) => dialect.hooks(resources, configuration.defaults));
 }
 
 export function describeExceptions(configuration: Configuration): ExceptionDefinition[] {

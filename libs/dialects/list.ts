@@ -1,5 +1,6 @@
 import type { Dialect, TestFormat } from '@usher/admission';
 import type { FormatEntry } from '@usher/manifests';
+import { gatorTests } from './gatekeeper/suites/index.ts';
 import { kubernetes } from './kubernetes/dialect.ts';
 import { kubewarden } from './kubewarden/dialect.ts';
 import { kyvernoTests } from './kyverno/suites/index.ts';
@@ -29,6 +30,14 @@ export const ENTRIES: DialectEntry[] = [
     groups: ['policies.kyverno.io', 'kyverno.io'],
     load: async () => (await import('./kyverno/dialect.ts')).kyverno,
     tests: kyvernoTests,
+  },
+  {
+    name: 'gatekeeper',
+    groups: ['templates', 'constraints', 'mutations', 'expansion', 'config', 'syncset', 'externaldata'].map(
+      (name) => `${name}.gatekeeper.sh`,
+    ),
+    load: async () => (await import('./gatekeeper/dialect.ts')).gatekeeper,
+    tests: gatorTests,
   },
   inManifests(usher, 'usher'),
 ];

@@ -108,7 +108,11 @@ export async function readConfiguration(
   );
 
   if (stored.format === 2)
-    onlyFields(stored.configuration.defaults, ['workloads', 'existingViolations'], 'configuration.defaults.');
+    onlyFields(
+      stored.configuration.defaults,
+      ['workloads', 'existingViolations', 'gatekeeperFailurePolicy'],
+      'configuration.defaults.',
+    );
 
   const configuration = stored.format === 1 ? fromLists(stored.configuration) : stored.configuration;
   for (const resource of configuration.resources) {

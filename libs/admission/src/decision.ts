@@ -1,6 +1,7 @@
 import type { JsonObject } from '@usher/json';
 import type { Status } from '@usher/api';
-import type { HookDescription, ValidationAction } from './hooks.ts';
+import type { Path } from '@usher/manifests';
+import type { HookDescription, Source, ValidationAction } from './hooks.ts';
 
 /** One objection of one hook. It refuses the request if its actions hold `Deny`. */
 export interface Violation {
@@ -17,6 +18,8 @@ export interface Violation {
   readonly expression?: string;
   /** Where the expression is in its policy, such as `spec.validations[0].expression`. */
   readonly field?: string;
+  /** Where its cause is written, when that is not in the hook's own resource. `offset` is within the string there. */
+  readonly origin?: { readonly source: Source; readonly path: Path; readonly offset?: number };
   /** The objection is to the Pod that the workload would create. */
   readonly ofPod?: boolean;
   /** It only warns, because the old object failed in the same way. */

@@ -1,6 +1,6 @@
 import type { ClusterRead } from '@usher/api';
 import type { MaybePromise } from '@usher/basics';
-import type { Configuration, Format, Resource } from '@usher/manifests';
+import type { Configuration, Format, PolicyDefaults, Resource } from '@usher/manifests';
 import type { ExceptionDefinition } from './exceptions/definition.ts';
 import type { Compiler } from './expressions/compiler.ts';
 import type { HookDefinition, HookDescription } from './hooks.ts';
@@ -34,7 +34,7 @@ export interface OtherRule {
 
 /** A policy format: a family of kinds. Each method gets the dialect's own resources, by tier and then by name. */
 export interface Dialect<Options = object> extends Format {
-  hooks(resources: readonly Resource[]): HookDefinition[];
+  hooks(resources: readonly Resource[], defaults?: PolicyDefaults): HookDefinition[];
   /** The kinds that its hooks look up. */
   reads?(resources: readonly Resource[]): ClusterRead[];
   /** Each may name the hooks of any dialect. */

@@ -1,4 +1,11 @@
-import { fullName, type AdmissionEngine, type Answerer, type Authorize, type HookDescription } from '@usher/admission';
+import {
+  fullName,
+  type AdmissionEngine,
+  type Answerer,
+  type Authorize,
+  type HookDescription,
+  type Violation,
+} from '@usher/admission';
 import type { Chain, ReadStored } from '@usher/authorization';
 import { compileAdmission } from '@usher/dialects';
 import { missingParameters, webhookTargets } from '@usher/dialects/kubernetes';
@@ -18,7 +25,7 @@ export interface PolicyFiles {
   /** The time to judge at, when it is not the present. */
   readonly now?: number | undefined;
   /** Where a hook's policy, or a field of it such as `spec.validations[0].expression`, is written. */
-  locate(hook: HookDescription, field?: string): Position | undefined;
+  locate(hook: HookDescription, field?: string, origin?: Violation['origin']): Position | undefined;
 }
 
 export interface Policies extends PolicyFiles {
@@ -36,7 +43,8 @@ function invalid(problems: Problem[]): Error {
 
 export function locator(loaded: Loaded): PolicyFiles['locate'] {
   const found = new WeakMap<HookDescription, Map<string, Position | undefined>>();
-  return (hook, field = '') => {
+  return (hook, field = '', origin) => {
+    if (origin) return loaded.locate(origin.source, origin.path, origin.offset);
     if (!found.has(hook)) found.set(hook, new Map());
     const fields = found.get(hook)!;
     if (!fields.has(field)) {

@@ -36,7 +36,7 @@ export interface Loaded {
   /** Whether a path given in `Sources` could not be read at all: exit code 2 rather than 1. */
   unreadable: boolean;
   /** Where an object, or a field of it, is written. The object is found by kind, namespace and name. */
-  locate(object: Identity, path?: Path): Position | undefined;
+  locate(object: Identity, path?: Path, offset?: number): Position | undefined;
   /** A problem at that place. */
   problemAt(object: Identity, path: Path, message: string, severity?: Problem['severity']): Problem;
 }
@@ -147,7 +147,8 @@ export async function loadGroups(input: LoadInput, entries: readonly FormatEntry
 
   const hashes = await runInSlices(hashPlugins(input.groups));
   const configuration = { ...configurationOf(manifests.values()), hashes, ...input.settings };
-  const locate: Loaded['locate'] = (object, path) => manifests.get(identityOf(object))?.document.locate(path);
+  const locate: Loaded['locate'] = (object, path, offset) =>
+    manifests.get(identityOf(object))?.document.locate(path, offset);
   return {
     configuration: problems.some(isError) ? undefined : configuration,
     partial: configuration,

@@ -30,7 +30,7 @@ export function spend(units: number): void {
   if ((account.left -= units) < 0) throw new RegoError('eval_cancel_error', 'the evaluation exceeded its work limit');
 }
 
-export function metered<T>(limit: number, work: () => T): T {
+export function metered<T>(limit: number, work: () => T, onWork?: (units: number) => void): T {
   const outer = account.left;
   account.left = limit;
   try {
@@ -40,6 +40,7 @@ export function metered<T>(limit: number, work: () => T): T {
     if (thrown instanceof RangeError) throw new RegoError('eval_cancel_error', 'a value is too large or too deep');
     throw thrown;
   } finally {
+    onWork?.(limit - account.left);
     account.left = outer;
     account.regexRun = undefined;
   }

@@ -6,7 +6,8 @@ import { metered, WORK_LIMIT } from './meter.ts';
 import { planRules } from './plan/plan.ts';
 import { refuseRecursion, stepsOf } from './plan/recursion.ts';
 import { buildTree, type NodeKind, type RuleNode } from './plan/tree.ts';
-import { Context } from './runtime/context.ts';
+import { Context, type DocumentNode } from './runtime/context.ts';
+import { SUPPORT } from './runtime/support.ts';
 import type { Import, Module } from './syntax/ast.ts';
 import { parseModule, type RegoVersion } from './syntax/parser.ts';
 import { toJson } from './values/print.ts';
@@ -31,6 +32,8 @@ export interface Query {
   /** Milliseconds since 1970. Asked at most once, and only if the policy calls `time.now_ns`. */
   now(): number;
   workLimit?: number;
+  /** Told how much work the evaluation took, however it ended. */
+  onWork?: (units: number) => void;
 }
 
 /** A reference to `data`. A key that is not a constant string is undefined. */
@@ -47,6 +50,8 @@ export interface Program {
   kindAt(path: readonly string[]): NodeKind | undefined;
   /** The document at a path under `data`, with sets as sorted arrays. Throws a `RegoError`, or whatever a view throws. */
   evaluate(path: readonly string[], query: Query): Json | undefined;
+  /** The members of the set at a path, or the keys of the object, in order. */
+  keysAt(path: readonly string[], query: Query): Json[];
 }
 
 export type Compilation = { program: Program; errors?: never } | { program?: never; errors: RegoError[] };
@@ -109,21 +114,24 @@ export function compileRego(sources: readonly string[], options: CompileOptions)
 }
 
 function evaluatorOf(
-  root: Parameters<Context['document']>[0],
+  root: DocumentNode,
   kinds: Map<string, NodeKind>,
-): Pick<Program, 'kindAt' | 'evaluate'> {
+): Pick<Program, 'kindAt' | 'evaluate' | 'keysAt'> {
+  const run = <T>(path: readonly string[], query: Query, read: (value: Value) => T): T | undefined =>
+    metered(
+      query.workLimit ?? WORK_LIMIT,
+      () => {
+        let instant: bigint | undefined;
+        const now = (): bigint => (instant ??= BigInt(Math.floor(query.now())) * 1_000_000n);
+        const value = path.reduce(get, new Context(query.input, query.data, now).document(root, query.data));
+        return value === undefined ? undefined : read(value);
+      },
+      query.onWork,
+    );
+  const keysOf = (value: Value): Json[] => SUPPORT.keysToVisit(value, true).map(toJson);
   return {
     kindAt: (path) => kinds.get(JSON.stringify(path)),
-    evaluate: (path, query) =>
-      metered(query.workLimit ?? WORK_LIMIT, () => {
-        let instant: bigint | undefined;
-        const context = new Context(
-          query.input,
-          query.data,
-          () => (instant ??= BigInt(Math.floor(query.now())) * 1_000_000n),
-        );
-        const value = path.reduce(get, context.document(root, query.data));
-        return value === undefined ? undefined : toJson(value);
-      }),
+    evaluate: (path, query) => run(path, query, toJson),
+    keysAt: (path, query) => run(path, query, keysOf) ?? [],
   };
 }

@@ -8,6 +8,7 @@ export interface ConfigurationOptions {
   authorizationConfig?: string;
   workloads?: boolean;
   existingViolations?: 'allow' | 'deny';
+  gatekeeperFailurePolicy?: 'Fail' | 'Ignore';
 }
 
 /** For a flag that may repeat. */
@@ -29,9 +30,11 @@ export function configurationFlags(command: Command): void {
 /** The defaults of the annotations that a policy of any format can have. */
 export function treatmentFlags(command: Command): void {
   const existing = 'with allow, an update passes with a warning if the old object failed in the same way';
+  const failing = 'with Ignore, a request passes when a constraint or a mutator cannot be run, as in Gatekeeper';
   command
     .option('--workloads', 'a rule on Pods also judges the Pod that a Deployment, Job or other workload would create')
-    .addOption(new Option('--existing-violations <action>', existing).choices(['allow', 'deny']));
+    .addOption(new Option('--existing-violations <action>', existing).choices(['allow', 'deny']))
+    .addOption(new Option('--gatekeeper-failure-policy <policy>', failing).choices(['Fail', 'Ignore']));
 }
 
 /** Reads a time in RFC 3339, or a date's first instant in UTC, as milliseconds since 1970. */

@@ -5,8 +5,12 @@ import { decodeAuthorizationConfiguration } from './authorization-configuration.
 import { readSources, type SourceFiles, type Sources } from './read-sources.ts';
 
 function loadFiles({ groups, kubeConfigFiles, credentialsElsewhere, unreadable, flags }: SourceFiles): Promise<Loaded> {
-  const { workloads, existingViolations, now = Date.now(), apiPolicies } = flags ?? {};
-  const defaults = { ...(workloads && { workloads }), ...(existingViolations === 'allow' && { existingViolations }) };
+  const { workloads, existingViolations, gatekeeperFailurePolicy, now = Date.now(), apiPolicies } = flags ?? {};
+  const defaults = {
+    ...(workloads && { workloads }),
+    ...(existingViolations === 'allow' && { existingViolations }),
+    ...(gatekeeperFailurePolicy === 'Ignore' && { gatekeeperFailurePolicy }),
+  };
   let settings: LoadInput['settings'] = { kubeConfigFiles, ...(Object.keys(defaults).length > 0 && { defaults }) };
   const withAuthorization = (group: FileGroup): FileGroup => {
     const [file] = group.files;

@@ -28,6 +28,7 @@ export interface Sources extends Circumstances {
   /** The defaults of `usher/workloads` and `usher/existing-violations`. */
   workloads?: boolean;
   existingViolations?: 'allow' | 'deny';
+  gatekeeperFailurePolicy?: 'Fail' | 'Ignore';
   /** For a watcher that runs apart from the dispatcher: the authorizers' kubeconfigs need not exist here. */
   credentialsElsewhere?: boolean;
 }
@@ -48,7 +49,7 @@ export interface SourceFiles {
   kubeConfigFiles: Configuration['kubeConfigFiles'];
   credentialsElsewhere: boolean;
   /** The sources' settings that no file holds. */
-  flags?: Pick<Sources, 'workloads' | 'existingViolations' | 'now' | 'apiPolicies'>;
+  flags?: Pick<Sources, 'workloads' | 'existingViolations' | 'gatekeeperFailurePolicy' | 'now' | 'apiPolicies'>;
 }
 
 type Collected = Pick<SourceFiles, 'groups' | 'kubeConfigFiles' | 'unreadable' | 'watchPaths'> & { memory: Memory };

@@ -39,7 +39,7 @@ function findingOf(policies: Policies, violation: Violation, trace: readonly Tra
     message,
     hint,
     expression,
-    source: hook && policies.locate(hook, field),
+    source: hook && policies.locate(hook, field, violation.origin),
     values: step?.type === 'validation' ? step.values : undefined,
     ofPod,
     existing,

@@ -123,10 +123,10 @@ export async function diffTraffic(
 ): Promise<DiffReport> {
   if (!options.candidate && !options.candidatePolicies) throw new Error('give --candidate-policies or --candidate');
   // An exception that expires during the run must not look like a difference.
-  const { now = Date.now(), workloads, existingViolations } = options;
+  const { now = Date.now(), workloads, existingViolations, gatekeeperFailurePolicy } = options;
   const current = await readPolicies({ ...options, now });
   const sources = { manifests: options.candidate, policies: options.candidatePolicies };
-  const candidate = await readPolicies({ ...sources, now, workloads, existingViolations });
+  const candidate = await readPolicies({ ...sources, now, workloads, existingViolations, gatekeeperFailurePolicy });
   // A missing file is named before the others take their time.
   for (const path of paths) await listFiles(path);
   const cluster = knownCluster(await readClusterFile(options.clusterObjects), await openCluster(options), options);

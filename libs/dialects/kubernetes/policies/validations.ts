@@ -7,6 +7,7 @@ import {
   VIEWS,
   type Activation,
   type Expression,
+  type HookDescription,
   type Review,
   type Scope,
 } from '@usher/admission';
@@ -14,7 +15,7 @@ import type { AdmissionRequest } from '@usher/api';
 import { EXPRESSION_COST_LIMIT, isError, typeNameOf, type Result } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
 import type { ValidatingAdmissionPolicy } from '../resources.ts';
-import type { BoundPolicy, PolicyBody } from './compile.ts';
+import type { CompiledPolicy, PolicyBody } from './compile.ts';
 
 /** Upstream's limits, in bytes. A longer message is not used, and a longer annotation is cut. */
 const MAX_MESSAGE_BYTES = 5 * 1024;
@@ -35,6 +36,13 @@ export interface ValidatingBody extends PolicyBody {
   readonly messagesCostLimit: number;
 }
 
+/** A policy with one of its bindings, or another format's hook that Kubernetes' validator runs. */
+interface Judged {
+  readonly description: HookDescription;
+  readonly binding?: string;
+  readonly policy: Pick<CompiledPolicy<unknown>, 'conditions' | 'scope'>;
+}
+
 export interface Objection {
   readonly cause: 'verdict' | 'error';
   readonly message: string;
@@ -52,7 +60,9 @@ export interface Judgement {
   readonly annotationErrors?: readonly Objection[];
 }
 
-export function compileValidatingBody({ spec }: ValidatingAdmissionPolicy, scope: Scope): ValidatingBody {
+type Written = Pick<ValidatingAdmissionPolicy['spec'], 'validations' | 'auditAnnotations'>;
+
+export function compileValidatingBody({ spec }: { spec: Written }, scope: Scope): ValidatingBody {
   const validations = (spec.validations ?? []).map(({ expression, messageExpression, message, reason }, index) => ({
     expression: scope.compile('validation', expression),
     field: `spec.validations[${index}].expression`,
@@ -85,7 +95,7 @@ export const errored = (message: string): Judgement => ({ failures: [{ cause: 'e
 /** Evaluates one binding with one parameter. Undefined when there is nothing to report. Call it inside a step. */
 export function judge(
   review: Review,
-  bound: BoundPolicy<ValidatingBody>,
+  bound: Judged,
   body: ValidatingBody,
   request: AdmissionRequest,
   params: JsonObject | null,
@@ -119,7 +129,7 @@ export function judge(
 
 function traceValidation(
   review: Review,
-  { description: hook, binding }: BoundPolicy<ValidatingBody>,
+  { description: hook, binding }: Judged,
   activation: Activation,
   index: number,
   expression: Expression,
