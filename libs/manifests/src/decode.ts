@@ -43,7 +43,8 @@ const decoderOf = ({ fields }: Kind): Decoder => struct({ apiVersion: string, ki
 export function decodeResource(value: Json, kind: Kind, root: Field, tier: Tier): Resource {
   const resource = decoderOf(kind)(value, root) as unknown as Resource;
   const { name } = resource.metadata;
-  validateMetadata(resource.metadata, kind.namespaced ?? false, root.at('metadata'));
+  const checked = kind.takesCapitals ? { ...resource.metadata, name: name.toLowerCase() } : resource.metadata;
+  validateMetadata(checked, kind.namespaced ?? false, root.at('metadata'));
   if (tier === 'static' && kind.plugin && name && !name.endsWith(STATIC_SUFFIX)) {
     const hint = 'load it with --policies, which takes any name, or add the suffix, as "usher import" does';
     root.at('metadata', 'name').error(`${quote(name)} must have a name ending with "${STATIC_SUFFIX}"`, { hint });

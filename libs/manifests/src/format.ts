@@ -19,6 +19,8 @@ export interface Kind<T extends Resource = Resource> {
   readonly plugin?: PluginName;
   /** `optional` is for a kind whose namespace only names it. */
   readonly namespaced?: boolean | 'optional';
+  /** Whether its name may have capitals, which an API server refuses. */
+  readonly takesCapitals?: boolean;
   /** The fields beside apiVersion, kind and metadata. */
   readonly fields: Record<string, Decoder>;
   /** The object is decoded and defaulted, but its enumerations and required parts are not checked yet. */

@@ -118,6 +118,8 @@ function mutatorKind(kind: Mutator['kind'], parameters: Record<string, Decoder>,
     apiVersion: 'mutations.gatekeeper.sh/v1',
     kind,
     otherVersions: ['mutations.gatekeeper.sh/v1beta1', 'mutations.gatekeeper.sh/v1alpha1'],
+    // A sample of Gatekeeper's own library has one.
+    takesCapitals: true,
     fields: {
       spec: inlineStruct({
         ...(hasApplyTo && { applyTo: list(struct({ ...applyToFields, operations: strings })) }),
@@ -127,7 +129,8 @@ function mutatorKind(kind: Mutator['kind'], parameters: Record<string, Decoder>,
       }),
       status,
     },
-    validate({ spec }, root) {
+    validate({ metadata, spec }, root) {
+      if (/[A-Z]/.test(metadata.name)) root.at('metadata', 'name').warn('an API server refuses a name with capitals');
       const field = root.at('spec');
       if (hasApplyTo) validateApplyTo(spec.applyTo, field.at('applyTo'));
       validateMatch(spec.match, field.at('match'));
