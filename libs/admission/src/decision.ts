@@ -70,6 +70,8 @@ export interface HookDecision {
   readonly message?: string;
   /** What excused it. */
   readonly exception?: string;
+  /** The exception asks to be reported as a pass. */
+  readonly reportsPass?: boolean;
   /** For its result in a PolicyReport. They may quote the object too. */
   readonly properties?: Readonly<Record<string, string>>;
 }

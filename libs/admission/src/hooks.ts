@@ -114,3 +114,21 @@ export function fullName(hook: Pick<HookDefinition, 'name' | 'configuration'> | 
   if (!hook) return 'usher';
   return hook.configuration ? `${hook.configuration}/${hook.name}` : hook.name;
 }
+
+export const SEVERITIES = ['critical', 'high', 'medium', 'low', 'info'];
+
+export interface Classification {
+  readonly category: string | undefined;
+  readonly severity: string | undefined;
+}
+
+/** For a PolicyReport. Usher's annotations serve every format, and override a format's own. */
+export function classificationOf({ source, report }: HookDefinition): Classification {
+  const { annotations } = source.metadata;
+  const severity = annotations?.['usher/severity'] ?? report?.severity;
+  return {
+    category: annotations?.['usher/category'] ?? report?.category,
+    // A report with any other severity would be refused whole.
+    severity: severity && SEVERITIES.includes(severity) ? severity : undefined,
+  };
+}

@@ -154,8 +154,16 @@ export class Review {
   }
 
   /** Records that an exception kept the hook from acting. A dialect calls it for exceptions of its own. */
-  excuse(hook: HookDescription, exception: string, binding?: string, message?: string): void {
-    this.ledger.note({ hook, binding, evaluation: 'excepted', action: 'none', message, exception });
+  excuse(hook: HookDescription, exception: string, binding?: string, message?: string, reportsPass?: boolean): void {
+    this.ledger.note({
+      hook,
+      binding,
+      evaluation: 'excepted',
+      action: 'none',
+      message,
+      exception,
+      ...(reportsPass && { reportsPass }),
+    });
     if (this.traced) this.trace({ type: 'skipped', hook, binding, reason: `the exception "${exception}" excuses it` });
   }
 

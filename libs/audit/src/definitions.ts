@@ -1,6 +1,7 @@
 // CustomResourceDefinitions for a cluster that has none for reports. They check what readers rely on, and keep any
 // other field, so that other tools can write reports through them too.
-import { REPORT_APIS, RESULTS, SEVERITIES, type ReportApi } from './report.ts';
+import { SEVERITIES } from '@usher/admission';
+import { REPORT_APIS, RESULTS, type ReportApi } from './report.ts';
 
 const TEXT = { type: 'string' };
 const open = (properties: object, required?: string[]): object => ({

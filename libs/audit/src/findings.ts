@@ -1,23 +1,16 @@
-import { fullName, type HookDecision, type HookDescription } from '@usher/admission';
-import { SEVERITIES, type Finding, type Result } from './report.ts';
+import { classificationOf, fullName, type HookDecision, type HookDescription } from '@usher/admission';
+import type { Finding, Result } from './report.ts';
 
 const ACTIONS: Partial<Record<HookDecision['action'], string>> = { deny: 'Deny', warn: 'Warn', audit: 'Audit' };
 
-/** Usher's annotations serve every format, and override a format's own. */
-export function headOf(hook: HookDescription): Pick<Finding, 'policy' | 'category' | 'severity'> {
-  const { annotations } = hook.source.metadata;
-  const severity = annotations?.['usher/severity'] ?? hook.report?.severity;
-  return {
-    policy: fullName(hook),
-    category: annotations?.['usher/category'] ?? hook.report?.category,
-    // A report with any other severity would be refused whole.
-    severity: severity && SEVERITIES.includes(severity) ? severity : undefined,
-  };
-}
+export const headOf = (hook: HookDescription): Pick<Finding, 'policy' | 'category' | 'severity'> => ({
+  policy: fullName(hook),
+  ...classificationOf(hook),
+});
 
-function resultOf({ evaluation }: HookDecision, { report }: HookDescription): Result {
+function resultOf({ evaluation, reportsPass }: HookDecision, { report }: HookDescription): Result {
   if (evaluation === 'failed') return report?.scored === false ? 'warn' : 'fail';
-  return evaluation === 'passed' ? 'pass' : evaluation === 'error' ? 'error' : 'skip';
+  return evaluation === 'passed' || reportsPass ? 'pass' : evaluation === 'error' ? 'error' : 'skip';
 }
 
 function messageOf({ evaluation, exception, message }: HookDecision): string | undefined {

@@ -6,8 +6,6 @@ import { canonicalJson } from '@usher/json';
 export const RESULTS = ['error', 'fail', 'warn', 'skip', 'pass'] as const;
 export type Result = (typeof RESULTS)[number];
 
-export const SEVERITIES: readonly string[] = ['critical', 'high', 'medium', 'low', 'info'];
-
 /** What one policy made of a stored object. */
 export interface Finding {
   policy: string;

@@ -132,5 +132,5 @@ export function passOver(
   const { name: exception, spec } = foremost(screened.by);
   const names = screened.by.map(({ name }) => name).join(', ');
   const message = `rule is ${spec.reportResult === 'pass' ? 'passed' : 'skipped'} due to policy exception: ${names}`;
-  review.defer(() => review.excuse(hook, exception, undefined, message));
+  review.defer(() => review.excuse(hook, exception, undefined, message, spec.reportResult === 'pass'));
 }

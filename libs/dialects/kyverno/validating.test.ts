@@ -160,6 +160,14 @@ describe('a PolicyException', () => {
     ]);
   });
 
+  test('of the highest priority says whether it is reported as a pass', async () => {
+    const passing = exception('z', policy, { reportResult: 'pass' });
+    const reportsPass = async () => (await decide([policy, exception('a', policy), passing])).hooks[0].reportsPass;
+    expect(await reportsPass()).toBeUndefined();
+    passing.metadata.labels = { 'polex.kyverno.io/priority': '1' };
+    expect(await reportsPass()).toBe(true);
+  });
+
   test('expires on time', async () => {
     const policies = [policy, exception('e', policy, { expiresAt: '1970-01-01T00:00:01Z' })];
     const at = async (time) => (await decide(policies, creation(), { clock: () => time })).allowed;

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { documents, ROOT, runUsher, scratch } from '@usher/testing';
+import { loadAll } from 'js-yaml';
 import { expect, test } from 'vitest';
 
 const EXAMPLE = join(ROOT, 'examples/kyverno');
@@ -140,4 +141,12 @@ test('lint says how many policies of a mixed repository run, and why the others 
     running: 1,
     refused: [{ kind: 'DeletingPolicy', name: 'd' }, { name: 'a' }, { name: 'b' }],
   });
+});
+
+test("a report carries the policy's category and severity", async () => {
+  const resources = join(EXAMPLE, '.kyverno-test/resources.yaml');
+  const { stdout } = await runUsher(['check', '--policies', EXAMPLE, '-o', 'policyreport', resources]);
+  expect(loadAll(stdout).flatMap(({ results }) => results)).toContainEqual(
+    expect.objectContaining({ policy: 'known-registries', result: 'fail', category: 'Supply chain', severity: 'high' }),
+  );
 });

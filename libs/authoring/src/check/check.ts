@@ -1,3 +1,4 @@
+import { classificationOf, fullName } from '@usher/admission';
 import type { ClusterRead } from '@usher/api';
 import { openCluster } from '@usher/kube';
 import { builtInResource, groupVersion, withDefaults } from '@usher/objects';
@@ -52,13 +53,21 @@ async function broughtBy(inputs: Inputs): Promise<ClusterOptions> {
 }
 
 function commandOf({ policies = [], manifests = [], admissionControlConfigFile }: Sources): string {
-  const flags = Object.entries({ policies, manifests, 'admission-control-config-file': admissionControlConfigFile ?? [] });
+  const flags = Object.entries({
+    policies,
+    manifests,
+    'admission-control-config-file': admissionControlConfigFile ?? [],
+  });
   const words = flags.flatMap(([flag, paths]) => [paths].flat().map((path) => `--${flag} ${forShell(path)}`));
   return ['usher check', ...words].join(' ');
 }
 
 /** Judges what the paths hold or, with none, what the cluster holds. Rejects when it cannot start. */
-export async function check(paths: readonly string[], options: CheckOptions, { onResult, progress }: CheckListeners): Promise<Conclusion> {
+export async function check(
+  paths: readonly string[],
+  options: CheckOptions,
+  { onResult, progress }: CheckListeners,
+): Promise<Conclusion> {
   const { operation = 'CREATE', oldObject, namespace, explain } = options;
   if (oldObject !== undefined && (options.operation ?? 'UPDATE') !== 'UPDATE')
     throw new Error('--old-object goes with UPDATE');
@@ -86,7 +95,8 @@ export async function check(paths: readonly string[], options: CheckOptions, { o
     if (paths.length) await judgeInputs(policies, inputs, attempt, options, tally);
     else if (client) await audit(policies, client, attempt, tally, progress);
     else throw new Error('give files to check, - for standard input, or --kubeconfig to audit a cluster');
-    return tally.conclude(assumptions(policies));
+    const classifications = new Map(policies.engine.hooks.map((hook) => [fullName(hook), classificationOf(hook)]));
+    return { ...tally.conclude(assumptions(policies)), classifications };
   } finally {
     await Promise.all([policies.close(), client?.close()]);
   }

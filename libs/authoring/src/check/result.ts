@@ -1,4 +1,4 @@
-import type { ExplainedValue, ValidationAction } from '@usher/admission';
+import type { Classification, ExplainedValue, ValidationAction } from '@usher/admission';
 import type { Operation } from '@usher/api';
 import type { Position, Problem } from '@usher/manifests';
 import type { PatchStep } from '@usher/patch';
@@ -92,6 +92,8 @@ export interface Conclusion {
   /** About input that was judged all the same, such as a field that a cluster drops. */
   warnings: Problem[];
   notes: string[];
+  /** By the policy's name. */
+  classifications?: ReadonlyMap<string, Classification>;
 }
 
 export interface Report extends Conclusion {
@@ -113,4 +115,3 @@ export function otherWarnings({ warnings, violations }: Result): string[] {
     (text) => !violations.some(({ policy, message }) => text.includes(policy) && text.endsWith(message)),
   );
 }
-

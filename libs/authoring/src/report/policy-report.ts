@@ -67,7 +67,7 @@ function document(namespace: string | undefined, entries: Entry[]): string {
   return `---\n${stringifyYaml(JSON.parse(stringifyJson(report), wellFormed) as Json)}`;
 }
 
-export function policyReport({ results, problems }: Report): string {
+export function policyReport({ results, problems, classifications }: Report): string {
   const namespaces = new Map<string | undefined, Entry[]>(results.map(({ object }) => [object.namespace, []]));
   if (problems.length || !results.length) {
     namespaces.set(
@@ -75,6 +75,7 @@ export function policyReport({ results, problems }: Report): string {
       problems.map((problem) => ({ policy: 'usher', result: 'error', message: describeProblem(problem) })),
     );
   }
-  for (const result of results) namespaces.get(result.object.namespace)?.push(...entriesOf(result));
+  const classified = (entry: Entry): Entry => ({ ...entry, ...classifications?.get(entry.policy) });
+  for (const result of results) namespaces.get(result.object.namespace)?.push(...entriesOf(result).map(classified));
   return [...namespaces].map(([namespace, entries]) => document(namespace, entries)).join('');
 }

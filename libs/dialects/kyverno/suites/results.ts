@@ -18,10 +18,10 @@ export interface Finding {
 
 export function findingOf(hook: HookDescription, { hooks, trace }: Decision): Finding {
   const own = hooks.filter((each) => each.hook === hook);
-  const { evaluation, action, message } = own.find((each) => each.evaluation !== 'passed') ?? own[0] ?? {};
+  const { evaluation, action, message, reportsPass } = own.find((each) => each.evaluation !== 'passed') ?? own[0] ?? {};
   if (evaluation === 'passed') return { result: 'pass' };
   if (evaluation === 'failed') return { result: hook.report?.scored === false ? 'warn' : 'fail', message };
-  if (evaluation === 'excepted') return { result: message?.startsWith('rule is passed') ? 'pass' : 'skip', message };
+  if (evaluation === 'excepted') return { result: reportsPass ? 'pass' : 'skip', message };
   if (evaluation === 'error')
     return { result: action === 'none' && hook.phase === 'validate' ? 'skip' : 'error', message };
   const reason = trace.flatMap((step) => (step.hook === hook && step.type === 'skipped' ? step.reason : [])).at(-1);
