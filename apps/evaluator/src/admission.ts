@@ -7,8 +7,9 @@ import {
   type Decision,
   type Phase,
 } from '@usher/admission';
+import { nextTurn } from '@usher/basics';
 import type { DecisionLog } from '@usher/decisions';
-import { parseJson, stringifyJson } from '@usher/json';
+import { parseJson, parseJsonInPieces, stringifyJson, type Json } from '@usher/json';
 import { annotateSpan, refusal, type Exchange, type Reply } from '@usher/service';
 import type { Logger } from 'pino';
 import { Patience } from './deadline.ts';
@@ -32,6 +33,26 @@ function summary({ request }: IncomingReview, decision: Decision, version: strin
   };
 }
 
+/** About two milliseconds of parsing. */
+const PIECE_LENGTH = 256 * 1024;
+
+/** Small reviews pass between the pieces, and before the policies start. */
+async function parseInTurns(text: string, patience: Patience): Promise<Json> {
+  const parsing = parseJsonInPieces(text, PIECE_LENGTH);
+  let step: IteratorResult<void, Json> | undefined;
+  for (;;) {
+    await nextTurn();
+    patience.signal.throwIfAborted();
+    if (step?.done) return step.value;
+    step = parsing.next();
+  }
+}
+
+function unreadable(error: unknown, version: string): Reply {
+  if (error instanceof SyntaxError) return refusal(400, `the body cannot be read: ${error.message}`, version);
+  throw error;
+}
+
 export function admissionRoute(
   phase: Phase,
   log: Logger,
@@ -50,17 +71,33 @@ export function admissionRoute(
     return { status: 200, body: stringifyJson({ apiVersion, kind, response }), version, result };
   }
 
-  return (exchange, engine, version) => {
+  function judge(body: Json, patience: Patience, engine: AdmissionEngine, version: string): Reply | Promise<Reply> {
     let review: IncomingReview;
     try {
-      review = readReview(parseJson(exchange.body));
+      review = readReview(body);
     } catch (error) {
-      if (error instanceof SyntaxError) return refusal(400, `the body cannot be read: ${error.message}`, version);
       if (error instanceof InvalidReviewError) return refusal(400, error.message, version);
       throw error;
     }
-    const decision = engine.review(review.request, phase, new Patience(exchange));
+    const decision = engine.review(review.request, phase, patience);
     if (decision instanceof Promise) return decision.then((late) => conclude(review, late, version));
     return conclude(review, decision, version);
+  }
+
+  return (exchange, engine, version) => {
+    const patience = new Patience(exchange);
+    if (exchange.body.length > PIECE_LENGTH) {
+      return parseInTurns(exchange.body, patience).then(
+        (body) => judge(body, patience, engine, version),
+        (error: unknown) => unreadable(error, version),
+      );
+    }
+    let body: Json;
+    try {
+      body = parseJson(exchange.body);
+    } catch (error) {
+      return unreadable(error, version);
+    }
+    return judge(body, patience, engine, version);
   };
 }

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { MaybePromise } from '@usher/basics';
+import { nextTurn, type MaybePromise } from '@usher/basics';
 import { EXPRESSION_COST_LIMIT, settle, Suspension } from '@usher/cel';
 import type { Review } from './review.ts';
 import type { Unit } from './stage.ts';
@@ -49,14 +49,22 @@ export function runSteps<T>(
   }
 }
 
+/** A millisecond or two of evaluation. */
+const TURN_COST = 100_000;
+
+/** Nobody waits for a rehearsal, and it must get past several `authorizer` checks to be of use. */
+export function isDueForTurn({ costSinceTurn, isRehearsal }: Review): boolean {
+  return costSinceTurn > (isRehearsal ? EXPRESSION_COST_LIMIT : TURN_COST);
+}
+
 /** One costly request must not stall the others, nor go on for a caller who has left. Call it inside a step. */
 export function yieldIfCostly(review: Review): void {
-  if (review.costSinceTurn <= EXPRESSION_COST_LIMIT) return;
+  if (!isDueForTurn(review)) return;
   throw new Suspension(review.isRehearsal ? Promise.resolve() : giveTurn(review));
 }
 
 async function giveTurn(review: Review): Promise<void> {
-  await setImmediate();
+  await nextTurn();
   review.context.signal?.throwIfAborted();
   review.costSinceTurn = 0;
   review.overdue = review.remainingMs() === 0;

@@ -216,6 +216,18 @@ describe('variables', () => {
       expect(messages(outcome)[0]).toBe(`failed messageExpression: ${outOfBudget}`);
     });
 
+    test('a costly policy gives way between its validations, and keeps their results', async () => {
+      const engine = await engineOf(validating('p', checks('false', ...searches(5), '1 > 2')));
+      let turns = 0;
+      let ticker;
+      const count = () => (ticker = setImmediate(() => (turns++, count())));
+      count();
+      const outcome = await engine.review(request, 'validate');
+      clearImmediate(ticker);
+      expect(messages(outcome)).toEqual(['failed expression: false', 'failed expression: 1 > 2']);
+      expect(turns).toBeGreaterThanOrEqual(5);
+    });
+
     test('costly policies let other work run, and stop at the deadline or when the caller leaves', async () => {
       const engine = await engineOf(['a', 'b'].flatMap((name) => validating(name, checks(...searches(2)))));
       await expect(engine.review(request, 'validate')).resolves.toMatchObject({ allowed: true });

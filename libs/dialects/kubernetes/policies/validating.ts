@@ -18,7 +18,7 @@ import type { JsonObject } from '@usher/json';
 import type { BoundPolicy } from './compile.ts';
 import { errorTypeOf, OVERDUE } from './errors.ts';
 import { forEachInvocation, type InvocationHandler } from './invocations.ts';
-import { errored, judge, type Judgement, type Objection, type ValidatingBody } from './validations.ts';
+import { errored, judge, type Bookmark, type Judgement, type Objection, type ValidatingBody } from './validations.ts';
 
 type Bound = BoundPolicy<ValidatingBody>;
 
@@ -35,17 +35,18 @@ export function runValidatingPolicies(review: Review, candidates: readonly Bound
 }
 
 /** Acts on each judgement, and gathers the audit annotations, which are joined across bindings. */
-class ValidatingStage implements InvocationHandler<ValidatingBody> {
+class ValidatingStage implements InvocationHandler<ValidatingBody>, Bookmark {
+  paused: Bookmark['paused'];
   #annotations: Map<HookDescription, Map<string, Set<string>>> | undefined;
 
   selected(review: Review, bound: Bound, body: ValidatingBody, hit: Hit, params: JsonObject | null): void {
     const { activity } = bound;
     const isTimed = isSampled(activity);
     const started = bound.observe || isTimed ? performance.now() : 0;
-    const problem = review.overdue ? OVERDUE : hit.problem;
+    const problem = review.overdue && !this.paused ? OVERDUE : hit.problem;
     let judgement: Judgement | undefined;
     try {
-      judgement = problem ? errored(problem) : judge(review, bound, body, review.requestIn(hit.version), params);
+      judgement = problem ? errored(problem) : judge(review, bound, body, review.requestIn(hit.version), params, this);
     } catch (thrown) {
       if (thrown instanceof NamespaceNotFound) return refuseMissingNamespace(review, bound, thrown);
       judgement = errored(describeFault(thrown));

@@ -2,9 +2,11 @@ import {
   checkConditions,
   COST_BUDGET,
   explainValues,
+  isDueForTurn,
   OUT_OF_BUDGET,
   traceStep,
   VIEWS,
+  yieldIfCostly,
   type Activation,
   type Expression,
   type HookDescription,
@@ -92,6 +94,11 @@ export function compileValidatingBody({ spec }: { spec: Written }, scope: Scope)
 
 export const errored = (message: string): Judgement => ({ failures: [{ cause: 'error', message, index: 0 }] });
 
+/** Where a policy that gave way to other requests goes on. Its frame is as it left it, since its review ran nothing. */
+export interface Bookmark {
+  paused: { activation: Activation; index: number; results: Result[] | undefined } | undefined;
+}
+
 /** Evaluates one binding with one parameter. Undefined when there is nothing to report. Call it inside a step. */
 export function judge(
   review: Review,
@@ -99,18 +106,26 @@ export function judge(
   body: ValidatingBody,
   request: AdmissionRequest,
   params: JsonObject | null,
+  bookmark: Bookmark,
 ): Judgement | undefined {
+  const { paused } = bookmark;
+  bookmark.paused = undefined;
   const { conditions, scope } = bound.policy;
-  const unmet = conditions && checkConditions(review, conditions, request, params);
+  const unmet = conditions && !paused && checkConditions(review, conditions, request, params);
   if (unmet)
     return unmet.error ? errored(unmet.message) : void review.skipped(bound.description, unmet.message, bound.binding);
   review.matched(bound.description, bound.binding);
 
-  const activation = review.activationFor(request);
-  activation.beginFrame(scope, VIEWS.validations, params, COST_BUDGET);
+  const activation = paused?.activation ?? review.activationFor(request);
+  if (!paused) activation.beginFrame(scope, VIEWS.validations, params, COST_BUDGET);
   // Holds only the results that are not true, each at its validation's index.
-  let results: Result[] | undefined;
-  for (let index = 0; index < body.validations.length; index++) {
+  let results = paused?.results;
+  for (let index = paused?.index ?? 0; index < body.validations.length; index++) {
+    // The replay would lose a trace's steps, and a rehearsal is never replayed.
+    if (index > 0 && isDueForTurn(review) && !review.traced && !review.isRehearsal) {
+      bookmark.paused = { activation, index, results };
+      yieldIfCostly(review);
+    }
     const { expression } = body.validations[index] as Validation;
     const result = activation.evaluate(expression);
     if (activation.remaining < 0) return errored(OUT_OF_BUDGET);
