@@ -106,10 +106,10 @@ export function judge(
   body: ValidatingBody,
   request: AdmissionRequest,
   params: JsonObject | null,
-  bookmark: Bookmark,
+  bookmark?: Bookmark,
 ): Judgement | undefined {
-  const { paused } = bookmark;
-  bookmark.paused = undefined;
+  const paused = bookmark?.paused;
+  if (paused) bookmark.paused = undefined;
   const { conditions, scope } = bound.policy;
   const unmet = conditions && !paused && checkConditions(review, conditions, request, params);
   if (unmet)
@@ -122,7 +122,7 @@ export function judge(
   let results = paused?.results;
   for (let index = paused?.index ?? 0; index < body.validations.length; index++) {
     // The replay would lose a trace's steps, and a rehearsal is never replayed.
-    if (index > 0 && isDueForTurn(review) && !review.traced && !review.isRehearsal) {
+    if (bookmark && index > 0 && isDueForTurn(review) && !review.traced && !review.isRehearsal) {
       bookmark.paused = { activation, index, results };
       yieldIfCostly(review);
     }
