@@ -1,6 +1,6 @@
 import { PLUGINS } from '@usher/dialects/kubernetes';
 import type { Snapshot } from '@usher/fleet';
-import { isError, type Controller, type Problem } from '@usher/manifests';
+import { isError, ParseCache, type Controller, type Problem } from '@usher/manifests';
 import { loadConfiguration, type SourceFiles, type Sources } from '@usher/sources';
 import { createWasmLoader, type ModuleSettings } from '@usher/wasm';
 import { emptySourcesOf, lostAllFiles } from './empty-sources.ts';
@@ -30,10 +30,11 @@ export interface Loader {
 
 export function createLoader(sources: Sources & ModuleSettings): Loader {
   const wasm = createWasmLoader(sources);
+  const cache = new ParseCache();
   return {
     referencesChanged: () => wasm.changed(),
     async load(files, lastGood) {
-      const loaded = await loadConfiguration(files);
+      const loaded = await loadConfiguration(files, cache);
       const { configuration, modules, files: moduleFiles, problems: wasmProblems } = await wasm.resolve(loaded);
       const empty = emptySourcesOf(sources, files);
       const lost = configuration && lastGood ? empty.filter((each) => !lastGood.empty.includes(each)) : [];

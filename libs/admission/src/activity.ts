@@ -45,7 +45,7 @@ export function countExceptions({ hooks }: Decision, count: (name: string) => vo
 /** The same observer, but `activity` is asked once for each hook. */
 export function rememberingActivities(observer: AdmissionObserver | undefined): AdmissionObserver | undefined {
   if (!observer?.activity) return observer;
-  const activities = new Map<HookDescription, HookActivity>();
+  const activities = new WeakMap<HookDescription, HookActivity>();
   return {
     policy: observer.policy?.bind(observer),
     matchConditions: observer.matchConditions?.bind(observer),

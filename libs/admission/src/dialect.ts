@@ -6,6 +6,7 @@ import type { Compiler } from './expressions/compiler.ts';
 import type { HookDefinition, HookDescription } from './hooks.ts';
 import type { Hook } from './matching/hook.ts';
 import type { AdmissionOptions } from './ports.ts';
+import type { Reuse } from './reuse.ts';
 import type { Stage } from './stage.ts';
 
 /** What the engine lends a dialect while it compiles. */
@@ -20,6 +21,8 @@ export interface StageSetup<Options = object> {
    * `{ ...hook, more }`. Leave `matchConditions` out of the definition if they mean something else in your format.
    */
   hook(definition: HookDefinition & Partial<HookDescription>): Hook;
+  /** Only for what holds none of the host's ports but the observer, since the others belong to one version. */
+  readonly reuse: Reuse;
   /** Await this between hooks. It lets the event loop run every few milliseconds. */
   pause(): MaybePromise<void>;
 }

@@ -1,5 +1,5 @@
 import { noCluster, objectsView, type AdmissionRequest } from '@usher/api';
-import type { MaybePromise } from '@usher/basics';
+import { perObject, type MaybePromise } from '@usher/basics';
 import type { Configuration, Resource } from '@usher/manifests';
 import { countDecision, countExceptions, rememberingActivities } from './activity.ts';
 import { createPlaceLink } from './around.ts';
@@ -15,7 +15,8 @@ import { inventoryAnswerers } from './inventory.ts';
 import { HookIndex, type MayMatch } from './matching/hook-index.ts';
 import { compileHook } from './matching/hook.ts';
 import { inChainOrder, planForConfiguration, planOrdinary, type Phase, type Plan } from './plan.ts';
-import type { AdmissionOptions } from './ports.ts';
+import type { AdmissionObserver, AdmissionOptions } from './ports.ts';
+import { createReuse, type Reuse } from './reuse.ts';
 import { Review, type Surroundings } from './review.ts';
 import type { Stage } from './stage.ts';
 import { createPause } from './steps.ts';
@@ -41,15 +42,23 @@ interface Plans {
 
 const NO_CONTEXT: ReviewContext = {};
 
+/** These outlast a version. What is compiled holds its observer's series, so each observer has its own. */
+const compiler = new Compiler();
+const lastingFor = perObject((observer: AdmissionObserver) => ({
+  observer: rememberingActivities(observer),
+  reuse: createReuse(),
+}));
+const UNOBSERVED = { observer: undefined, reuse: createReuse() };
+
 /** Rejects if a hook from a file does not compile. A stored one that does not is loaded with its `problem`. */
 export async function compileEngine<Options>(
   configuration: Configuration,
   shares: readonly Share<Options>[],
   given: AdmissionOptions & Options,
 ): Promise<AdmissionEngine> {
-  const options = { ...given, observer: rememberingActivities(given.observer) };
-  const compiler = new Compiler();
-  const stages = await compileStages(configuration, shares, options, compiler);
+  const { observer, reuse } = given.observer ? lastingFor(given.observer) : UNOBSERVED;
+  const options = { ...given, observer };
+  const stages = await compileStages(configuration, shares, options, reuse);
   const hooks = stages.flatMap(({ hooks, units }) => hooks ?? [...new Set(units.map((unit) => unit.description))]);
   const definitions = shares.flatMap(([dialect, resources]) => dialect.exceptions?.(resources) ?? []);
   const exceptions = definitions.length > 0 ? new Exceptions(definitions, compiler) : undefined;
@@ -99,12 +108,13 @@ async function compileStages<Options>(
   configuration: Configuration,
   shares: readonly Share<Options>[],
   options: AdmissionOptions & Options,
-  compiler: Compiler,
+  reuse: Reuse,
 ): Promise<Stage[]> {
   const setup: StageSetup<Options> = {
     configuration,
     options,
     compiler,
+    reuse,
     pause: createPause(),
     hook: (definition) => compileHook(definition, compiler, options.observer),
   };

@@ -1,3 +1,4 @@
+import { Interned } from '@usher/basics';
 import { check, type Reads } from './check/checker.ts';
 import { validate } from './check/validate.ts';
 import { generate } from './compile/generate.ts';
@@ -87,9 +88,17 @@ export function parseExpression(source: string): { root?: Node; message?: string
 
 type Generated = (bindings: Bindings, run: Run) => Result;
 
-function instantiate(root: Node, traced: boolean): Generated {
-  const { source, constants } = generate(root, traced);
-  return (new Function('k', source) as (constants: unknown[]) => Generated)(constants);
+type Factory = (constants: unknown[]) => Generated;
+
+/** Programs of one shape share their machine code and its inline caches, which keeps a thousand of them quick. */
+const factories = new Interned<Factory>();
+let shapes = 0;
+
+function instantiate(root: Node, traced: boolean): [Generated, Factory] {
+  const { source, constants, shape } = generate(root, traced);
+  // Without the comment, V8 would give equal sources of different shapes one set of inline caches too.
+  const factory = factories.obtain(shape, () => new Function('k', `/*${shapes++}*/${source}`) as Factory);
+  return [factory(constants), factory];
 }
 
 function limitOf(meter: Meter | undefined): number {
@@ -116,6 +125,8 @@ export class CompiledProgram implements Program {
   readonly variables: ReadonlySet<string>;
   private plain: Generated | undefined;
   private traced: Generated | undefined;
+  /** Held so that the next program of this shape finds it. */
+  private factory: Factory | undefined;
 
   constructor(
     readonly source: string,
@@ -139,7 +150,8 @@ export class CompiledProgram implements Program {
   }
 
   prepare(): Generated {
-    return (this.plain ??= instantiate(this.root, false));
+    if (!this.plain) [this.plain, this.factory] = instantiate(this.root, false);
+    return this.plain;
   }
 
   evaluate(bindings: Bindings, meter?: Meter): Result {
@@ -148,6 +160,6 @@ export class CompiledProgram implements Program {
 
   trace(bindings: Bindings, meter?: Meter): Trace {
     const run = new TracingRun(limitOf(meter));
-    return run.report(this.source, execute((this.traced ??= instantiate(this.root, true)), bindings, run, meter));
+    return run.report(this.source, execute((this.traced ??= instantiate(this.root, true)[0]), bindings, run, meter));
   }
 }

@@ -1,4 +1,5 @@
 import type { Dialect, HookDefinition } from '@usher/admission';
+import { perObject } from '@usher/basics';
 import { checkBindings, checkParameters } from './check.ts';
 import { KUBERNETES_KINDS } from './kinds/all.ts';
 import { describePolicy, withBindings } from './policies/describe.ts';
@@ -8,8 +9,10 @@ import { allWebhooks, describeWebhook } from './webhooks/describe.ts';
 import type { WebhookOptions } from './webhooks/ports.ts';
 import { compileWebhookStages } from './webhooks/stages.ts';
 
-const noting = (hook: HookDefinition, written: unknown): HookDefinition =>
-  /authorizer\b/.test(JSON.stringify(written) ?? '') ? { ...hook, mayAuthorize: true } : hook;
+const namesAuthorizer = perObject((written: object) => /authorizer\b/.test(JSON.stringify(written)));
+
+const noting = (hook: HookDefinition, written: object | undefined): HookDefinition =>
+  written && namesAuthorizer(written) ? { ...hook, mayAuthorize: true } : hook;
 
 /** Kubernetes' own admission policies and webhooks. */
 export const kubernetes: Dialect<WebhookOptions> = {

@@ -1,6 +1,7 @@
 // The documents of every source, by identity, on their way to a configuration.
 import { jsonEqual, type Json } from '@usher/json';
 import type { Document } from './documents/document.ts';
+import type { ParseCache } from './documents/parse-cache.ts';
 import type { Format } from './format.ts';
 import { problemQuota, type Problem } from './problem.ts';
 import type { Resource, Tier } from './resources.ts';
@@ -33,6 +34,7 @@ export interface Collection {
   readonly own: Manifest[];
   readonly unreadNames: Set<string>;
   readonly problems: Problem[];
+  readonly cache: ParseCache | undefined;
   readonly refused: Refused[];
   hasRoom(severity: Problem['severity']): boolean;
 }
@@ -41,8 +43,8 @@ export function identityOf({ kind, metadata }: Identity): string {
   return `${kind}/${metadata.namespace ?? ''}/${metadata.name}`;
 }
 
-export function openCollection(tier: Tier, all: Collection['all']): Collection {
-  return { tier, all, own: [], unreadNames: new Set(), problems: [], refused: [], hasRoom: problemQuota() };
+export function openCollection(tier: Tier, all: Collection['all'], cache?: ParseCache): Collection {
+  return { cache, tier, all, own: [], unreadNames: new Set(), problems: [], refused: [], hasRoom: problemQuota() };
 }
 
 export function addProblems(collection: Collection, problems: Iterable<Problem>): void {

@@ -1,4 +1,5 @@
-import { isJsonObject, type Json } from '@usher/json';
+import { perObject } from '@usher/basics';
+import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import { STATIC_SUFFIX } from './configuration.ts';
 import type { Document } from './documents/document.ts';
 import type { Kind } from './format.ts';
@@ -37,7 +38,7 @@ export function findKind(
   return void root.at('apiVersion').error(message, { hint: `use ${kind.apiVersion}` });
 }
 
-const decoderOf = ({ fields }: Kind): Decoder => struct({ apiVersion: string, kind: string, metadata, ...fields });
+const decoderOf = perObject(({ fields }: Kind): Decoder => struct({ apiVersion: string, kind: string, metadata, ...fields }));
 
 /** Decodes strictly, applies the defaults and validates. The result is sound only if `root` has no errors. */
 export function decodeResource(value: Json, kind: Kind, root: Field, tier: Tier): Resource {
@@ -57,6 +58,25 @@ export function decodeResource(value: Json, kind: Kind, root: Field, tier: Tier)
     metadata: essentialMetadata(resource.metadata),
     ...(tier !== 'static' && { tier }),
   };
+}
+
+/** By a document's value, which a ParseCache keeps for one tier. What has a finding is decoded again, to report it. */
+const flawless = new WeakMap<JsonObject, Resource>();
+
+/** The same resource for the same value, so that whatever was compiled for it can be used again. */
+export function decodeOnce(
+  { value }: Document,
+  kind: Kind,
+  root: Field,
+  tier: Tier,
+  reshape = (written: JsonObject): JsonObject => written,
+): Resource {
+  const written = value as JsonObject;
+  let resource = flawless.get(written);
+  if (resource) return resource;
+  resource = decodeResource(reshape(written), kind, root, tier);
+  if (root.findings.length === 0) flawless.set(written, resource);
+  return resource;
 }
 
 /** Decodes one document on its own, without the rules that relate it to others. */

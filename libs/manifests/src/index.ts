@@ -24,4 +24,4 @@ export * from './validation/names.ts';
 export * from './validation/suggest.ts';
 export * from './validation/url.ts';
 export * from './validation/calls.ts';
-export { didYouMean } from './validation/suggest.ts';
+export { ParseCache } from './documents/parse-cache.ts';

@@ -11,6 +11,7 @@ import {
 } from './collection.ts';
 import type { Configuration, Controller } from './configuration.ts';
 import type { Document } from './documents/document.ts';
+import type { ParseCache } from './documents/parse-cache.ts';
 import type { FileGroup, PassedOver, SourceFile } from './files.ts';
 import type { CheckContext, Circumstances, Format, FormatEntry } from './format.ts';
 import { compareProblems, formatPath, isError, type Path, type Position, type Problem } from './problem.ts';
@@ -47,6 +48,8 @@ export interface LoadInput {
   readonly settings: Omit<Configuration, 'resources' | 'hashes'>;
   readonly unreadable: boolean;
   readonly circumstances?: Circumstances;
+  /** For a caller that loads the same sources again and again. */
+  readonly cache?: ParseCache | undefined;
 }
 
 /** kube-apiserver's hash of a manifest directory. */
@@ -63,9 +66,13 @@ function* hashPlugins(all: readonly FileGroup[]): Steps<Configuration['hashes']>
   const hashes: Configuration['hashes'] = {};
   const directories = all.filter(({ holds }) => holds === 'manifests');
   // The order is part of a snapshot's hash.
+  const known = new Map<string, string>();
   for (const plugin of new Set(directories.flatMap(({ controllers }) => controllers).sort())) {
     const groups = directories.filter(({ controllers }) => controllers.includes(plugin));
-    hashes[plugin] = yield* hashFiles(groups.flatMap(({ files }) => files));
+    // One directory often serves every plugin.
+    const key = groups.map((group) => directories.indexOf(group)).join();
+    hashes[plugin] = known.get(key) ?? (yield* hashFiles(groups.flatMap(({ files }) => files)));
+    known.set(key, hashes[plugin]);
   }
   return hashes;
 }
@@ -127,7 +134,7 @@ export async function loadGroups(input: LoadInput, entries: readonly FormatEntry
   const collections = new Map<FileGroup, Collection>();
   let passedOver: PassedOver[] = [];
   for (const group of input.groups) {
-    const collection = openCollection(group.holds === 'repository' ? 'repository' : 'static', manifests);
+    const collection = openCollection(group.holds === 'repository' ? 'repository' : 'static', manifests, input.cache);
     collections.set(group, collection);
     if (group.holds === 'repository') passedOver = await loadRepository(group, entries, collection);
     if (group.holds !== 'manifests') continue;
@@ -135,6 +142,8 @@ export async function loadGroups(input: LoadInput, entries: readonly FormatEntry
     const otherGroups = entries.flatMap(({ inManifests, groups }) => (inManifests ? [] : groups));
     await runInSlices(loadStatic(group, { formats, otherGroups }, collection));
   }
+
+  input.cache?.endLoad();
 
   const failed = new Set<Controller>();
   let problems: Problem[] = [];

@@ -2,7 +2,7 @@
 import type { KubeObject } from '@usher/api';
 import { isJsonObject, type JsonObject } from '@usher/json';
 import { addManifest, addProblems, report, type Collection } from './collection.ts';
-import { decodeResource } from './decode.ts';
+import { decodeOnce } from './decode.ts';
 import { expandLists, type Document } from './documents/document.ts';
 import { readDocumentsInSteps } from './documents/read.ts';
 import type { FileGroup, PassedOver } from './files.ts';
@@ -37,7 +37,7 @@ const withIgnoreHint = (problem: Problem): Problem => ({
 function* parse({ files }: FileGroup, { collection, formats }: Repository): Steps<Document[]> {
   const all: Document[] = [];
   for (const { path, bytes } of files) {
-    const read = yield* readDocumentsInSteps(bytes, path, false);
+    const read = yield* readDocumentsInSteps(bytes, path, false, { cache: collection.cache });
     const documents = expandLists(read.documents);
     addProblems(collection, read.problems.map(withIgnoreHint));
     for (const [word] of read.unparsed.join('\n').matchAll(/[\w.-]+/g)) collection.unreadNames.add(word);
@@ -86,7 +86,7 @@ function addPolicy(document: Document, format: Format, root: Field, repository: 
     const hint = `use ${kind.apiVersion}`;
     return root.at('apiVersion').error(`unsupported version ${quote(apiVersion)} of ${name}`, { hint });
   }
-  const resource = decodeResource(inKeptForm(document.value as JsonObject, kind), kind, root, 'repository');
+  const resource = decodeOnce(document, kind, root, 'repository', (written) => inKeptForm(written, kind));
   repository.hasPolicy = true;
   addManifest(repository.collection, { resource, format, document }, root);
 }

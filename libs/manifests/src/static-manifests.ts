@@ -2,7 +2,7 @@
 import { isJsonObject } from '@usher/json';
 import { addManifest, addProblems, report, type Collection } from './collection.ts';
 import { STATIC_SUFFIX } from './configuration.ts';
-import { decodeResource, findKind } from './decode.ts';
+import { decodeOnce, findKind } from './decode.ts';
 import { createDocument, type Document } from './documents/document.ts';
 import { readDocumentsInSteps } from './documents/read.ts';
 import type { FileGroup } from './files.ts';
@@ -66,7 +66,7 @@ function addOfKind(document: Document, kind: Kind, root: Field, { plugin, format
     return root.at('kind').error(`unsupported resource type ${kind.kind} in the directory of ${plugin}`, { hint });
   }
   const format = formats.find(({ kinds }) => kinds.includes(kind));
-  addManifest(collection, { resource: decodeResource(document.value, kind, root, 'static'), format, document }, root);
+  addManifest(collection, { resource: decodeOnce(document, kind, root, 'static'), format, document }, root);
 }
 
 function* addDocument(document: Document, directory: Directory): Steps<void> {
@@ -87,7 +87,7 @@ export function* loadStatic({ files, plugin }: FileGroup, known: StaticFormats, 
   const misplaced = new Map(known.formats.flatMap((format) => Object.entries(format.misplaced ?? {})));
   const directory = { ...known, collection, plugin, misplaced, kinds: known.formats.flatMap(({ kinds }) => kinds) };
   for (const { path, bytes } of files) {
-    const { documents, problems, warnings, unparsed } = yield* readDocumentsInSteps(bytes, path, true);
+    const { documents, problems, warnings, unparsed } = yield* readDocumentsInSteps(bytes, path, true, { cache: collection.cache });
     addProblems(collection, [...problems, ...warnings]);
     for (const [word] of unparsed.join('\n').matchAll(/[\w.-]+/g)) {
       if (word.endsWith(STATIC_SUFFIX)) collection.unreadNames.add(word);

@@ -1,10 +1,13 @@
 import { createHash } from 'node:crypto';
 import { DIALECTS } from '@usher/dialects';
-import { loadGroups, type FileGroup, type Loaded, type LoadInput } from '@usher/manifests';
+import { loadGroups, type FileGroup, type Loaded, type LoadInput, type ParseCache } from '@usher/manifests';
 import { decodeAuthorizationConfiguration } from './authorization-configuration.ts';
 import { readSources, type SourceFiles, type Sources } from './read-sources.ts';
 
-function loadFiles({ groups, kubeConfigFiles, credentialsElsewhere, unreadable, flags }: SourceFiles): Promise<Loaded> {
+function loadFiles(
+  { groups, kubeConfigFiles, credentialsElsewhere, unreadable, flags }: SourceFiles,
+  cache?: ParseCache,
+): Promise<Loaded> {
   const { workloads, existingViolations, gatekeeperFailurePolicy, now = Date.now(), apiPolicies } = flags ?? {};
   const defaults = {
     ...(workloads && { workloads }),
@@ -22,10 +25,10 @@ function loadFiles({ groups, kubeConfigFiles, credentialsElsewhere, unreadable, 
     return { ...group, problems };
   };
   const decoded = groups.map(withAuthorization);
-  return loadGroups({ groups: decoded, settings, unreadable, circumstances: { now, apiPolicies } }, DIALECTS);
+  return loadGroups({ groups: decoded, settings, unreadable, circumstances: { now, apiPolicies }, cache }, DIALECTS);
 }
 
 /** Yields to the event loop every few milliseconds. */
-export async function loadConfiguration(sources: Sources | SourceFiles): Promise<Loaded> {
-  return loadFiles('groups' in sources ? sources : await readSources(sources));
+export async function loadConfiguration(sources: Sources | SourceFiles, cache?: ParseCache): Promise<Loaded> {
+  return loadFiles('groups' in sources ? sources : await readSources(sources), cache);
 }

@@ -15,6 +15,7 @@ import type { JsonObject } from '@usher/json';
 import type { AdmissionRequest } from '@usher/api';
 import type { Lookups } from '../lookups.ts';
 import type { Expression, Scope, Variable } from './compiler.ts';
+import type { Evaluated, Memo } from './evaluated.ts';
 import { namespaceValue, requestValue } from './inputs.ts';
 
 /** Upstream's budgets: for the validations of one binding with their messages, and for one list of matchConditions. */
@@ -38,27 +39,20 @@ export const VIEWS = {
   mutation: { namespace: 'whole', authorizer: true },
 } as const satisfies Record<string, View>;
 
-interface Evaluated {
-  result: Result;
-  cost: number;
-  /** The variables that it read, which a later frame must pay for too. */
-  reads: string[] | undefined;
-  /** The last frame that paid for it. */
-  frame: number;
-}
-
 /** The review, as far as expressions need it. */
 export interface ActivationHost {
   readonly lookups: Lookups;
   costSinceTurn: number;
 }
 
+let activations = 0;
+
 const CYCLE = new CelError('the variable refers to itself');
 
 /**
  * The bindings of CEL for one state of one request. Expressions run in frames: a frame is one list of expressions
  * under one budget. As upstream, each frame pays once for each variable that it reads. Unlike upstream, a variable
- * that is the same for every policy is computed once per request.
+ * or a test that is the same for every policy is computed once per request, and its cost is charged to each.
  */
 export class Activation {
   readonly source: AdmissionRequest;
@@ -68,6 +62,7 @@ export class Activation {
   /** Negative once the frame's budget has run out; results then mean nothing. */
   remaining = 0;
 
+  readonly #id = ++activations;
   readonly #review: ActivationHost;
   readonly #meter: Meter = { remaining: 0 };
   #scope: Scope | undefined;
@@ -99,6 +94,34 @@ export class Activation {
 
   /** An error is worded as upstream words it. Check `remaining` first. */
   evaluate(expression: Expression): Result {
+    const { memo } = expression;
+    if (memo?.activation === this.#id) memo.isRepeated = true;
+    if (memo?.isRepeated) return this.#remembered(expression, memo);
+    if (memo) memo.activation = this.#id;
+    return this.#run(expression);
+  }
+
+  #remembered(expression: Expression, memo: Memo): Result {
+    if (memo.activation === this.#id && memo.evaluated) {
+      this.#charge(memo.evaluated);
+      return memo.evaluated.result;
+    }
+    const evaluated: Evaluated = { result: CYCLE, cost: 0, reads: undefined, frame: this.#frame };
+    const budget = this.remaining;
+    this.#reader = evaluated;
+    try {
+      evaluated.result = this.#run(expression);
+    } finally {
+      this.#reader = undefined;
+    }
+    evaluated.cost = budget - this.#meter.remaining;
+    memo.activation = this.#id;
+    // Past the budget, it was cut short.
+    memo.evaluated = this.remaining >= 0 ? evaluated : undefined;
+    return evaluated.result;
+  }
+
+  #run(expression: Expression): Result {
     const { program } = expression;
     if (!program) return new CelError(`compilation error: ${expression.problem}`);
     const budget = this.remaining;

@@ -1,9 +1,11 @@
+import { Interned } from '@usher/basics';
 import type { Program, Type } from '@usher/cel';
-import { canonicalJson, setOwn } from '@usher/json';
+import { stringifyJson, setOwn } from '@usher/json';
 import { compileExpression, variableType, type ExpressionRole, type NamedExpression } from '@usher/manifests';
 import type { MatchCriteria } from '../hooks.ts';
 import { readsUserInfo } from './inputs.ts';
 import { Matcher } from '../matching/matcher.ts';
+import type { Memo } from './evaluated.ts';
 
 export interface Expression {
   readonly source: string;
@@ -12,6 +14,8 @@ export interface Expression {
   readonly problem: string | undefined;
   /** The variables that it names. */
   readonly variables: readonly Variable[];
+  /** Only for a test that has one result for a request, whichever policy, binding or parameter it is made for. */
+  readonly memo?: Memo | undefined;
   /** These three count what its variables do too. */
   readonly readsNamespace: boolean;
   readonly readsRequester: boolean;
@@ -37,28 +41,32 @@ export interface Scope {
 
 const SAME_FOR_EVERY_POLICY = new Set(['object', 'oldObject', 'request', 'variables']);
 
-/** Compiles the parts of one configuration. Equal parts are compiled once, and become the same object. */
+/** Equal parts are compiled once and become the same object, across versions too while one still holds them. */
 export class Compiler {
-  readonly #matchers = new Map<string, Matcher>();
-  readonly #scopes = new Map<string, Scope>();
-  readonly #variables = new Map<string, Variable>();
+  readonly #matchers = new Interned<Matcher>();
+  readonly #scopes = new Interned<Scope>();
+  readonly #variables = new Interned<Variable>();
   #lastId = 0;
 
   matcher(criteria: MatchCriteria, withoutRules: 'all' | 'nothing'): Matcher {
-    return intern(this.#matchers, withoutRules + canonicalJson(criteria), () => new Matcher(criteria, withoutRules));
+    return this.#matchers.obtain(withoutRules + stringifyJson(criteria), () => new Matcher(criteria, withoutRules));
   }
 
   scope(definitions: readonly NamedExpression[], params: boolean): Scope {
-    return intern(this.#scopes, canonicalJson([params, definitions]), () => this.#newScope(definitions, params));
+    return this.#scopes.obtain(stringifyJson([params, definitions]), () => this.#newScope(definitions, params));
   }
 
   #newScope(definitions: readonly NamedExpression[], params: boolean): Scope {
     const types: Record<string, Type> = {};
     const variables = new Map<string, Variable>();
-    const expressions = new Map<string, Expression>();
+    const expressions = new Interned<Expression>();
     const compile = (role: ExpressionRole, source: string): Expression => {
       const compilation = compileExpression(role, source, { params, variables: types });
-      return describe(source, compilation.program, compilation.program ? undefined : compilation.message, variables);
+      const { program } = compilation;
+      const expression = describe(source, program, program ? undefined : compilation.message, variables);
+      const isTest = role === 'validation' || role === 'matchCondition';
+      const memo = isTest && mayShare && isSameForAll(expression) ? { activation: 0, isRepeated: false, evaluated: undefined } : undefined;
+      return { ...expression, memo };
     };
 
     // At run time a repeated name means its last definition, even to the variables before that.
@@ -75,30 +83,28 @@ export class Compiler {
       variables,
       names: [...variables.keys()],
       problem,
-      compile: (role, source) => intern(expressions, `${role} ${source}`, () => compile(role, source)),
+      compile: (role, source) => expressions.obtain(`${role} ${source}`, () => compile(role, source)),
     };
   }
 
   #variable(expression: Expression, earlier: Scope['variables'], mayShare: boolean): Variable {
-    const { program, source, variables } = expression;
-    const shared =
-      mayShare &&
-      program !== undefined &&
-      [...program.variables].every((name) => SAME_FOR_EVERY_POLICY.has(name)) &&
-      namesRead(program) !== undefined &&
-      variables.every((variable) => variable.shared);
+    const { program, source } = expression;
+    const shared = mayShare && isSameForAll(expression);
     const create = (): Variable => ({ ...expression, id: ++this.#lastId, shared });
-    if (!shared) return create();
+    if (!shared || !program) return create();
     // The same text means the same only if each name in it stands for the same variable.
     const meanings = [...(namesRead(program) ?? [])].map((name) => [name, earlier.get(name)?.id]);
-    return intern(this.#variables, canonicalJson([source, meanings]), create);
+    return this.#variables.obtain(stringifyJson([source, meanings]), create);
   }
 }
 
-function intern<T>(known: Map<string, T>, key: string, create: () => T): T {
-  let value = known.get(key);
-  if (value === undefined) known.set(key, (value = create()));
-  return value;
+function isSameForAll({ program, variables }: Expression): boolean {
+  return (
+    program !== undefined &&
+    [...program.variables].every((name) => SAME_FOR_EVERY_POLICY.has(name)) &&
+    namesRead(program) !== undefined &&
+    variables.every((variable) => variable.shared)
+  );
 }
 
 /** Undefined when the program uses `variables` whole, and so may read any. */

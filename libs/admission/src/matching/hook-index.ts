@@ -1,8 +1,16 @@
 import type { AdmissionRequest, Operation } from '@usher/api';
+import { Interned, perObject } from '@usher/basics';
 import type { HookDescription } from '../hooks.ts';
 import { compileRule, lists, type CompiledRule } from './rules.ts';
 
 const OPERATIONS: readonly Operation[] = ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'];
+
+/** Most hooks of a large repository have the same few rules. */
+const ruleLists = new Interned<readonly CompiledRule[]>();
+
+const rulesOf = perObject(({ match: { resourceRules = [] } }: HookDescription) =>
+  ruleLists.obtain(JSON.stringify(resourceRules), () => resourceRules.map(compileRule)),
+);
 
 export type MayMatch = (hook: HookDescription) => boolean;
 
@@ -11,16 +19,13 @@ export type MayMatch = (hook: HookDescription) => boolean;
  * hooks that may match it. Resources that no rule names share one entry: callers cannot make the index grow.
  */
 export class HookIndex<Plan> {
-  readonly #rules = new Map<HookDescription, readonly CompiledRule[]>();
   readonly #named = new Map<string, Plan[]>();
   readonly #unnamed: Plan[] = [];
   readonly #plan: (mayMatch: MayMatch) => Plan;
 
   constructor(hooks: readonly HookDescription[], plan: (mayMatch: MayMatch) => Plan) {
     this.#plan = plan;
-    for (const hook of hooks) {
-      const rules = (hook.match.resourceRules ?? []).map(compileRule);
-      this.#rules.set(hook, rules);
+    for (const rules of new Set(hooks.map(rulesOf))) {
       for (const rule of rules) for (const { resource } of rule.resources) this.#named.set(resource, []);
     }
   }
@@ -38,6 +43,6 @@ export class HookIndex<Plan> {
         ({ resource, subresource }) =>
           (resource === name || resource === '*') && (subresource === '*' || Boolean(subresource) === hasSubresource),
       );
-    return (hook) => this.#rules.get(hook)?.some(mayCover) ?? true;
+    return (hook) => rulesOf(hook).some(mayCover);
   }
 }

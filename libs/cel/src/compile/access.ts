@@ -34,6 +34,7 @@ export function writeVariable(g: Generator, node: Identifier | Select, rootCost:
   const local = node.kind === 'identifier' && node.declaration && g.locals.get(node.declaration);
   if (local) return local();
   const name = g.constant(node.variable);
+  g.readsProperty(node.variable as string);
   return g.checked(g.call(resolveBinding, js`b[${name}]`, name));
 }
 
@@ -50,7 +51,9 @@ function writeKey(g: Generator, node: Access): Code {
 /** Whether `map[key]` can only find an own property, so that the read can be inline, with a cache of its own. */
 function isDirect(g: Generator, key: Code): boolean {
   const known = g.known.get(key);
-  return typeof known === 'string' && !(known in Object.prototype);
+  if (typeof known !== 'string' || known in Object.prototype) return false;
+  g.readsProperty(known);
+  return true;
 }
 
 /** Gives undefined if the operand or its entry is absent. */

@@ -9,9 +9,10 @@ export class Code {
 
   static tag(this: void, template: TemplateStringsArray, ...parts: readonly (Code | number)[]): Code {
     let source = template[0] as string;
-    parts.forEach((part, index) => {
+    for (let index = 0; index < parts.length; index++) {
+      const part = parts[index];
       source += (part instanceof Code ? part.source : Number(part)) + (template[index + 1] as string);
-    });
+    }
     return new Code(source);
   }
 
@@ -26,12 +27,31 @@ export function commaSeparated(pieces: readonly Code[]): Code {
   return pieces.length === 0 ? js`` : pieces.reduce((list, piece) => js`${list},${piece}`);
 }
 
-/** V8 finds a property faster by a string that has been a property name than by an equal one. */
-function interned(text: string): string {
-  return Object.keys({ [text]: true })[0] as string;
+/** What a `Writer` has written: the body of a function of `k`, the constants, which gives the program's function. */
+export interface Written {
+  readonly source: string;
+  readonly constants: unknown[];
+  /** Equal for programs that read the same fields and call the same functions, whatever their other constants. */
+  readonly shape: string;
 }
 
-let programs = 0;
+/** V8 finds a property faster by a string that has been a property name than by an equal one. */
+const propertyNames = new Map<string, string>();
+const MAX_PROPERTY_NAMES = 10_000;
+
+function asPropertyName(text: string): string {
+  const name = propertyNames.get(text) ?? (Object.keys({ [text]: true })[0] as string);
+  if (propertyNames.size < MAX_PROPERTY_NAMES) propertyNames.set(name, name);
+  return name;
+}
+
+const functionIds = new WeakMap<object, number>();
+let lastFunctionId = 0;
+
+function idOf(callee: object): number {
+  if (!functionIds.has(callee)) functionIds.set(callee, ++lastFunctionId);
+  return functionIds.get(callee) as number;
+}
 
 /**
  * Writes the body of `(b, r) => result`, where `b` is the bindings, `r` the run and `c` the cost not yet charged.
@@ -39,7 +59,8 @@ let programs = 0;
  */
 export class Writer {
   private readonly constants = new Map<unknown, Code>();
-  private body = js``;
+  private readonly properties = new Set<string>();
+  private readonly body: Code[] = [];
   private names = 0;
   private handler = { result: js`t`, label: js`L` };
 
@@ -47,9 +68,14 @@ export class Writer {
   constant(value: unknown): Code {
     if (value === null) return js`null`;
     if (typeof value === 'boolean') return value ? js`true` : js`false`;
-    const name = this.constants.get(value) ?? js`k${this.constants.size}`;
-    this.constants.set(value, name);
+    let name = this.constants.get(value);
+    if (!name) this.constants.set(value, (name = js`k${this.constants.size}`));
     return name;
+  }
+
+  /** Says that generated code reads a property by this constant. */
+  readsProperty(name: string): void {
+    this.properties.add(name);
   }
 
   /** A call of one of the compiler's own functions. */
@@ -58,7 +84,7 @@ export class Writer {
   }
 
   write(statement: Code): void {
-    this.body = js`${this.body}${statement}\n`;
+    this.body.push(statement);
   }
 
   block(header: Code, writeBody: () => void): void {
@@ -109,13 +135,17 @@ export class Writer {
     return result;
   }
 
-  finish(result: Code): { source: string; constants: unknown[] } {
-    const table = [...this.constants.values()].map((name, index) => js`const ${name}=k[${index}];`).join('');
-    // V8 would let equal sources share one set of inline caches, although their constants differ.
-    const head = `'use strict';/*${programs++}*/${table}`;
-    return {
-      source: `${head}\nreturn(function(b,r){let c=0;\n${this.body.toString()}r.charge(c);return ${result.toString()}})`,
-      constants: [...this.constants.keys()].map((value) => (typeof value === 'string' ? interned(value) : value)),
-    };
+  finish(result: Code): Written {
+    const constants = [...this.constants.keys()];
+    let table = '';
+    const roles = constants.map((value, index) => {
+      table += `const k${index}=k[${index}];`;
+      if (typeof value === 'function') return idOf(value);
+      if (typeof value !== 'string' || !this.properties.has(value)) return 0;
+      return (constants[index] = asPropertyName(value));
+    });
+    const body = `${this.body.join('\n')}\nr.charge(c);return ${result.toString()}`;
+    const source = `'use strict';${table}\nreturn(function(b,r){let c=0;\n${body}})`;
+    return { source, constants, shape: JSON.stringify(roles) + source };
   }
 }

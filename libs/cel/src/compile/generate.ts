@@ -3,12 +3,11 @@ import { Optional, type Value } from '../values.ts';
 import { isAttribute, isOptionalChain, writeAccess, writeOptionalChain, writeVariable } from './access.ts';
 import { writeAggregate } from './aggregates.ts';
 import { writeCall } from './calls.ts';
-import { js, type Code } from './code.ts';
+import { js, type Code, type Written } from './code.ts';
 import { writeComprehension } from './comprehensions.ts';
 import { Generator } from './generator.ts';
 
-/** Source for `new Function('k', source)(constants)`, which gives the program's function. */
-export function generate(root: Node, traced: boolean): { source: string; constants: unknown[] } {
+export function generate(root: Node, traced: boolean): Written {
   const generator = new TreeGenerator(traced);
   return generator.finish(generator.attempt(() => generator.value(root)));
 }

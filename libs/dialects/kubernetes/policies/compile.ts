@@ -54,6 +54,8 @@ export interface CompiledPolicies<Body> {
   readonly units: BoundPolicy<Body>[];
 }
 
+const NO_PARAMETERS: readonly Parameters[] = [];
+
 type CompileBody<P, Body> = (policy: P, scope: Scope) => Body;
 
 export async function compilePolicies<P extends AdmissionPolicy, Body extends PolicyBody>(
@@ -61,28 +63,44 @@ export async function compilePolicies<P extends AdmissionPolicy, Body extends Po
   compileBody: CompileBody<P, Body>,
   setup: StageSetup,
 ): Promise<CompiledPolicies<Body>> {
-  const { configuration, compiler, options } = setup;
+  const { configuration, options } = setup;
   const stored = configuration.api?.state === 'loaded' ? configuration.api.parameters : [];
   let own: Parameters[] | undefined;
   const compiled: CompiledPolicies<Body> = { hooks: [], units: [] };
   for (const written of policies) {
-    const parameters = written.policy.tier === 'repository' ? (own ??= repositoryParameters(configuration)) : stored;
-    const parts = compileParts(written.policy, parameters, compileBody, compiler);
-    const bindings: BindingParts[] = [];
-    for (const binding of written.bindings) {
-      bindings.push(compileBinding(binding, parts.parameters, compiler));
-      await setup.pause();
-    }
-    const description = describe(written, parts, bindings);
-    if (description.problem && description.tier === 'static') {
-      throw new Error(`${description.plugin} "${description.name}": ${description.problem}`);
-    }
-    if (options.eager && bindings.length > 0) await prepare(parts, setup);
+    const { policy, bindings } = written;
+    let parameters: readonly Parameters[] = NO_PARAMETERS;
+    if (policy.spec?.paramKind) parameters = policy.tier === 'repository' ? (own ??= repositoryParameters(configuration)) : stored;
+    const made = setup.reuse(policy, [parameters, options.eager, ...bindings], () =>
+      compilePolicy(written, parameters, compileBody, setup),
+    );
+    const { description, units } = made instanceof Promise ? await made : made;
     compiled.hooks.push(description);
-    for (const each of bind(description, parts, bindings, options.observer)) compiled.units.push(each);
-    await setup.pause();
+    for (const unit of units) compiled.units.push(unit);
   }
   return compiled;
+}
+
+async function compilePolicy<P extends AdmissionPolicy, Body extends PolicyBody>(
+  written: WithBindings<P>,
+  parameters: readonly Parameters[],
+  compileBody: CompileBody<P, Body>,
+  setup: StageSetup,
+): Promise<{ description: HookDescription; units: BoundPolicy<Body>[] }> {
+  const { compiler, options } = setup;
+  const parts = compileParts(written.policy, parameters, compileBody, compiler);
+  const bindings: BindingParts[] = [];
+  for (const binding of written.bindings) {
+    bindings.push(compileBinding(binding, parts.parameters, compiler));
+    await setup.pause();
+  }
+  const description = describe(written, parts, bindings);
+  if (description.problem && description.tier === 'static') {
+    throw new Error(`${description.plugin} "${description.name}": ${description.problem}`);
+  }
+  if (options.eager && bindings.length > 0) await prepare(parts, setup);
+  await setup.pause();
+  return { description, units: bind(description, parts, bindings, options.observer) };
 }
 
 async function prepare({ scope, conditions, body }: PolicyParts<PolicyBody>, { pause }: StageSetup): Promise<void> {

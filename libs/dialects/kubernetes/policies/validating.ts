@@ -42,7 +42,8 @@ class ValidatingStage implements InvocationHandler<ValidatingBody>, Bookmark {
   selected(review: Review, bound: Bound, body: ValidatingBody, hit: Hit, params: JsonObject | null): void {
     const { activity } = bound;
     const isTimed = isSampled(activity);
-    const started = bound.observe || isTimed ? performance.now() : 0;
+    // Reading the clock costs as much as a small policy, and only failures are observed.
+    const started = isTimed || (bound.observe && mayFail(activity)) ? performance.now() : 0;
     const problem = review.overdue && !this.paused ? OVERDUE : hit.problem;
     let judgement: Judgement | undefined;
     try {
@@ -52,7 +53,7 @@ class ValidatingStage implements InvocationHandler<ValidatingBody>, Bookmark {
       judgement = errored(describeFault(thrown));
     }
     if (!judgement && !isTimed) return;
-    const seconds = (performance.now() - started) / 1000;
+    const seconds = started ? (performance.now() - started) / 1000 : meanSeconds(activity);
     if (isTimed) timeLater(review, activity, seconds);
     if (judgement) this.#enforceLater(review, bound, judgement, seconds);
   }
@@ -98,6 +99,12 @@ class ValidatingStage implements InvocationHandler<ValidatingBody>, Bookmark {
     this.#annotations.set(hook, keys.set(key, (keys.get(key) ?? new Set<string>()).add(value)));
   }
 }
+
+/** A policy's first failure is observed with its mean time, and every later one with its own. */
+const mayFail = (activity: HookActivity | undefined): boolean =>
+  !activity || Boolean(activity.denied || activity.erred || activity.warned || activity.audited || activity.excepted);
+
+const meanSeconds = (activity: HookActivity | undefined): number => (activity?.timed ? activity.seconds / activity.timed : 0);
 
 function timeLater(review: Review, activity: HookActivity, seconds: number): void {
   review.defer(() => addTime(activity, seconds));

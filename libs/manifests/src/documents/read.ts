@@ -3,6 +3,7 @@ import { fileProblem, formatPath, problemQuota, type Position, type Problem } fr
 import { runAtOnce, type Steps } from '../steps.ts';
 import { createDocument, offsetFinder, type Document } from './document.ts';
 import { positionFinder } from './locate.ts';
+import type { ParseCache } from './parse-cache.ts';
 import { outlineJson, parseJsonDocument } from './parse-json.ts';
 import { parseYaml, type Parsed, type Span } from './parse-yaml.ts';
 import { skipBlank, SyntaxFault } from './yaml-tree.ts';
@@ -29,9 +30,10 @@ interface FileReader {
   positionOf(offset: number): Position;
   hasRoom(severity: Problem['severity']): boolean;
   result: Documents;
+  cache: ParseCache | undefined;
 }
 
-const SEPARATOR = /(?<![^\r\n])---([^\r\n]*)/g;
+const SEPARATOR = /---(?<![^\r\n]---)([^\r\n]*)/g;
 
 function note(
   reader: FileReader,
@@ -68,11 +70,22 @@ function* parseDocument(text: string, reading: Reading): Steps<Parsed> {
   }
 }
 
+function* parseAnew(text: string, { reading, cache }: FileReader): Steps<Parsed> {
+  if (!cache) return yield* parseDocument(text, reading);
+  // Strings of the value are slices of the text, which must not be a slice of its file.
+  const copy = Buffer.from(text).toString();
+  const { aliasAllowance } = reading;
+  const parsed = yield* parseDocument(copy, reading);
+  // What aliases repeat counts towards their file's limit each time.
+  if (reading.aliasAllowance === aliasAllowance) cache.set(copy, reading.strict, parsed);
+  return parsed;
+}
+
 function* readDocument(reader: FileReader, { start, end }: Span): Steps<void> {
   const { positionOf, result } = reader;
   const text = reader.text.slice(start, end);
   try {
-    const { value, remarks, items } = yield* parseDocument(text, reader.reading);
+    const { value, remarks, items } = reader.cache?.get(text, reader.reading.strict) ?? (yield* parseAnew(text, reader));
     for (const each of remarks) note(reader, start + each.offset, each, formatPath(each.path));
     if (value === null) return;
     const find = offsetFinder(text, items);
@@ -123,7 +136,7 @@ function refuse(problem: Problem): Documents {
 }
 
 /** `strict` is how kube-apiserver reads its own files; otherwise it is how kubectl reads a user's. */
-export function* readDocumentsInSteps(content: string | Uint8Array, file: string, strict: boolean, { allowsRepeats, only }: ReadOptions = {}): Steps<Documents> {
+export function* readDocumentsInSteps(content: string | Uint8Array, file: string, strict: boolean, { allowsRepeats, only, cache }: ReadOptions = {}): Steps<Documents> {
   if (content.length > MAX_DOCUMENT_FILE_BYTES) {
     return refuse(fileProblem(file, `the file is larger than ${formatMebibytes(MAX_DOCUMENT_FILE_BYTES)}`));
   }
@@ -140,6 +153,7 @@ export function* readDocumentsInSteps(content: string | Uint8Array, file: string
     reading: { strict, allowsRepeats, aliasAllowance: aliasAllowance(text.length) },
     positionOf: positionFinder(file, text),
     hasRoom: problemQuota(),
+    cache,
     result: { documents: [], problems: [], warnings: [], unparsed: [] },
   };
   let count = 0;

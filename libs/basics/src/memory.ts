@@ -1,0 +1,30 @@
+// Results that last as long as something else needs them, so that a reload redoes only what it has changed.
+
+/** One result for each object, which must not change. */
+export function perObject<Key extends object, Value>(make: (key: Key) => Value): (key: Key) => Value {
+  const made = new WeakMap<Key, Value>();
+  return (key) => {
+    let value = made.get(key);
+    if (value === undefined) made.set(key, (value = make(key)));
+    return value;
+  };
+}
+
+/** Objects by their keys, each for as long as anything else holds it. */
+export class Interned<Value extends object> {
+  readonly #references = new Map<string, WeakRef<Value>>();
+  #sweepAt = 1024;
+
+  obtain(key: string, make: () => Value): Value {
+    let value = this.#references.get(key)?.deref();
+    if (value) return value;
+    this.#references.set(key, new WeakRef((value = make())));
+    if (this.#references.size >= this.#sweepAt) this.#sweep();
+    return value;
+  }
+
+  #sweep(): void {
+    for (const [key, reference] of this.#references) if (!reference.deref()) this.#references.delete(key);
+    this.#sweepAt = Math.max(1024, 2 * this.#references.size);
+  }
+}
