@@ -1,4 +1,5 @@
 // A configuration with a list for each kind: snapshot format 1, and what the package's entry point takes and gives.
+import { extended } from '@usher/basics';
 import { compareResources, type Configuration, type Parameters, type Resource } from '@usher/manifests';
 import type * as Kubernetes from './kubernetes/resources.ts';
 import type { WasmPolicy } from './kubewarden/resources.ts';
@@ -53,17 +54,25 @@ export const FORMAT_1_FIELDS = [
 ];
 export const FORMAT_1_API_FIELDS = ['state', ...Object.keys(POLICY_LISTS), 'parameters'];
 
-const typeOf = ({ apiVersion, kind }: Resource): string => `${apiVersion} ${kind}`;
-const LISTED_TYPES = new Set(Object.values(LISTS).flat());
+/** By its kind, a listed resource's API version and list. */
+const PLACES = new Map(
+  Object.entries(LISTS).flatMap(([list, types]) =>
+    types.map((type) => [type.split(' ')[1], { apiVersion: type.split(' ')[0], list }] as const),
+  ),
+);
 
-export const hasList = (resource: Resource): boolean =>
-  resource.tier !== 'repository' && LISTED_TYPES.has(typeOf(resource));
+/** Whatever its tier. */
+export function listOf({ apiVersion, kind }: Resource): string | undefined {
+  const place = PLACES.get(kind);
+  return place?.apiVersion === apiVersion ? place.list : undefined;
+}
 
-function listsOf<T>(lists: Record<keyof T, string[]>, resources: readonly Resource[]): T {
-  const entries = Object.entries<string[]>(lists);
-  return Object.fromEntries(
-    entries.map(([name, types]) => [name, resources.filter((each) => types.includes(typeOf(each)))]),
-  ) as T;
+const hasList = (resource: Resource): boolean => resource.tier !== 'repository' && listOf(resource) !== undefined;
+
+function listsOf<T>(names: Record<keyof T, unknown>, resources: readonly Resource[]): T {
+  const lists = new Map<unknown, Resource[]>(Object.keys(names).map((name) => [name, []]));
+  for (const resource of resources) lists.get(listOf(resource))?.push(resource);
+  return Object.fromEntries(lists) as T;
 }
 
 export function toLists({
@@ -77,7 +86,7 @@ export function toLists({
 }: Configuration): ListedConfiguration {
   const listed = resources.filter(hasList);
   const others = resources.filter((each) => !hasList(each));
-  const stored = listed.flatMap(({ tier, ...resource }) => (tier === 'api' ? [resource] : []));
+  const stored = listed.filter(({ tier }) => tier === 'api').map(({ tier: _, ...resource }) => resource);
   return {
     ...listsOf<Lists>(
       LISTS,
@@ -104,9 +113,11 @@ export function fromLists({ api, resources = [], ...rest }: ListedConfiguration)
       ? Object.keys(POLICY_LISTS).flatMap((name): Resource[] => api[name as keyof PolicyLists])
       : [];
   return {
-    resources: [...listed, ...resources, ...stored.map((each): Resource => ({ ...each, tier: 'api' }))].sort(
-      compareResources,
-    ),
+    resources: [
+      ...listed,
+      ...resources,
+      ...stored.map((each): Resource => extended(each, { tier: 'api' as const })),
+    ].sort(compareResources),
     ...(Object.fromEntries(settings) as Omit<Configuration, 'resources'>),
     ...(api && { api: api.state === 'loaded' ? { state: 'loaded', parameters: api.parameters } : api }),
   };

@@ -1,6 +1,7 @@
 // A configuration as a snapshot stores it. A member runs all of it or none of it.
-import type { Json } from '@usher/json';
+import { sameJsonText, type Json } from '@usher/json';
 import {
+  compareResources,
   EXISTING_VIOLATIONS_ANNOTATION,
   groupOf,
   kindOf,
@@ -13,7 +14,7 @@ import {
   FORMAT_1_API_FIELDS,
   FORMAT_1_FIELDS,
   fromLists,
-  hasList,
+  listOf,
   toLists,
   type ListedConfiguration,
 } from './format-1.ts';
@@ -50,7 +51,7 @@ const FIELDS: (keyof Configuration)[] = [
 /** Each kind that format 1 lacks is a feature too, named `group/Kind`. */
 function requirementsOf(configuration: Configuration): string[] {
   const kinds = configuration.resources
-    .filter((each) => !hasList({ ...each, tier: undefined }))
+    .filter((each) => !listOf(each))
     .map(({ apiVersion, kind }) => `${groupOf(apiVersion)}/${kind}`);
   const features = Object.keys(FEATURES).filter((name) => FEATURES[name]?.(configuration));
   return [...new Set([...features, ...kinds])].sort();
@@ -90,6 +91,18 @@ async function checkResource({ tier, ...resource }: Resource): Promise<void> {
   if (unknown) refuse(`has the field ${JSON.stringify(unknown)} in ${name} ${JSON.stringify(metadata.name)}`);
 }
 
+/** An unchanged resource keeps its identity from one snapshot to the next, and with it all that was made from it. */
+let lastRead: WeakRef<readonly Resource[]> | undefined;
+
+/** Ask in the order of a configuration. */
+function finderAmong(earlier: readonly Resource[]): (resource: Resource) => Resource | undefined {
+  let next = 0;
+  return (resource) => {
+    while (next < earlier.length && compareResources(earlier[next] as Resource, resource) < 0) next++;
+    return sameJsonText(earlier[next], resource) ? earlier[next] : undefined;
+  };
+}
+
 /** Rejects if anything in it is unknown. `ownFields` are the snapshot's other fields. `pause` lets requests run. */
 export async function readConfiguration(
   stored: StoredConfiguration,
@@ -115,9 +128,15 @@ export async function readConfiguration(
     );
 
   const configuration = stored.format === 1 ? fromLists(stored.configuration) : stored.configuration;
-  for (const resource of configuration.resources) {
-    await checkResource(resource);
-    await pause();
+  const { resources } = configuration;
+  const earlierFormOf = finderAmong(lastRead?.deref() ?? []);
+  for (const [index, resource] of resources.entries()) {
+    const earlier = earlierFormOf(resource);
+    if (earlier) resources[index] = earlier;
+    else await checkResource(resource);
+    const turn = pause();
+    if (turn) await turn;
   }
+  lastRead = new WeakRef(resources);
   return configuration;
 }

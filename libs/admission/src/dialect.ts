@@ -18,7 +18,7 @@ export interface StageSetup<Options = object> {
   readonly compiler: Compiler;
   /**
    * Compiles a hook's rules, selectors and matchConditions, with Kubernetes' meaning. Add your own fields with
-   * `{ ...hook, more }`. Leave `matchConditions` out of the definition if they mean something else in your format.
+   * `extended(hook, { more })`. Leave `matchConditions` out of the definition if they mean something else in your format.
    */
   hook(definition: HookDefinition & Partial<HookDescription>): Hook;
   /** Only for what holds none of the host's ports but the observer, since the others belong to one version. */

@@ -4,4 +4,4 @@ export { pemBlocks } from './pem.ts';
 export { BINARY_SUFFIXES, DECIMAL_SUFFIXES, splitQuantity, type QuantityParts } from './quantity.ts';
 export { abortable, withTimeout, type MaybePromise } from './waiting.ts';
 export { nextTurn } from './turns.ts';
-export { Interned, perObject } from './memory.ts';
+export { extended, Interned, perObject } from './memory.ts';

@@ -28,3 +28,14 @@ export class Interned<Value extends object> {
     this.#sweepAt = Math.max(1024, 2 * this.#references.size);
   }
 }
+
+/**
+ * `{ ...base, ...more }` for Usher's own objects, of which there are thousands. In Node 20 a literal that starts with
+ * a spread and then adds a key gets a hidden class of its own each time, which makes every later read of it slow.
+ */
+export function extended<Base extends object, More extends object>(
+  base: Base,
+  more: More,
+): Omit<Base, keyof More> & More {
+  return Object.assign({}, base, more);
+}

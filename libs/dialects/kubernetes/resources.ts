@@ -1,4 +1,5 @@
 // Kubernetes' resources in their defaulted forms.
+import { perObject } from '@usher/basics';
 import type { LabelSelector } from '@usher/api';
 import type {
   AuditAnnotation,
@@ -111,6 +112,13 @@ export function ofKind<Name extends OwnResource['kind']>(
   resources: readonly Resource[],
   name: Name,
 ): Extract<OwnResource, { kind: Name }>[] {
-  const isWanted = ({ apiVersion, kind }: Resource): boolean => kind === name && apiVersion === ADMISSION_API_VERSION;
-  return resources.filter(isWanted) as Extract<OwnResource, { kind: Name }>[];
+  return [...(byKind(resources).get(name) ?? [])] as Extract<OwnResource, { kind: Name }>[];
 }
+
+const byKind = perObject((resources: readonly Resource[]) => {
+  const lists = new Map<string, Resource[]>();
+  for (const each of resources) {
+    if (each.apiVersion === ADMISSION_API_VERSION && !lists.get(each.kind)?.push(each)) lists.set(each.kind, [each]);
+  }
+  return lists;
+});

@@ -29,3 +29,19 @@ export function jsonEqual(left: Json | undefined, right: Json | undefined): bool
   const keys = Object.keys(left);
   return keys.length === Object.keys(right).length && keys.every((key) => jsonEqual(left[key], getOwn(right, key)));
 }
+
+/** Whether two values would be written alike: equal, and with their keys in the same order. */
+export function sameJsonText(left: unknown, right: unknown): boolean {
+  if (left === right) return true;
+  if (typeof left !== 'object' || typeof right !== 'object' || left === null || right === null) return false;
+  if (Array.isArray(left) || Array.isArray(right)) {
+    const isAsLong = Array.isArray(left) && Array.isArray(right) && left.length === right.length;
+    return isAsLong && left.every((item, index) => sameJsonText(item, right[index]));
+  }
+  const keys = Object.keys(right);
+  let index = 0;
+  for (const key in left) {
+    if (key !== keys[index++] || !sameJsonText((left as JsonObject)[key], (right as JsonObject)[key])) return false;
+  }
+  return index === keys.length;
+}

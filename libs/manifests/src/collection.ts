@@ -1,4 +1,5 @@
 // The documents of every source, by identity, on their way to a configuration.
+import { perObject } from '@usher/basics';
 import { jsonEqual, type Json } from '@usher/json';
 import type { Document } from './documents/document.ts';
 import type { ParseCache } from './documents/parse-cache.ts';
@@ -12,7 +13,7 @@ export type Identity = Pick<Resource, 'kind' | 'metadata'>;
 export interface Manifest {
   resource: Resource;
   /** Absent for an object that is only known, such as a parameter. */
-  format?: Format;
+  format?: Format | undefined;
   document: Document;
   valid: boolean;
 }
@@ -43,6 +44,8 @@ export function identityOf({ kind, metadata }: Identity): string {
   return `${kind}/${metadata.namespace ?? ''}/${metadata.name}`;
 }
 
+const identityOnce = perObject(identityOf);
+
 export function openCollection(tier: Tier, all: Collection['all'], cache?: ParseCache): Collection {
   return { cache, tier, all, own: [], unreadNames: new Set(), problems: [], refused: [], hasRoom: problemQuota() };
 }
@@ -61,9 +64,10 @@ const content = ({ tier: _, ...resource }: Resource): Json => resource as unknow
 
 /** A repository may hold an object twice, as a folder of parts and a bundle of them do. */
 export function addManifest(collection: Collection, manifest: Omit<Manifest, 'valid'>, root: Field): void {
-  const { resource } = manifest;
+  const { resource, format, document } = manifest;
   const { name } = resource.metadata;
-  const earlier = collection.all.get(identityOf(resource));
+  const identity = identityOnce(resource);
+  const earlier = collection.all.get(identity);
   const mayRepeat = collection.tier === 'repository';
   if (earlier && mayRepeat && jsonEqual(content(earlier.resource), content(resource))) return;
   if (earlier && name) {
@@ -71,7 +75,7 @@ export function addManifest(collection: Collection, manifest: Omit<Manifest, 'va
     const hint = mayRepeat ? 'the two differ: remove one, or name its file in .usherignore' : undefined;
     root.at('metadata', 'name').error(`duplicate name ${quote(name)} (previously seen in ${file}:${line})`, { hint });
   }
-  const added = { ...manifest, valid: !root.hasErrors() };
-  if (!earlier) collection.all.set(identityOf(resource), added);
+  const added = { resource, format, document, valid: !root.hasErrors() };
+  if (!earlier) collection.all.set(identity, added);
   collection.own.push(added);
 }

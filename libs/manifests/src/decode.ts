@@ -1,4 +1,4 @@
-import { perObject } from '@usher/basics';
+import { extended, perObject } from '@usher/basics';
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import { STATIC_SUFFIX } from './configuration.ts';
 import type { Document } from './documents/document.ts';
@@ -38,7 +38,9 @@ export function findKind(
   return void root.at('apiVersion').error(message, { hint: `use ${kind.apiVersion}` });
 }
 
-const decoderOf = perObject(({ fields }: Kind): Decoder => struct({ apiVersion: string, kind: string, metadata, ...fields }));
+const decoderOf = perObject(({ fields }: Kind): Decoder =>
+  struct({ apiVersion: string, kind: string, metadata, ...fields }),
+);
 
 /** Decodes strictly, applies the defaults and validates. The result is sound only if `root` has no errors. */
 export function decodeResource(value: Json, kind: Kind, root: Field, tier: Tier): Resource {
@@ -52,12 +54,13 @@ export function decodeResource(value: Json, kind: Kind, root: Field, tier: Tier)
   }
   checkTreatment(resource.metadata, root.at('metadata', 'annotations'));
   kind.validate(resource, root, tier);
-  return {
-    ...resource,
+  return extended(resource, {
     apiVersion: kind.apiVersion,
+    // The same text, but one that compares by identity.
+    kind: kind.kind === '*' ? resource.kind : kind.kind,
     metadata: essentialMetadata(resource.metadata),
     ...(tier !== 'static' && { tier }),
-  };
+  });
 }
 
 /** By a document's value, which a ParseCache keeps for one tier. What has a finding is decoded again, to report it. */

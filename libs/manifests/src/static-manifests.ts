@@ -35,7 +35,7 @@ const decodeList = struct({
 /** The items of a v1 List or of a supported kind's own list, or undefined for any other document. */
 function itemsOf(document: Document, { kinds, collection }: Directory): Document[] | undefined {
   const { value } = document;
-  if (!isJsonObject(value)) return undefined;
+  if (!isJsonObject(value) || typeof value.kind !== 'string' || !value.kind.endsWith('List')) return undefined;
   const typed = kinds.find(({ apiVersion, kind }) => value.apiVersion === apiVersion && value.kind === `${kind}List`);
   if (!typed && !(value.apiVersion === 'v1' && value.kind === 'List')) return undefined;
 
@@ -87,7 +87,9 @@ export function* loadStatic({ files, plugin }: FileGroup, known: StaticFormats, 
   const misplaced = new Map(known.formats.flatMap((format) => Object.entries(format.misplaced ?? {})));
   const directory = { ...known, collection, plugin, misplaced, kinds: known.formats.flatMap(({ kinds }) => kinds) };
   for (const { path, bytes } of files) {
-    const { documents, problems, warnings, unparsed } = yield* readDocumentsInSteps(bytes, path, true, { cache: collection.cache });
+    const { documents, problems, warnings, unparsed } = yield* readDocumentsInSteps(bytes, path, true, {
+      cache: collection.cache,
+    });
     addProblems(collection, [...problems, ...warnings]);
     for (const [word] of unparsed.join('\n').matchAll(/[\w.-]+/g)) {
       if (word.endsWith(STATIC_SUFFIX)) collection.unreadNames.add(word);

@@ -1,4 +1,4 @@
-import { Interned } from '@usher/basics';
+import { extended, Interned } from '@usher/basics';
 import type { Program, Type } from '@usher/cel';
 import { stringifyJson, setOwn } from '@usher/json';
 import { compileExpression, variableType, type ExpressionRole, type NamedExpression } from '@usher/manifests';
@@ -65,8 +65,11 @@ export class Compiler {
       const { program } = compilation;
       const expression = describe(source, program, program ? undefined : compilation.message, variables);
       const isTest = role === 'validation' || role === 'matchCondition';
-      const memo = isTest && mayShare && isSameForAll(expression) ? { activation: 0, isRepeated: false, evaluated: undefined } : undefined;
-      return { ...expression, memo };
+      const memo =
+        isTest && mayShare && isSameForAll(expression)
+          ? { activation: 0, isRepeated: false, evaluated: undefined }
+          : undefined;
+      return extended(expression, { memo });
     };
 
     // At run time a repeated name means its last definition, even to the variables before that.
@@ -90,7 +93,7 @@ export class Compiler {
   #variable(expression: Expression, earlier: Scope['variables'], mayShare: boolean): Variable {
     const { program, source } = expression;
     const shared = mayShare && isSameForAll(expression);
-    const create = (): Variable => ({ ...expression, id: ++this.#lastId, shared });
+    const create = (): Variable => extended(expression, { id: ++this.#lastId, shared });
     if (!shared || !program) return create();
     // The same text means the same only if each name in it stands for the same variable.
     const meanings = [...(namesRead(program) ?? [])].map((name) => [name, earlier.get(name)?.id]);

@@ -1,5 +1,5 @@
 import type { AdmissionRequest, Status } from '@usher/api';
-import type { MaybePromise } from '@usher/basics';
+import { extended, type MaybePromise } from '@usher/basics';
 import type { Compiler } from '../expressions/compiler.ts';
 import { checkConditions, type Conditions } from '../expressions/conditions.ts';
 import type { HookDefinition, HookDescription } from '../hooks.ts';
@@ -54,14 +54,13 @@ export function compileHook(
   if (problem) throw new Error(`${definition.plugin} "${definition.name}": ${problem}`);
 
   const usesAuthorizer = conditions.some(({ expression }) => expression.usesAuthorizer);
-  const description = {
-    ...definition,
+  const description = extended(definition, {
     readsNamespace: matcher.readsNamespace || definition.readsNamespace === true,
     ...(conditions.some(({ expression }) => expression.readsRequester) && { readsRequester: true }),
     usesAuthorizer: usesAuthorizer || definition.usesAuthorizer === true,
     readsRequester:
       usesAuthorizer || conditions.some(({ expression }) => expression.readsUser) || definition.readsRequester === true,
-  };
+  });
   const matching: Matching = {
     description,
     matcher,

@@ -12,7 +12,7 @@ import type {
   StageSetup,
   ValidationAction,
 } from '@usher/admission';
-import { messageOf } from '@usher/basics';
+import { extended, messageOf } from '@usher/basics';
 import type { Parameters } from '@usher/manifests';
 import { repositoryParameters } from '../repository-parameters.ts';
 import type { AdmissionPolicy, AdmissionPolicyBinding } from '../resources.ts';
@@ -70,7 +70,8 @@ export async function compilePolicies<P extends AdmissionPolicy, Body extends Po
   for (const written of policies) {
     const { policy, bindings } = written;
     let parameters: readonly Parameters[] = NO_PARAMETERS;
-    if (policy.spec?.paramKind) parameters = policy.tier === 'repository' ? (own ??= repositoryParameters(configuration)) : stored;
+    if (policy.spec?.paramKind)
+      parameters = policy.tier === 'repository' ? (own ??= repositoryParameters(configuration)) : stored;
     const made = setup.reuse(policy, [parameters, options.eager, ...bindings], () =>
       compilePolicy(written, parameters, compileBody, setup),
     );
@@ -188,8 +189,7 @@ function describe(
 ): HookDescription {
   const expressions = [...conditions.map(({ expression }) => expression), ...(body?.expressions ?? [])];
   const problem = fatal ?? scope.problem ?? expressions.find((expression) => expression.problem)?.problem;
-  return {
-    ...describePolicy(written),
+  return extended(describePolicy(written), {
     match,
     ...body?.description,
     // matchConditions never see the namespace.
@@ -200,7 +200,7 @@ function describe(
     usesAuthorizer: expressions.some((expression) => expression.usesAuthorizer),
     readsRequester: expressions.some(({ usesAuthorizer, readsUser }) => usesAuthorizer || readsUser),
     ...(problem && { problem }),
-  };
+  });
 }
 
 function bind<Body>(

@@ -16,14 +16,16 @@ export function withBindings<P extends AdmissionPolicy>(
   resources: readonly Resource[],
   kind: P['kind'],
 ): WithBindings<P>[] {
-  const groups = new Map<string, AdmissionPolicyBinding[]>();
+  const tiers = new Map<unknown, Map<string, AdmissionPolicyBinding[]>>();
   for (const binding of ofKind(resources, `${kind as AdmissionPolicy['kind']}Binding` as const)) {
+    const groups = tiers.get(binding.tier) ?? new Map<string, AdmissionPolicyBinding[]>();
+    if (groups.size === 0) tiers.set(binding.tier, groups);
     // A stored object may be broken in any way.
-    const key = `${binding.tier} ${binding.spec?.policyName}`;
-    if (!groups.get(key)?.push(binding)) groups.set(key, [binding]);
+    const name = binding.spec?.policyName;
+    if (!groups.get(name)?.push(binding)) groups.set(name, [binding]);
   }
   const policies = ofKind(resources, kind) as AdmissionPolicy[] as P[];
-  return policies.map((policy) => ({ policy, bindings: groups.get(`${policy.tier} ${policy.metadata.name}`) ?? [] }));
+  return policies.map((policy) => ({ policy, bindings: tiers.get(policy.tier)?.get(policy.metadata.name) ?? [] }));
 }
 
 export function describeBinding({ metadata: { name }, spec }: AdmissionPolicyBinding): BindingDescription {

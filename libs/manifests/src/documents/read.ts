@@ -20,6 +20,8 @@ export interface Documents {
 }
 
 export interface ReadOptions extends Pick<Reading, 'allowsRepeats'> {
+  /** Holds the documents of the load before, which had the same options. */
+  cache?: ParseCache | undefined;
   /** Documents whose text does not match are not parsed. */
   readonly only?: RegExp | undefined;
 }
@@ -85,7 +87,8 @@ function* readDocument(reader: FileReader, { start, end }: Span): Steps<void> {
   const { positionOf, result } = reader;
   const text = reader.text.slice(start, end);
   try {
-    const { value, remarks, items } = reader.cache?.get(text, reader.reading.strict) ?? (yield* parseAnew(text, reader));
+    const { value, remarks, items } =
+      reader.cache?.get(text, reader.reading.strict) ?? (yield* parseAnew(text, reader));
     for (const each of remarks) note(reader, start + each.offset, each, formatPath(each.path));
     if (value === null) return;
     const find = offsetFinder(text, items);
@@ -136,7 +139,12 @@ function refuse(problem: Problem): Documents {
 }
 
 /** `strict` is how kube-apiserver reads its own files; otherwise it is how kubectl reads a user's. */
-export function* readDocumentsInSteps(content: string | Uint8Array, file: string, strict: boolean, { allowsRepeats, only, cache }: ReadOptions = {}): Steps<Documents> {
+export function* readDocumentsInSteps(
+  content: string | Uint8Array,
+  file: string,
+  strict: boolean,
+  { allowsRepeats, only, cache }: ReadOptions = {},
+): Steps<Documents> {
   if (content.length > MAX_DOCUMENT_FILE_BYTES) {
     return refuse(fileProblem(file, `the file is larger than ${formatMebibytes(MAX_DOCUMENT_FILE_BYTES)}`));
   }
