@@ -3,6 +3,7 @@ import { types as celTypes, type Compilation, type Program, type Type } from '@u
 import { setOwn } from '@usher/json';
 import { formatPath, type Path } from '@usher/manifests';
 import { compileIn, isMutating, languageOf, type Language } from './cel/language.ts';
+import { imageExpressions, type ImageFields } from './images/types.ts';
 import type { MutatingSpec, NamedExpression, PolicyException, PolicySpec, ValidatingSpec } from './types.ts';
 
 export interface Expression {
@@ -37,7 +38,7 @@ export interface CompiledSpec {
   readonly validations: readonly CompiledValidation[];
   readonly mutations: readonly { readonly isPatch: boolean; readonly expression: Expression }[];
   readonly annotations: readonly { readonly key: string; readonly expression: Expression }[];
-  /** All of the above. */
+  /** All of the above, and those that extract images or make attestors. */
   readonly expressions: readonly Expression[];
 }
 
@@ -91,9 +92,10 @@ export function compileException({ spec }: PolicyException, policyKind: string):
 
 export function compileSpec(
   kind: string,
-  spec: PolicySpec & Pick<ValidatingSpec, 'validations'> & Pick<MutatingSpec, 'mutations'>,
-  { language = languageOf(kind), shared }: { language?: Language; shared?: SharedVariables } = {},
+  spec: PolicySpec & Pick<ValidatingSpec, 'validations'> & Pick<MutatingSpec, 'mutations'> & ImageFields,
+  shared?: SharedVariables,
 ): CompiledSpec {
+  const language = languageOf(kind);
   const types: Record<string, Type> = {};
   const expressions: Expression[] = [];
   const add = (path: Path, source: string, results?: string[]): Expression => {
@@ -110,6 +112,7 @@ export function compileSpec(
     variables.set(name, shared && mayShare ? shared.intern(compilation, variables) : { compilation });
     setOwn(types, name, compilation.program?.resultType ?? celTypes.dyn);
   }
+  for (const [path, source, results] of imageExpressions(spec)) add(path, source, results);
   const conditions = compileConditions(spec.matchConditions, language, isMutating(kind) ? types : {});
   expressions.push(...conditions.map(({ expression }) => expression));
 

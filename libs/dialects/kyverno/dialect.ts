@@ -5,6 +5,12 @@ import { mutatingCopy, validatingCopy } from './autogen.ts';
 import { isMutating } from './cel/language.ts';
 import { SharedVariables } from './compile.ts';
 import { definitionOf, describeException } from './hooks.ts';
+import { imageHooksOf } from './images/hooks.ts';
+import { IMAGE_KINDS } from './images/kinds.ts';
+import { pinningStage } from './images/pinning.ts';
+import { isImageKind, type ImagePolicy } from './images/types.ts';
+import { compileImageUnits } from './images/unit.ts';
+import { verifyingStage } from './images/verifying.ts';
 import { KINDS } from './kinds.ts';
 import { mutatingStage, type MutatingUnit } from './mutating.ts';
 import { readsOf } from './needs.ts';
@@ -23,7 +29,7 @@ function split(resources: readonly Resource[]): { policies: Policy[]; exceptions
 
 export const kyverno: Dialect = {
   name: 'kyverno',
-  kinds: KINDS,
+  kinds: [...KINDS, ...IMAGE_KINDS],
   otherKinds: OTHER_KINDS,
 
   *check(resources, context) {
@@ -44,7 +50,11 @@ export const kyverno: Dialect = {
 
   hooks(resources) {
     const { policies, exceptions } = split(resources);
-    return policies.map((policy) => definitionOf(policy, exceptions));
+    return policies.flatMap((policy) =>
+      isImageKind(policy.kind)
+        ? imageHooksOf(policy as ImagePolicy, exceptions).filter((hook) => !!hook)
+        : definitionOf(policy, exceptions),
+    );
   },
 
   exceptions(resources) {
@@ -62,12 +72,19 @@ export const kyverno: Dialect = {
     const compiling = { setup, exceptions, shared: new SharedVariables() };
     const mutating: MutatingUnit[] = [];
     const validating: ValidatingUnit[] = [];
+    const ofImages = [];
     for (const policy of policies) {
-      if (isMutating(policy.kind)) mutating.push(await compileUnit(policy as MutatingPolicy, mutatingCopy, compiling));
+      if (isImageKind(policy.kind)) ofImages.push(await compileImageUnits(policy as ImagePolicy, compiling));
+      else if (isMutating(policy.kind))
+        mutating.push(await compileUnit(policy as MutatingPolicy, mutatingCopy, compiling));
       else validating.push(await compileUnit(policy as ValidatingPolicy, validatingCopy, compiling));
       await setup.pause();
     }
-    const stages: Stage[] = [validatingStage(validating)];
+    const stages: Stage[] = [
+      validatingStage(validating),
+      pinningStage(ofImages.flatMap(([, pinning]) => pinning ?? [])),
+      verifyingStage(ofImages.map(([verifying]) => verifying)),
+    ];
     return mutating.length > 0 ? [mutatingStage(mutating, await loadMergeSchemas()), ...stages] : stages;
   },
 };

@@ -24,7 +24,7 @@ import {
   type Kind,
 } from '@usher/manifests';
 import { CONTROLLERS, controllerMatches, mutatingCopy } from './autogen.ts';
-import { isNamespaced, type Language } from './cel/language.ts';
+import { isNamespaced } from './cel/language.ts';
 import { checkExpressions } from './checks.ts';
 import { compileException, compileSpec } from './compile.ts';
 import { refusalOf } from './refusals.ts';
@@ -75,7 +75,7 @@ export function kyvernoKind<T>(kind: string, spec: Fields, validate: (object: T,
 }
 
 /** Gives false if Usher does not run it, whatever else is wrong. */
-export function checkPolicy({ kind, spec }: Policy, root: Field, language?: Language): boolean {
+export function checkPolicy({ kind, spec }: Policy, root: Field): boolean {
   const refusal = refusalOf(kind, spec);
   if (refusal) root.at(...refusal.path).error(refusal.message, { hint: refusal.hint });
   if (refusal) return false;
@@ -95,12 +95,12 @@ export function checkPolicy({ kind, spec }: Policy, root: Field, language?: Lang
     const hint = `the controllers are ${CONTROLLERS.join(', ')}`;
     field.at('autogen', 'podControllers', 'controllers', index).warn('no controller has this name', { hint });
   });
-  checkExpressions(compileSpec(kind, spec, { language }).expressions, kind, root);
+  checkExpressions(compileSpec(kind, spec).expressions, kind, root);
   return true;
 }
 
-export function checkValidatingPolicy(policy: ValidatingPolicy, root: Field, language?: Language): void {
-  if (!checkPolicy(policy, root, language)) return;
+export function checkValidatingPolicy(policy: ValidatingPolicy, root: Field): void {
+  if (!checkPolicy(policy, root)) return;
   policy.spec.validationActions.forEach((action, index) =>
     root.at('spec', 'validationActions', index).oneOf(action, ['Audit', 'Deny', 'Warn']),
   );

@@ -1,5 +1,7 @@
 // What Usher does not run, and what to do instead.
 import type { Path } from '@usher/manifests';
+import { imageRefusalOf } from './images/refusals.ts';
+import { isImageKind } from './images/types.ts';
 import type { MutatingSpec } from './types.ts';
 
 const KEEP = 'keep Kyverno for it, and name its file in .usherignore';
@@ -41,6 +43,8 @@ export function refusalOf(kind: string, spec: Partial<MutatingSpec>): Refusal | 
       hint: hasTargets ? KEEP : `set it to false to mutate requests alone; or ${KEEP}`,
     };
   }
+  const ofImages = isImageKind(kind) ? imageRefusalOf(spec) : undefined;
+  if (ofImages) return ofImages;
   const mode = evaluation?.mode || 'Kubernetes';
   if (mode === 'Kubernetes' || (mode === 'JSON' && kind === 'ValidatingPolicy')) return undefined;
   return {

@@ -12,7 +12,6 @@ import {
 import type { AdmissionRequest } from '@usher/api';
 import { isJsonObject } from '@usher/json';
 import { controllerMatches } from './autogen.ts';
-import type { Language } from './cel/language.ts';
 import { compileSpec, type CompiledSpec, type SharedVariables } from './compile.ts';
 import { definitionOf } from './hooks.ts';
 import { excusesFor, foremost, qualifiedName, type Excuse, type Screened } from './screen.ts';
@@ -39,9 +38,9 @@ export async function compileUnit<Spec extends PolicySpec>(
   policy: Policy & { spec: Spec },
   copy: (spec: Spec, path: string) => Spec,
   { setup, exceptions, shared }: Compiling,
-  language?: Language,
+  definition = definitionOf(policy, exceptions),
 ): Promise<Unit<Spec>> {
-  const compile = (spec: Spec): CompiledSpec => compileSpec(policy.kind, spec, { language, shared });
+  const compile = (spec: Spec): CompiledSpec => compileSpec(policy.kind, spec, shared);
   const own = compile(policy.spec);
   const excuses = excusesFor(policy, exceptions);
   const expressions = [
@@ -68,7 +67,6 @@ export async function compileUnit<Spec extends PolicySpec>(
 
   const reads = (...names: string[]): boolean =>
     expressions.some(({ compilation }) => names.some((name) => compilation.program?.variables.has(name)));
-  const definition = definitionOf(policy, exceptions);
   const hook = setup.hook({
     ...definition,
     ...(own.validations.length > 0 && { validations: own.validations.map(({ expression }) => expression.source) }),
@@ -76,7 +74,7 @@ export async function compileUnit<Spec extends PolicySpec>(
     ...(expressions.some(({ compilation }) => readsUserInfo(compilation.program)) && { readsRequester: true }),
     usesAuthorizer: definition.mayAuthorize === true,
     readsRequester: definition.mayAuthorize === true || JSON.stringify(policy.spec).includes('userInfo'),
-    looksUp: reads('resource', 'http', 'image') || language !== undefined,
+    looksUp: reads('resource', 'http', 'image') || definition.callsOutside === true,
   });
   const { resourceRules = [], excludeResourceRules = [] } = definition.match;
   const selectsByName = [...resourceRules, ...excludeResourceRules].some(({ resourceNames }) => resourceNames);

@@ -8,7 +8,6 @@ import {
   type Review,
   type Stage,
 } from '@usher/admission';
-import type { AdmissionRequest } from '@usher/api';
 import { isError } from '@usher/cel';
 import { Activation } from './activation.ts';
 import { screen } from './screen.ts';
@@ -17,9 +16,14 @@ import type { ValidatingSpec } from './types.ts';
 import { passOver, requestFor, type Unit } from './unit.ts';
 import { auditAnnotations, firstObjection, laterObjections, type Objection, type Watcher } from './validate.ts';
 
-export interface ValidatingUnit extends Unit<ValidatingSpec> {
-  /** For a kind whose language has variables of its own. */
-  activate?(review: Review, request: AdmissionRequest): Activation;
+export type ValidatingUnit = Unit<ValidatingSpec>;
+
+/** What a kind of policy adds to its validations. */
+export interface Additions {
+  /** A check that comes before them. */
+  first(): Objection | undefined;
+  /** Words to put after a failed one's message. */
+  causes(): string;
 }
 
 export function validatingStage(units: readonly ValidatingUnit[]): Stage<ValidatingUnit> {
@@ -38,7 +42,7 @@ export function validatingStage(units: readonly ValidatingUnit[]): Stage<Validat
         if (common?.source !== request) common = new Activation(request, surroundingsOf(review));
         const started = review.isReal && isSampled(unit.activity) ? performance.now() : undefined;
         try {
-          judge(review, unit, unit.activate?.(review, request) ?? common);
+          judge(review, unit, common);
         } catch (thrown) {
           cannotJudge(review, unit, describeFault(thrown));
         }
@@ -50,13 +54,19 @@ export function validatingStage(units: readonly ValidatingUnit[]): Stage<Validat
 }
 
 /** Kyverno gives one sentence for each policy. */
-function joined(denials: readonly Failure[]): string {
+export function joined(denials: readonly Failure[]): string {
   const texts = new Map<unknown, string>();
   for (const { hook, status, message } of denials) if (!texts.has(hook)) texts.set(hook, status?.message ?? message);
   return [...texts.values()].join('; ');
 }
 
-function judge(review: Review, unit: ValidatingUnit, activation: Activation): void {
+/** Gives true if the policy ran and passed. */
+export function judge(
+  review: Review,
+  unit: ValidatingUnit,
+  activation: Activation,
+  additions?: Additions,
+): true | void {
   const { description: hook, excuses, policy } = unit;
   const spec = unit.specFor(activation.source.resource.resource);
   activation.begin(spec, policy);
@@ -65,8 +75,12 @@ function judge(review: Review, unit: ValidatingUnit, activation: Activation): vo
   if (screened) return passOver(review, unit, screened);
 
   review.matched(hook);
+  const first = additions?.first();
+  if (first) return object(review, unit, first);
   const watch = review.traced ? tracer(review, unit, activation) : undefined;
-  const objection = firstObjection(activation, spec, watch);
+  let objection = firstObjection(activation, spec, watch);
+  if (objection?.cause === 'verdict' && additions)
+    objection = { ...objection, message: objection.message + additions.causes() };
   const later = objection && unit.runsEveryValidation ? laterObjections(activation, spec, objection, watch) : undefined;
   const isAnnotated = spec.annotations.length > 0 && objection?.cause !== 'error';
   const { properties, error } = isAnnotated ? auditAnnotations(activation, spec) : NO_ANNOTATIONS;
@@ -77,6 +91,7 @@ function judge(review: Review, unit: ValidatingUnit, activation: Activation): vo
   else if (properties)
     review.defer(() => review.ledger.note({ hook, evaluation: 'passed', action: 'none', properties }));
   if (later) for (const each of later) object(review, unit, each);
+  if (!error && !objection) return true;
 }
 
 const NO_ANNOTATIONS: ReturnType<typeof auditAnnotations> = {};
@@ -91,13 +106,13 @@ function tracer(review: Review, { description: hook }: ValidatingUnit, activatio
 }
 
 /** For what `failurePolicy` decides: an error in matching, or a fault of Usher's own. */
-function cannotJudge(review: Review, unit: ValidatingUnit, message: string): void {
+export function cannotJudge(review: Review, unit: ValidatingUnit, message: string): void {
   const { description: hook } = unit;
   if (hook.failurePolicy === 'Ignore') review.defer(() => review.ignore(hook, message));
   else object(review, unit, { cause: 'error', message });
 }
 
-function object(
+export function object(
   review: Review,
   { description: hook, policy }: ValidatingUnit,
   { cause, message, expression }: Objection,

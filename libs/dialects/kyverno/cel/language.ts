@@ -1,5 +1,7 @@
 import { compile, createEnvironment, typeName, types, type Compilation, type Library, type Type } from '@usher/cel';
 import { admissionRequestType, namespaceType } from '@usher/manifests';
+import { IMAGE_VARIABLES, verifyLibrary } from '../images/library.ts';
+import { isImageKind } from '../images/types.ts';
 import { CLIENT_TYPES, outsideLibrary } from './outside.ts';
 import { PURE_LIBRARIES } from './pure.ts';
 import { NOW } from './time.ts';
@@ -31,10 +33,17 @@ const VARIABLES = {
 const CLUSTER_LIBRARIES = [...PURE_LIBRARIES, outsideLibrary(false)];
 const NAMESPACED_LIBRARIES = [...PURE_LIBRARIES, outsideLibrary(true)];
 
+const CLUSTER_IMAGE_LIBRARIES = [...CLUSTER_LIBRARIES, verifyLibrary];
+const NAMESPACED_IMAGE_LIBRARIES = [...NAMESPACED_LIBRARIES, verifyLibrary];
+
 export const isNamespaced = (kind: string): boolean => kind.startsWith('Namespaced');
 export const isMutating = (kind: string): boolean => kind.endsWith('MutatingPolicy');
 
 export function languageOf(kind: string): Language {
+  if (isImageKind(kind)) {
+    const libraries = isNamespaced(kind) ? NAMESPACED_IMAGE_LIBRARIES : CLUSTER_IMAGE_LIBRARIES;
+    return { libraries, variables: { ...VARIABLES, ...IMAGE_VARIABLES }, objectLiterals: false };
+  }
   const libraries = isNamespaced(kind) ? NAMESPACED_LIBRARIES : CLUSTER_LIBRARIES;
   return { libraries, variables: VARIABLES, objectLiterals: isMutating(kind) };
 }

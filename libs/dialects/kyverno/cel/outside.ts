@@ -157,7 +157,7 @@ function request({ outside, caBundle }: Client, question: HttpQuestion, run: Run
   return { ...(isJsonObject(body) ? (value as object) : { body: value }), statusCode: status };
 }
 
-function asGo(value: Json, run: Run): Value {
+export function asGo(value: Json, run: Run): Value {
   const text = stringifyJson(value);
   run.work(text.length * 4);
   return parseAsGo(text);
