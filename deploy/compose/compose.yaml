@@ -63,6 +63,7 @@ services:
       NATS_DISPATCHER_PASSWORD: demoDispatcher
       NATS_SANDBOX_PASSWORD: demoSandbox
       NATS_AGGREGATOR_PASSWORD: demoAggregator
+      NATS_AUDITOR_PASSWORD: demoAuditor
       NATS_OPERATOR_PASSWORD: demoOperator
     volumes: ['../nats/permissions.conf:/etc/nats/permissions.conf:ro', 'nats:/var/lib/nats']
   prometheus:

@@ -1,6 +1,9 @@
 # single: one Deployment of `usher serve`. fleet: a Deployment for each service, on NATS.
 shape: single
 
+# On every object and Pod.
+commonLabels: {}
+
 image:
   # Required. No image is published: build deploy/Dockerfile and push it to a registry of yours.
   repository: ''
@@ -15,19 +18,78 @@ manifests:
   # A ConfigMap of yours instead. The chart cannot read it, so give registration.*.rules too.
   existingConfigMap: ''
 
+# A repository of any format, for --policies. The chart does not derive its rules, so set registration.managed.
+policies:
+  files: {}
+  existingConfigMap: ''
+  # Kept by git-sync, beside each watcher.
+  git:
+    # An https URL.
+    repo: ''
+    ref: HEAD
+    # A folder within the repository.
+    path: ''
+    period: 30s
+    # A Secret with username and password.
+    existingSecret: ''
+    extraArgs: []
+    image: registry.k8s.io/git-sync/git-sync:v4.4.0
+    resources:
+      requests: { cpu: 10m, memory: 32Mi }
+      limits: { memory: 256Mi }
+
+authorization:
+  # Whether you have made Usher one of kube-apiserver's authorizers, which a chart cannot do.
+  registered: false
+
 apiPolicies:
   # Also run the policies that are stored in the cluster. Every write is then sent to Usher.
   enabled: false
 
+inventory:
+  # The most JSON of cluster objects that a service keeps for look-ups. Allow three times as much memory. Empty is 128Mi.
+  maxBytes: ''
+  # Lets policies read any Secret by its name.
+  readSecrets: false
+
+audit:
+  # Keep a PolicyReport for each stored object.
+  enabled: false
+  interval: 1h
+  # The most reports that are written in a second.
+  writeRate: 20
+  # Make the CRDs of reports if the cluster has none.
+  createCrds: true
+
+# Guards the status, the console and the operators' routes.
+operatorToken:
+  # Makes one at the first install.
+  enabled: false
+  # A Secret of yours instead, with the key token.
+  existingSecret: ''
+
+# Answers reviews on the node's network, for a control plane that cannot reach Pods. Set a port that is free there.
+hostNetwork: false
+
+# Made for every service that has no priorityClassName. The value is the highest that is not the system's.
+priorityClass:
+  create: true
+  value: 1000000000
+
 registration:
   enabled: true
+  # The watcher keeps the webhooks in step with the policies, and the chart leaves them to it.
+  managed: false
+  annotations:
+    # Without this, AKS rewrites namespaceSelector, and the next upgrade fails.
+    admissions.enforcer/disabled: 'true'
   # Where kube-apiserver reaches Usher, if not through the Service.
   url: ''
   # No policy applies here. The release's namespace, kube-system and kube-node-lease are always exempt.
   # Add the namespaces of the network and storage plugins, and of an external NATS.
   exemptNamespaces: []
   # Fields that replace those derived from manifests.files, such as rules, failurePolicy or timeoutSeconds.
-  # With existingConfigMap and no rules here, every write is sent to Usher.
+  # With policies or an existingConfigMap, and no rules here, every write is sent to Usher.
   validating: {}
   mutating: {}
 
@@ -65,6 +127,7 @@ defaults:
   # Empty prefers different nodes and zones.
   topologySpreadConstraints: []
   podAnnotations: {}
+  podLabels: {}
   # Set both to null where the platform assigns ids, as OpenShift does.
   podSecurityContext: { runAsUser: 65532, runAsGroup: 65532 }
   extraArgs: []
@@ -74,14 +137,15 @@ defaults:
 
 # The single shape.
 serve:
-  port: 8443
+  # A private GKE cluster lets its control plane reach only 443 and this port.
+  port: 10250
   resources:
     requests: { cpu: 250m, memory: 256Mi }
     limits: { memory: 1Gi }
 
 # The fleet.
 evaluator:
-  port: 8443
+  port: 10250
   resources:
     requests: { cpu: 250m, memory: 256Mi }
     limits: { memory: 1Gi }
@@ -97,6 +161,12 @@ sandbox:
 aggregator:
   port: 8447
   replicas: 1
+auditor:
+  port: 8448
+  replicas: 1
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }
 
 signing:
   # A Secret with the Ed25519 keys signing.pem and verify.pem. Empty makes them at the first install.
@@ -105,8 +175,8 @@ signing:
 nats:
   # Empty runs one NATS server in this release. Otherwise your servers, which need deploy/nats/permissions.conf.
   url: ''
-  # A Secret with each role's password under its name: watcher, evaluator, dispatcher, sandbox, aggregator, operator.
-  # Empty makes them at the first install.
+  # A Secret with each role's password under its name: watcher, evaluator, dispatcher, sandbox, aggregator, operator
+  # and, with audit.enabled, auditor. Empty makes them at the first install.
   existingSecret: ''
   # For your servers: `creds` when that Secret holds .creds files instead.
   credentials: password
@@ -126,14 +196,16 @@ nats:
     persistence: {}
 
 rbac:
-  # More that a service may read, as RBAC rules. The single shape gets all three lists.
+  # More that a service may read, as RBAC rules with get, list and watch. The single shape gets every list.
   extraRules:
-    # What an AuthorizationPolicy's oldObject reads: get and list.
+    # What policies look up, and what an AuthorizationPolicy's oldObject reads. The auditor gets these too.
     evaluator: []
-    # The parameter kinds of API-based policies: list and watch.
+    # Parameter kinds.
     watcher: []
-    # The contextAwareResources of Wasm policies: get and list. With none, sandboxes get no token.
+    # The contextAwareResources of Wasm policies. With none, sandboxes get no token.
     sandbox: []
+    # What is audited, beyond the common built-in kinds.
+    auditor: []
 
 networkPolicy:
   enabled: true
@@ -145,6 +217,8 @@ networkPolicy:
         matchLabels: { kubernetes.io/metadata.name: monitoring }
   # kube-apiserver's ports, behind the `kubernetes` Service too. 443 also lets the watcher fetch Wasm modules.
   apiServerPorts: [443, 6443]
+  # Egress rules for the webhooks, registries and servers that policies call. The default allows anything.
+  outsideEgress: [{}]
   # More egress rules for every service, such as one for a trace collector.
   extraEgress: []
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as testing from '@usher/testing';
 import { documents, fixturePod, freePort, ROOT, scratch, sumOfSamples, until, type ApiServer } from '@usher/testing';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { CHART, helm, render } from './test-support/chart.ts';
 import { named, parseObjects, secretText, startLocalPod, type Rendered } from './test-support/local-pod.ts';
 
@@ -42,8 +42,65 @@ async function kubeconfigOf(account: string) {
   return join(scratch({ kubeconfig: JSON.stringify({ ...config, users }) }), 'kubeconfig');
 }
 
+async function localValues() {
+  const port = await freePort();
+  const roles = ['watcher', 'dispatcher', 'sandbox', 'aggregator', 'auditor'];
+  return {
+    ...Object.fromEntries(await Promise.all(roles.map(async (role) => [role, { port: await freePort() }]))),
+    registration: { url: `https://127.0.0.1:${port}` },
+    defaults: { listenHost: '127.0.0.1' },
+    serve: { port },
+    evaluator: { port },
+    nats: { bundled: { port: await freePort(), monitorPort: await freePort() } },
+  };
+}
+
+async function install(values: object) {
+  const args = ['upgrade', '--install', 'usher', CHART, '--namespace', NAMESPACE];
+  const { code, stderr } = await helm(args, values, api.kubeconfig);
+  expect(code, stderr).toBe(0);
+  const kinds = 'secrets,configmaps,deployments,statefulsets';
+  const { stdout } = await api.kubectl([
+    'get',
+    kinds,
+    '-n',
+    NAMESPACE,
+    '-l',
+    'app.kubernetes.io/name=usher',
+    '-o',
+    'json',
+  ]);
+  return JSON.parse(stdout).items as Rendered[];
+}
+
+async function uninstall() {
+  const args = ['uninstall', 'usher', '--namespace', NAMESPACE, '--kubeconfig', api.kubeconfig];
+  expect(await testing.run(testing.program('helm'), args, { env: { HOME: scratch() } })).toMatchObject({
+    code: 0,
+  });
+}
+
+async function startPods(objects: Rendered[]) {
+  const pods: Record<string, ReturnType<typeof startLocalPod>> = {};
+  for (const { metadata, spec } of workloadsOf(objects)) {
+    const { automountServiceAccountToken, serviceAccountName } = spec.template.spec;
+    const replace = {
+      [`usher-nats.${NAMESPACE}.svc`]: '127.0.0.1',
+      ...(automountServiceAccountToken && { '--in-cluster': `--kubeconfig=${await kubeconfigOf(serviceAccountName)}` }),
+    };
+    const ca = secretText(objects, 'usher-tls', 'ca.crt');
+    pods[metadata.name] = startLocalPod(metadata.name, spec.template.spec, { objects, replace, ca });
+  }
+  await Promise.all(Object.values(pods).map((pod) => pod.ready()));
+  return pods;
+}
+
 test.each([
   ['single', {}],
+  [
+    'single',
+    { policies: { git: { repo: 'https://git.example.com/a.git', existingSecret: 'git' } }, audit: { enabled: true } },
+  ],
   ['fleet', {}],
   [
     'fleet',
@@ -63,7 +120,14 @@ test.each([
     },
   ],
 ])('kube-apiserver accepts the %s shape, and its Pods as restricted (%#)', async (shape, values) => {
-  const objects = await render({ shape, manifests: MANIFESTS, ...values });
+  const rendered = await render({ shape, manifests: MANIFESTS, ...values });
+  // A Pod is refused unless its class exists.
+  const priorityClass = named(rendered, 'PriorityClass', 'usher');
+  await api.apply(priorityClass);
+  onTestFinished(
+    async () => void (await api.call('/apis/scheduling.k8s.io/v1/priorityclasses/usher', { method: 'DELETE' })),
+  );
+  const objects = rendered.filter((each) => each !== priorityClass);
   const pods = workloadsOf(objects).map((workload) => podOf(workload));
   expect(pods).toHaveLength(shape === 'single' ? 1 : 6);
   expect(await tryCreating(...objects, ...pods)).toMatchObject({ code: 0, stderr: '' });
@@ -88,39 +152,9 @@ test.each([
   ['single', 'usher', 'usher'],
   ['fleet', 'usher-evaluator', 'usher-watcher'],
 ])('the %s shape, run from what Helm installed, guards the cluster', async (shape, evaluator, watcher) => {
-  const port = await freePort();
-  const values = {
-    shape,
-    manifests: MANIFESTS,
-    // The fleet gets every write, and so the exemption by match conditions.
-    apiPolicies: { enabled: shape === 'fleet' },
-    registration: { url: `https://127.0.0.1:${port}` },
-    defaults: { listenHost: '127.0.0.1' },
-    serve: { port },
-    evaluator: { port },
-    watcher: { port: await freePort() },
-    dispatcher: { port: await freePort() },
-    sandbox: { port: await freePort() },
-    aggregator: { port: await freePort() },
-    nats: { bundled: { port: await freePort(), monitorPort: await freePort() } },
-  };
-  async function upgrade(more: object = {}) {
-    const args = ['upgrade', '--install', 'usher', CHART, '--namespace', NAMESPACE];
-    const { code, stderr } = await helm(args, { ...values, ...more }, api.kubeconfig);
-    expect(code, stderr).toBe(0);
-    const kinds = 'secrets,configmaps,deployments,statefulsets';
-    const { stdout } = await api.kubectl([
-      'get',
-      kinds,
-      '-n',
-      NAMESPACE,
-      '-l',
-      'app.kubernetes.io/name=usher',
-      '-o',
-      'json',
-    ]);
-    return JSON.parse(stdout).items as Rendered[];
-  }
+  // The fleet gets every write, and so the exemption by match conditions.
+  const values = { ...(await localValues()), shape, manifests: MANIFESTS, apiPolicies: { enabled: shape === 'fleet' } };
+  const upgrade = (more: object = {}) => install({ ...values, ...more });
   const create = (pod: Rendered) =>
     api.call(`/api/v1/namespaces/${pod.metadata.namespace}/pods?dryRun=All`, { body: pod });
   const objects = await upgrade();
@@ -130,17 +164,7 @@ test.each([
   await until(async () => (await create(copy)).body.message?.includes('failed calling webhook'));
   for (const workload of workloadsOf(objects)) expect((await create(podOf(workload))).status).toBe(201);
 
-  const pods: Record<string, ReturnType<typeof startLocalPod>> = {};
-  for (const { metadata, spec } of workloadsOf(objects)) {
-    const { automountServiceAccountToken, serviceAccountName } = spec.template.spec;
-    const replace = {
-      [`usher-nats.${NAMESPACE}.svc`]: '127.0.0.1',
-      ...(automountServiceAccountToken && { '--in-cluster': `--kubeconfig=${await kubeconfigOf(serviceAccountName)}` }),
-    };
-    const ca = secretText(objects, 'usher-tls', 'ca.crt');
-    pods[metadata.name] = startLocalPod(metadata.name, spec.template.spec, { objects, replace, ca });
-  }
-  await Promise.all(Object.values(pods).map((pod) => pod.ready()));
+  const pods = await startPods(objects);
 
   async function expectVerdicts() {
     await until(async () => (await create(fixturePod('allowed', 'good'))).status === 201);
@@ -170,9 +194,43 @@ test.each([
   await expectVerdicts();
 
   await Promise.all(Object.values(pods).map((pod) => pod.stop()));
-  const uninstall = ['uninstall', 'usher', '--namespace', NAMESPACE, '--kubeconfig', api.kubeconfig];
-  expect(await testing.run(testing.program('helm'), uninstall, { env: { HOME: scratch() } })).toMatchObject({
-    code: 0,
-  });
+  await uninstall();
   await until(async () => (await create(fixturePod('denied', 'bad'))).status === 201);
+});
+
+test('a fleet keeps its own registration and audits a repository, behind a token', async () => {
+  const { body: stored } = await api.call('/api/v1/namespaces/default/pods', { body: fixturePod('denied', 'stored') });
+  const local = await localValues();
+  const values = {
+    ...local,
+    shape: 'fleet',
+    policies: MANIFESTS,
+    registration: { ...local.registration, managed: true },
+    audit: { enabled: true },
+    operatorToken: { enabled: true },
+  };
+  const objects = await install(values);
+  const pods = await startPods(objects);
+  const verdict = async () =>
+    (await api.call('/api/v1/namespaces/default/pods?dryRun=All', { body: fixturePod('denied', 'bad') })).body.message;
+  expect(await verdict()).toContain('denied the request');
+
+  const report = `/apis/wgpolicyk8s.io/v1alpha2/namespaces/default/policyreports/usher-${stored.metadata.uid}`;
+  await until(async () => (await api.call(report)).body.summary?.fail > 0);
+  const { call } = pods['usher-aggregator']!;
+  const headers = { authorization: `Bearer ${secretText(objects, 'usher-operator', 'token')}` };
+  expect((await call('/audit')).status).toBe(401);
+  await until(async () => (await call('/audit', { headers })).body.failing === 1);
+  await until(async () => (await call('/fleet', { headers })).body.healthy);
+  for (const { output } of Object.values(pods)) expect(output.stderr).not.toMatch(/forbidden|permissions violation/i);
+
+  // With the watcher gone, only the upgrade could have changed the webhooks.
+  await pods['usher-watcher']!.stop();
+  await install({ ...values, commonLabels: { upgraded: 'yes' } });
+  expect(await verdict()).toContain('denied the request');
+
+  await Promise.all(Object.values(pods).map((pod) => pod.stop()));
+  await uninstall();
+  await until(async () => (await verdict()) === undefined);
+  expect((await api.call(report)).status).toBe(200);
 });

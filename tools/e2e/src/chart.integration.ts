@@ -3,10 +3,18 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { documents, POD_RULE, podPolicy, ROOT, runUsher, scratch } from '@usher/testing';
 import { describe, expect, test } from 'vitest';
+import { authorizationPolicy } from './test-support/authorization.ts';
 import { CHART, EXAMPLES, helm, manifestsIn, render, template } from './test-support/chart.ts';
 import { named, parseObjects, secretText, volumeFiles, type Rendered } from './test-support/local-pod.ts';
 
 const podOf = (objects: Rendered[], name: string) => named(objects, 'Deployment', name).spec.template.spec;
+
+const AUTHORIZING = { files: { 'a.yaml': documents(authorizationPolicy('a', 'Deny', 'false')) } };
+const MOUNTING = { extraVolumeMounts: [{ name: 'wasm', mountPath: '/wasm' }] };
+function wasmAt(module: string) {
+  const head = { apiVersion: 'policies.kubewarden.io/v1', kind: 'ClusterAdmissionPolicy', metadata: { name: 'a' } };
+  return { files: { 'a.yaml': documents({ ...head, spec: { module, rules: [POD_RULE] } }) } };
+}
 
 test.each(['single', 'fleet'])('helm lint passes the %s shape', async (shape) => {
   const values = { shape, monitoring: { podMonitor: true, prometheusRule: true, dashboard: true } };
@@ -27,8 +35,84 @@ test.each([
   [{ manifests: { files: { 'pods.yaml': '' }, existingConfigMap: 'mine' } }, 'not both'],
   [{ shape: 'fleet', nats: { url: 'tls://nats.example.com' } }, 'set nats.existingSecret'],
   [{ tls: { source: 'secret', existingSecret: 'mine' } }, 'set tls.caBundle'],
+  [{ tls: { existingSecret: 'mine' } }, 'no effect unless tls.source is secret'],
+  [{ nats: { url: 'tls://nats.example.com' } }, 'no effect unless shape is fleet'],
+  [{ policies: { git: { path: 'policies' } } }, 'no effect without its repo'],
+  [{ registration: { managed: true, validating: { timeoutSeconds: 5 } } }, 'no effect with registration.managed'],
+  [{ hostNetwork: true }, "10250 is the kubelet's"],
+  [{ commonLabels: { 'app.kubernetes.io/name': 'other' } }, 'app.kubernetes.io/name'],
+  [{ manifests: AUTHORIZING }, 'set authorization.registered'],
+  [{ policies: wasmAt('file://policy.wasm') }, '/etc/usher/policies/policy.wasm, which is not mounted'],
+  [{ manifests: wasmAt('file:///wasm-too/a.wasm'), serve: MOUNTING }, 'not mounted: add it to serve.extraVolumeMounts'],
+  [
+    { shape: 'fleet', manifests: wasmAt('registry://a.example.com/a'), sandbox: { replicas: 0 } },
+    'sandbox.replicas is 0',
+  ],
 ])('the values %j are refused', async (values, message) => {
   expect(await template(values)).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+});
+
+test('what those refusals ask for is enough', async () => {
+  const values = {
+    manifests: AUTHORIZING,
+    authorization: { registered: true },
+    policies: wasmAt('file:///wasm/a.wasm'),
+  };
+  expect(podOf(await render({ ...values, serve: MOUNTING }), 'usher').containers[0].args).toEqual(
+    expect.arrayContaining(['--manifests=/etc/usher/manifests', '--policies=/etc/usher/policies']),
+  );
+});
+
+test("the chart's CRDs are those that usher registration prints", async () => {
+  const { stdout } = await runUsher(['registration', 'crds']);
+  expect(parseObjects(readFileSync(join(CHART, 'files/report-crds.yaml'), 'utf8'))).toEqual(parseObjects(stdout));
+});
+
+test('the defaults suit GKE and AKS, and hostNetwork suits EKS', async () => {
+  const objects = await render({ manifests: { files: manifestsIn(EXAMPLES) } });
+  expect(podOf(objects, 'usher')).toMatchObject({
+    priorityClassName: 'usher',
+    containers: [{ ports: [{ containerPort: 10250 }] }],
+  });
+  for (const half of ['Mutating', 'Validating']) {
+    const { annotations } = named(objects, `${half}WebhookConfiguration`, 'usher').metadata;
+    expect(annotations).toEqual({ 'admissions.enforcer/disabled': 'true' });
+  }
+
+  const fleet = await render({ shape: 'fleet', hostNetwork: true, evaluator: { port: 9443 } });
+  expect(podOf(fleet, 'usher-evaluator')).toMatchObject({ hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' });
+  expect(podOf(fleet, 'usher-watcher')).not.toHaveProperty('hostNetwork');
+  expect(named(fleet, 'NetworkPolicy', 'usher-nats').spec.ingress).toEqual([{ ports: [{ port: 4222 }] }]);
+});
+
+test('labels reach every object and Pod, but no selector', async () => {
+  const values = {
+    shape: 'fleet',
+    audit: { enabled: true },
+    commonLabels: { team: 'a' },
+    defaults: { podLabels: { mesh: 'off' } },
+  };
+  for (const { metadata, spec } of await render(values)) {
+    expect(metadata.labels).toMatchObject({ team: 'a' });
+    if (spec?.template) expect(spec.template.metadata.labels).toMatchObject({ team: 'a', mesh: 'off' });
+    expect(JSON.stringify(spec?.selector ?? {})).not.toMatch(/team|mesh/);
+  }
+});
+
+test('git-sync fills the folder that the watcher reads, and egress can be limited', async () => {
+  const git = { repo: 'https://git.example.com:8443/policies.git', path: 'prod/' };
+  const objects = await render({ policies: { git }, networkPolicy: { outsideEgress: [{ ports: [{ port: 5000 }] }] } });
+  const { initContainers, containers } = podOf(objects, 'usher');
+  expect(containers[0].args.filter((arg: string) => /^--(policies|manifests)/.test(arg))).toEqual([
+    '--policies=/etc/usher/git/current/prod',
+  ]);
+  for (const { args } of [initContainers[0], containers[1]]) {
+    expect(args).toEqual(expect.arrayContaining([`--repo=${git.repo}`, '--root=/etc/usher/git', '--link=current']));
+  }
+  const { egress } = named(objects, 'NetworkPolicy', 'usher').spec;
+  expect(egress.flatMap(({ ports }: Rendered) => ports.map(({ port }: Rendered) => port))).toEqual([
+    53, 53, 443, 6443, 8443, 5000,
+  ]);
 });
 
 test('each service has its own replicas and tag, and sees only its own secrets', async () => {
@@ -75,7 +159,7 @@ test('the keys and certificates that the chart makes belong together', async () 
 test('with cert-manager, it injects the CA and its own Pods are exempt', async () => {
   const objects = await render({ tls: { source: 'certManager' }, manifests: { files: manifestsIn(EXAMPLES) } });
   const { metadata, webhooks } = named(objects, 'ValidatingWebhookConfiguration', 'usher');
-  expect(metadata.annotations).toEqual({ 'cert-manager.io/inject-ca-from': 'usher-system/usher' });
+  expect(metadata.annotations).toMatchObject({ 'cert-manager.io/inject-ca-from': 'usher-system/usher' });
   expect(webhooks[0].clientConfig).not.toHaveProperty('caBundle');
   expect(webhooks[0].namespaceSelector.matchExpressions[0].values).toContain('cert-manager');
   const { secretName } = named(objects, 'Certificate', 'usher').spec;
@@ -124,6 +208,14 @@ describe('the chart registers what usher registration prints', () => {
     ['the examples', manifestsIn(EXAMPLES)],
     ['webhooks', { 'hooks.yaml': hooks }],
     ['a policy that only warns', { 'warn.yaml': podPolicy('warn', 'true').replace('Deny', 'Warn') }],
+    [
+      'a lenient hook beside a strict one',
+      { 'hooks.yaml': hooks, 'warn.yaml': podPolicy('warn', 'true').replace('Deny', 'Warn') },
+    ],
+    [
+      'a policy that judges workloads',
+      { 'a.yaml': podPolicy('a', 'true').replace('"metadata":{', '$&"annotations":{"usher/workloads":"true"},') },
+    ],
     ['a policy with no binding', { 'unbound.yaml': podPolicy('unbound', 'true').split('---')[1]! }],
     ['a BOM, CRLF and empty documents', { 'a.yaml': `\ufeff---\n# a\n${hooks}---\n`.replaceAll('\n', '\r\n') }],
     ['API-based policies', manifestsIn(EXAMPLES), true],

@@ -24,7 +24,9 @@ const urlOf = (role: string) => `nats://${role}:${role}Password@127.0.0.1:${port
 
 beforeAll(async () => {
   port = await freePort();
-  const env = Object.fromEntries(ROLES.map((role) => [`NATS_${role.toUpperCase()}_PASSWORD`, `${role}Password`]));
+  const env = Object.fromEntries(
+    [...ROLES, 'auditor'].map((role) => [`NATS_${role.toUpperCase()}_PASSWORD`, `${role}Password`]),
+  );
   const config = join(ROOT, 'deploy/nats/permissions.conf');
   nats = start(program('nats-server'), ['-js', '-a', '127.0.0.1', '-p', `${port}`, '-sd', scratch(), '-c', config], {
     env,

@@ -4,7 +4,11 @@
 
 {{/* The Deployments of this shape, with spaces between. */}}
 {{- define "usher.roles" -}}
-{{- ternary "watcher evaluator dispatcher sandbox aggregator" "serve" (eq .Values.shape "fleet") -}}
+{{- if eq .Values.shape "fleet" -}}
+watcher evaluator dispatcher sandbox aggregator{{ if .Values.audit.enabled }} auditor{{ end }}
+{{- else -}}
+serve
+{{- end -}}
 {{- end -}}
 
 {{/* The role that answers reviews. */}}
@@ -30,6 +34,9 @@ app.kubernetes.io/component: {{ . }}
 {{ include "usher.selector" . }}
 app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
+{{- with (first .).Values.commonLabels }}
+{{ toYaml . }}
+{{- end }}
 {{- end -}}
 
 {{/* The metadata of a namespaced object. Takes (list $ NAME ROLE). */}}
@@ -44,7 +51,28 @@ metadata:
 {{- define "usher.settings" -}}
 {{- $settings := deepCopy (first .).Values.defaults -}}
 {{- range $key, $value := get (first .).Values (last .) }}{{ $_ := set $settings $key $value }}{{ end -}}
+{{- if and (not $settings.priorityClassName) (include "usher.makesPriorityClass" (first .)) -}}
+{{- $_ := set $settings "priorityClassName" (include "usher.name" (first .)) -}}
+{{- end -}}
 {{- toJson $settings -}}
+{{- end -}}
+
+{{/* These three are not empty when they hold. */}}
+{{- define "usher.makesPriorityClass" -}}
+{{- if and .Values.priorityClass.create (not .Values.defaults.priorityClassName) }}true{{ end -}}
+{{- end -}}
+
+{{- define "usher.managesRegistration" -}}
+{{- if and .Values.registration.enabled .Values.registration.managed }}true{{ end -}}
+{{- end -}}
+
+{{- define "usher.hasRepository" -}}
+{{- with .Values.policies }}{{ if or .files .existingConfigMap .git.repo }}true{{ end }}{{ end -}}
+{{- end -}}
+
+{{/* Empty without a token. */}}
+{{- define "usher.tokenSecret" -}}
+{{- with .Values.operatorToken }}{{ .existingSecret | default (ternary (printf "%s-operator" (include "usher.name" $)) "" .enabled) }}{{ end -}}
 {{- end -}}
 
 {{/* Not empty when this release runs NATS. */}}
@@ -95,4 +123,14 @@ capabilities: { drop: [ALL] }
 {{ $key }}: {{ toJson $value }}
 {{- end -}}
 {{- end -}}
+{{- end -}}
+
+{{/* Which of `manifests` and `policies` are mounted from a ConfigMap, as a JSON list. */}}
+{{- define "usher.sources" -}}
+{{- $sources := list -}}
+{{- if or .Values.manifests.files .Values.manifests.existingConfigMap (not (include "usher.hasRepository" .)) -}}
+{{- $sources = append $sources "manifests" -}}
+{{- end -}}
+{{- if or .Values.policies.files .Values.policies.existingConfigMap }}{{ $sources = append $sources "policies" }}{{ end -}}
+{{- toJson $sources -}}
 {{- end -}}

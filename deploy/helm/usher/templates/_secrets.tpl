@@ -1,5 +1,5 @@
 {{/*
-The data of one of the release's Secrets, as JSON: what the cluster holds, or else what a template makes.
+The data of one of the release's Secrets, as JSON: what the cluster holds, and what a template makes for keys that it lacks.
 So an upgrade keeps it, and every use in one rendering gets the same. Takes (list $ NAME TEMPLATE).
 */}}
 {{- define "usher.keptSecret" -}}
@@ -7,9 +7,8 @@ So an upgrade keeps it, and every use in one rendering gets the same. Takes (lis
 {{- $name := index . 1 -}}
 {{- $key := printf "kept %s" $name -}}
 {{- if not (hasKey $.Values $key) -}}
-{{- $data := (lookup "v1" "Secret" $.Release.Namespace $name).data -}}
-{{- if not $data }}{{ $data = include (last .) $ | fromYaml }}{{ end -}}
-{{- $_ := set $.Values $key $data -}}
+{{- $data := (lookup "v1" "Secret" $.Release.Namespace $name).data | default dict -}}
+{{- $_ := set $.Values $key (merge $data (include (last .) $ | fromYaml)) -}}
 {{- end -}}
 {{- get $.Values $key | toJson -}}
 {{- end -}}
@@ -33,9 +32,13 @@ tls.key: {{ b64enc $pair.Key }}
 
 {{/* NATS would read a password that begins with a digit as a number. */}}
 {{- define "usher.newPasswords" -}}
-{{- range list "watcher" "evaluator" "dispatcher" "sandbox" "aggregator" "operator" }}
+{{- range list "watcher" "evaluator" "dispatcher" "sandbox" "aggregator" "auditor" "operator" }}
 {{ . }}: {{ print (randAlpha 8) (randAlphaNum 32) | b64enc }}
 {{- end }}
+{{- end -}}
+
+{{- define "usher.newToken" -}}
+token: {{ randAlphaNum 40 | b64enc }}
 {{- end -}}
 
 {{/*

@@ -4,6 +4,13 @@
 {{- $settings := include "usher.settings" (list $ $role) | fromJson }}
 {{- $reviews := has $role (list "serve" "evaluator") }}
 {{- $watches := has $role (list "serve" "watcher") }}
+{{- $audits := and $.Values.audit.enabled (has $role (list "serve" "auditor")) }}
+{{- $manages := and $watches (include "usher.managesRegistration" $) }}
+{{- $needsCa := and $manages (include "usher.caBundle" $) }}
+{{- $sources := ternary (include "usher.sources" $ | fromJsonArray) list $watches }}
+{{- $syncs := and $watches $.Values.policies.git.repo }}
+{{- $token := and (has $role (list "serve" "aggregator")) (include "usher.tokenSecret" $) }}
+{{- $onHost := and $reviews $.Values.hostNetwork }}
 {{- $keepsState := has $role (list "evaluator" "dispatcher" "sandbox") }}
 {{- $inCluster := ne "[]" (include "usher.rules" (list $ $role)) }}
 {{- $port := ternary "https" (ternary "status" "http" (eq $role "aggregator")) $reviews }}
@@ -17,18 +24,27 @@ spec:
   replicas: {{ $settings.replicas }}
   {{- end }}
   strategy:
+    {{- if $onHost }}
+    # An old Pod holds the port on its node, and there may be no other node.
+    rollingUpdate: { maxUnavailable: 1, maxSurge: 1 }
+    {{- else }}
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+    {{- end }}
   selector:
     matchLabels: {{- $selector | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "usher.labels" (list $ $role) | nindent 8 }}
+      labels: {{- merge (dict) $settings.podLabels (include "usher.labels" (list $ $role) | fromYaml) | toYaml | nindent 8 }}
       {{- with $settings.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ $name }}
       automountServiceAccountToken: {{ $inCluster }}
+      {{- if $onHost }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       # Usher reads USHER_* as flags, and a Service named usher would set USHER_PORT and more.
       enableServiceLinks: false
       # The grace period, then up to 30 s for the last request.
@@ -51,6 +67,10 @@ spec:
             matchLabels: {{- $selector | nindent 14 }}
         {{- end }}
         {{- end }}
+      {{- if $syncs }}
+      initContainers:
+        {{- include "usher.gitSync" (list $ "git-clone" "--one-time") | nindent 8 }}
+      {{- end }}
       containers:
         - name: {{ $role }}
           {{- $repository := required "set image.repository: no image is published, so build deploy/Dockerfile and push it" $.Values.image.repository }}
@@ -71,12 +91,52 @@ spec:
             {{- if $inCluster }}
             - --in-cluster
             {{- end }}
-            {{- if $watches }}
-            - --manifests=/etc/usher/manifests
+            {{- range $sources }}
+            - --{{ . }}=/etc/usher/{{ . }}
+            {{- end }}
+            {{- if $syncs }}
+            - {{ printf "--policies=%s" (printf "/etc/usher/git/current/%s" $.Values.policies.git.path | clean) | quote }}
+            {{- end }}
+            {{- if or $watches $audits }}
             - --registration-name={{ include "usher.name" $ }}
-            {{- if $.Values.apiPolicies.enabled }}
+            {{- end }}
+            {{- if and $watches $.Values.apiPolicies.enabled }}
             - --api-policies
             {{- end }}
+            {{- if or $manages $audits }}
+            - --namespace={{ $.Release.Namespace }}
+            {{- end }}
+            {{- if $manages }}
+            - --manage-registration
+            {{- with $.Values.registration.url }}
+            - {{ printf "--registration-url=%s" . | quote }}
+            {{- else }}
+            - --registration-service={{ include "usher.name" $ }}
+            {{- end }}
+            {{- range include "usher.exemptNamespaces" $ | fromJsonArray }}
+            - --exempt-namespace={{ . }}
+            {{- end }}
+            {{- end }}
+            {{- if $needsCa }}
+            - --registration-ca-file=/etc/usher/registration/ca.crt
+            {{- end }}
+            {{- if $audits }}
+            {{- if eq $role "serve" }}
+            - --audit
+            {{- end }}
+            - --audit-interval={{ $.Values.audit.interval }}
+            - --audit-write-rate={{ $.Values.audit.writeRate }}
+            {{- end }}
+            {{- if has $role (list "serve" "evaluator" "sandbox" "auditor") }}
+            {{- with $.Values.inventory.maxBytes }}
+            - --inventory-max-bytes={{ . }}
+            {{- end }}
+            {{- if $.Values.inventory.readSecrets }}
+            - --read-secrets
+            {{- end }}
+            {{- end }}
+            {{- if $token }}
+            - --operator-token-file=/etc/usher/operator/token
             {{- end }}
             {{- if $keepsState }}
             - --state-dir=/var/lib/usher
@@ -129,8 +189,17 @@ spec:
             {{- if $reviews }}
             - { name: tls, mountPath: /etc/usher/tls, readOnly: true }
             {{- end }}
-            {{- if $watches }}
-            - { name: manifests, mountPath: /etc/usher/manifests, readOnly: true }
+            {{- range $sources }}
+            - { name: {{ . }}, mountPath: /etc/usher/{{ . }}, readOnly: true }
+            {{- end }}
+            {{- if $syncs }}
+            - { name: git, mountPath: /etc/usher/git, readOnly: true }
+            {{- end }}
+            {{- if $needsCa }}
+            - { name: registration, mountPath: /etc/usher/registration, readOnly: true }
+            {{- end }}
+            {{- if $token }}
+            - { name: operator, mountPath: /etc/usher/operator, readOnly: true }
             {{- end }}
             {{- if $keepsState }}
             - { name: state, mountPath: /var/lib/usher }
@@ -141,6 +210,9 @@ spec:
             {{- with $settings.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+        {{- if $syncs }}
+        {{- include "usher.gitSync" (list $ "git-sync" "--max-failures=-1") | nindent 8 }}
+        {{- end }}
       volumes:
         {{- if $reviews }}
         - name: tls
@@ -148,10 +220,22 @@ spec:
             secretName: {{ include "usher.tlsSecret" $ }}
             items: [{ key: tls.crt, path: tls.crt }, { key: tls.key, path: tls.key }]
         {{- end }}
-        {{- if $watches }}
-        - name: manifests
+        {{- range $sources }}
+        - name: {{ . }}
           configMap:
-            name: {{ $.Values.manifests.existingConfigMap | default (printf "%s-manifests" (include "usher.name" $)) }}
+            name: {{ (get $.Values .).existingConfigMap | default (printf "%s-%s" (include "usher.name" $) .) }}
+        {{- end }}
+        {{- if $syncs }}
+        - { name: git, emptyDir: {} }
+        - { name: git-home, emptyDir: {} }
+        {{- end }}
+        {{- if $needsCa }}
+        - name: registration
+          configMap: { name: {{ include "usher.name" $ }}-registration }
+        {{- end }}
+        {{- with $token }}
+        - name: operator
+          secret: { secretName: {{ . }}, items: [{ key: token, path: token }] }
         {{- end }}
         {{- if $keepsState }}
         - name: state

@@ -6,7 +6,12 @@ server.conf: |
   # Reviews cross the bus, Secrets among them.
   tls { cert_file: "/etc/nats/tls/tls.crt", key_file: "/etc/nats/tls/tls.key" }
   include "permissions.conf"
-permissions.conf: | {{- .Files.Get "files/permissions.conf" | nindent 2 }}
+{{- $permissions := .Files.Get "files/permissions.conf" }}
+{{- if not .Values.audit.enabled }}
+{{- /* A Secret of the operator's then needs no password for it. */}}
+{{- $permissions = regexReplaceAll "(?s)    \\{\n      user: auditor\n.*?\n    \\}\n" $permissions "" }}
+{{- end }}
+permissions.conf: | {{- $permissions | nindent 2 }}
 {{- end }}
 {{- if include "usher.bundlesNats" . }}
 {{- $name := include "usher.roleName" (list . "nats") }}
@@ -35,7 +40,7 @@ spec:
     matchLabels: {{- include "usher.selector" (list . "nats") | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "usher.selector" (list . "nats") | nindent 8 }}
+      labels: {{- merge (include "usher.selector" (list . "nats") | fromYaml) .Values.defaults.podLabels .Values.commonLabels | toYaml | nindent 8 }}
       annotations:
         checksum/config: {{ include "usher.natsConfig" . | sha256sum }}
     spec:
@@ -51,14 +56,14 @@ spec:
       {{- with .Values.image.pullSecrets }}
       imagePullSecrets: {{ toJson . }}
       {{- end }}
-      {{- include "usher.placement" .Values.defaults | indent 6 }}
+      {{- include "usher.placement" (include "usher.settings" (list . "defaults") | fromJson) | indent 6 }}
       containers:
         - name: nats
           image: {{ $nats.image | quote }}
           command: [nats-server]
           args: [--config=/etc/nats/config/server.conf]
           env:
-            {{- range list "watcher" "evaluator" "dispatcher" "sandbox" "aggregator" "operator" }}
+            {{- range append (splitList " " (include "usher.roles" .)) "operator" }}
             - name: NATS_{{ upper . }}_PASSWORD
               valueFrom: { secretKeyRef: { name: {{ include "usher.natsSecret" $ }}, key: {{ . }} } }
             {{- end }}

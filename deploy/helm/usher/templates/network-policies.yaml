@@ -1,6 +1,7 @@
 {{- $policy := .Values.networkPolicy }}
 {{- if $policy.enabled }}
 {{- range $role := splitList " " (include "usher.roles" .) }}
+{{- if not (and $.Values.hostNetwork (eq $role (include "usher.reviewer" $))) }}
 {{- $port := (include "usher.settings" (list $ $role) | fromJson).port }}
 ---
 apiVersion: networking.k8s.io/v1
@@ -22,17 +23,13 @@ spec:
       from: {{ toJson . }}
     {{- end }}
   egress:
-    {{- if has $role (list "serve" "dispatcher") }}
-    # It calls whatever webhooks the manifests name.
-    - {}
-    {{- else }}
     - ports: [{ port: 53, protocol: UDP }, { port: 53, protocol: TCP }]
     {{- if $.Values.nats.url }}
     - ports:
         {{- range splitList "," $.Values.nats.url }}
         - port: {{ regexFind ":\\d+$" (trim . | trimSuffix "/") | trimPrefix ":" | default 4222 }}
         {{- end }}
-    {{- else }}
+    {{- else if ne $role "serve" }}
     - ports: [{ port: {{ $.Values.nats.bundled.port }} }]
       to:
         - podSelector:
@@ -44,10 +41,13 @@ spec:
         - port: {{ . }}
         {{- end }}
     {{- end }}
-    {{- with $policy.extraEgress }}
+    {{- if and $.Values.policies.git.repo (has $role (list "serve" "watcher")) }}
+    - ports: [{ port: {{ regexFind ":\\d+$" (urlParse $.Values.policies.git.repo).host | trimPrefix ":" | default 443 }} }]
+    {{- end }}
+    {{- with concat $policy.extraEgress (ternary $policy.outsideEgress list (has $role (list "serve" "dispatcher"))) }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
-    {{- end }}
+{{- end }}
 {{- end }}
 {{- if include "usher.bundlesNats" . }}
 ---
@@ -60,8 +60,11 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
     - ports: [{ port: {{ .Values.nats.bundled.port }} }]
+      {{- /* No selector matches a Pod on its node's network. */}}
+      {{- if not .Values.hostNetwork }}
       from:
         - podSelector:
             matchLabels: {{- include "usher.selector" (list . "") | nindent 14 }}
+      {{- end }}
 {{- end }}
 {{- end }}

@@ -6,23 +6,38 @@
 {{- end }}
 {{- end }}
 {{- $name := include "usher.name" . }}
+{{- $annotations := deepCopy .Values.registration.annotations }}
+{{- if not (include "usher.caBundle" .) }}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace $name) }}
+{{- else if .Values.registration.managed }}
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "usher.metadata" (list . (printf "%s-registration" $name) "") }}
+data:
+  ca.crt: {{ include "usher.caBundle" . | b64dec | quote }}
+{{- end }}
 {{- range $half, $path := dict "Mutating" "mutate" "Validating" "validate" }}
-{{- $webhook := include "usher.derivedWebhook" (list $ $half) | fromJson }}
-{{- range $key, $value := get $.Values.registration (lower $half) }}{{ $_ := set $webhook $key $value }}{{ end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $half }}WebhookConfiguration
 metadata:
   name: {{ $name }}
   labels: {{- include "usher.labels" (list $ "") | nindent 4 }}
-  {{- if not (include "usher.caBundle" $) }}
-  annotations:
-    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
+  {{- with $annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
-{{- if $webhook.rules }}
+{{- if $.Values.registration.managed }}
+{{- /* They are the watcher's. Repeating them keeps the upgrade that hands them over from removing them. */}}
+{{- with (lookup "admissionregistration.k8s.io/v1" (print $half "WebhookConfiguration") "" $name).webhooks }}
+webhooks: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- else }}
+{{- range $index, $webhook := include "usher.derivedWebhooks" (list $ $half) | fromJsonArray }}
+{{- if not $index }}
 webhooks:
-  - name: {{ $path }}.usher.internal
-    admissionReviewVersions: [v1]
+{{- end }}
+  - admissionReviewVersions: [v1]
     clientConfig:
       {{- with $.Values.registration.url }}
       url: {{ printf "%s/%s" (trimSuffix "/" .) $path | quote }}
@@ -52,6 +67,7 @@ webhooks:
       - name: exempt-reviews
         expression: "!(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io'])"
     {{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

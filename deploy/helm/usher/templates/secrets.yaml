@@ -12,6 +12,9 @@
 {{- if and (include "usher.bundlesNats" .) (not .Values.nats.tlsSecret) }}
 {{- $_ := set $makers (include "usher.natsTlsSecret" .) "usher.newNatsPair" }}
 {{- end }}
+{{- if and .Values.operatorToken.enabled (not .Values.operatorToken.existingSecret) }}
+{{- $_ := set $makers (include "usher.tokenSecret" .) "usher.newToken" }}
+{{- end }}
 {{- range $name, $maker := $makers }}
 ---
 apiVersion: v1
