@@ -1,4 +1,5 @@
 // From a policy's spec to its programs. The check at load and the engine both come here.
+import { Interned } from '@usher/basics';
 import { types as celTypes, type Compilation, type Program, type Type } from '@usher/cel';
 import { setOwn } from '@usher/json';
 import { formatPath, type Path } from '@usher/manifests';
@@ -44,20 +45,17 @@ export interface CompiledSpec {
 
 const SAME_FOR_EVERY_POLICY = new Set(['object', 'oldObject', 'request', 'namespaceObject', 'variables']);
 
-/** The variables of one configuration that policies have in common, which a request then computes once. */
-export class SharedVariables {
-  readonly #known = new Map<string, Variable>();
+const sharedVariables = new Interned<Variable>();
+let lastSharedId = 0;
 
-  intern(compilation: Compilation, earlier: ReadonlyMap<string, Variable>): Variable {
-    const { program } = compilation;
-    const names = program && isPredictable(program) ? program.fieldsRead('variables') : undefined;
-    const meanings = names && [...names].map((name) => earlier.get(name)?.sharedId);
-    if (!meanings || meanings.includes(undefined)) return { compilation };
-    const key = JSON.stringify([program?.source, meanings]);
-    const variable = this.#known.get(key) ?? { compilation, sharedId: this.#known.size };
-    this.#known.set(key, variable);
-    return variable;
-  }
+/** A variable that policies have in common becomes one object, which a request then computes once. */
+function intern(compilation: Compilation, earlier: ReadonlyMap<string, Variable>): Variable {
+  const { program } = compilation;
+  const names = program && isPredictable(program) ? program.fieldsRead('variables') : undefined;
+  const meanings = names && [...names].map((name) => earlier.get(name)?.sharedId);
+  if (!meanings || meanings.includes(undefined)) return { compilation };
+  const key = JSON.stringify([program?.source, meanings]);
+  return sharedVariables.obtain(key, () => ({ compilation, sharedId: ++lastSharedId }));
 }
 
 function isPredictable(program: Program): boolean {
@@ -93,7 +91,6 @@ export function compileException({ spec }: PolicyException, policyKind: string):
 export function compileSpec(
   kind: string,
   spec: PolicySpec & Pick<ValidatingSpec, 'validations'> & Pick<MutatingSpec, 'mutations'> & ImageFields,
-  shared?: SharedVariables,
 ): CompiledSpec {
   const language = languageOf(kind);
   const types: Record<string, Type> = {};
@@ -109,7 +106,7 @@ export function compileSpec(
   const mayShare = new Set(definitions.map(({ name }) => name)).size === definitions.length;
   for (const [index, { name, expression }] of definitions.entries()) {
     const { compilation } = add(['variables', index, 'expression'], expression);
-    variables.set(name, shared && mayShare ? shared.intern(compilation, variables) : { compilation });
+    variables.set(name, mayShare ? intern(compilation, variables) : { compilation });
     setOwn(types, name, compilation.program?.resultType ?? celTypes.dyn);
   }
   for (const [path, source, results] of imageExpressions(spec)) add(path, source, results);

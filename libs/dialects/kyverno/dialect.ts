@@ -1,9 +1,8 @@
-import type { Dialect, Stage } from '@usher/admission';
+import type { Dialect, Stage, StageSetup } from '@usher/admission';
 import type { Resource } from '@usher/manifests';
 import { loadMergeSchemas } from '@usher/patch';
 import { mutatingCopy, validatingCopy } from './autogen.ts';
 import { isMutating } from './cel/language.ts';
-import { SharedVariables } from './compile.ts';
 import { definitionOf, describeException } from './hooks.ts';
 import { imageHooksOf } from './images/hooks.ts';
 import { IMAGE_KINDS } from './images/kinds.ts';
@@ -12,19 +11,31 @@ import { isImageKind, type ImagePolicy } from './images/types.ts';
 import { compileImageUnits } from './images/unit.ts';
 import { verifyingStage } from './images/verifying.ts';
 import { KINDS } from './kinds.ts';
-import { mutatingStage, type MutatingUnit } from './mutating.ts';
+import { mutatingStage } from './mutating.ts';
 import { readsOf } from './needs.ts';
+import { referencesAmong, type References } from './references.ts';
 import { OTHER_KINDS } from './refusals.ts';
-import type { MutatingPolicy, Policy, PolicyException, ValidatingPolicy } from './types.ts';
-import { compileUnit } from './unit.ts';
-import { validatingStage, type ValidatingUnit } from './validating.ts';
+import type { MutatingPolicy, Policy, ValidatingPolicy } from './types.ts';
+import { compileUnit, type Compiling } from './unit.ts';
+import { validatingStage } from './validating.ts';
 
-function split(resources: readonly Resource[]): { policies: Policy[]; exceptions: PolicyException[] } {
-  const isException = ({ kind }: Resource): boolean => kind === 'PolicyException';
-  return {
-    policies: resources.filter((each) => !isException(each)) as unknown as Policy[],
-    exceptions: resources.filter(isException) as unknown as PolicyException[],
-  };
+const isValidating = (kind: string): boolean => !isMutating(kind) && !isImageKind(kind);
+
+/** A policy is compiled again only if it, one of its exceptions or a setting that it depends on has changed. */
+async function compileEach<Made>(
+  policies: readonly Policy[],
+  { exceptionsOf }: References,
+  setup: StageSetup,
+  compile: (policy: Policy, compiling: Compiling) => Promise<Made>,
+): Promise<Made[]> {
+  const made: Made[] = [];
+  for (const policy of policies) {
+    const exceptions = exceptionsOf(policy);
+    const needs = [setup.options.eager, setup.configuration.defaults?.existingViolations, ...exceptions];
+    made.push(await setup.reuse(policy as Resource, needs, () => compile(policy, { setup, exceptions })));
+    await setup.pause();
+  }
+  return made;
 }
 
 export const kyverno: Dialect = {
@@ -33,53 +44,59 @@ export const kyverno: Dialect = {
   otherKinds: OTHER_KINDS,
 
   *check(resources, context) {
-    const { policies, exceptions } = split(resources);
+    const { exceptions, policiesNamed } = referencesAmong(resources);
     for (const exception of exceptions) {
       for (const [index, { kind, name }] of (exception.spec.policyRefs ?? []).entries()) {
-        const isKnown =
-          context.unreadNames.has(name) || policies.some((each) => each.kind === kind && each.metadata.name === name);
-        if (!isKnown)
-          yield context.warning(
-            exception as Resource,
-            ['spec', 'policyRefs', index],
-            `there is no ${kind} named ${name}`,
-          );
+        if (context.unreadNames.has(name) || policiesNamed({ kind, name }).length > 0) continue;
+        yield context.warning(
+          exception as Resource,
+          ['spec', 'policyRefs', index],
+          `there is no ${kind} named ${name}`,
+        );
       }
     }
   },
 
   hooks(resources) {
-    const { policies, exceptions } = split(resources);
+    const { policies, exceptionsOf } = referencesAmong(resources);
     return policies.flatMap((policy) =>
       isImageKind(policy.kind)
-        ? imageHooksOf(policy as ImagePolicy, exceptions).filter((hook) => !!hook)
-        : definitionOf(policy, exceptions),
+        ? imageHooksOf(policy as ImagePolicy, exceptionsOf(policy)).filter((hook) => !!hook)
+        : definitionOf(policy, exceptionsOf(policy)),
     );
   },
 
   exceptions(resources) {
-    const { policies, exceptions } = split(resources);
-    return exceptions.map((exception) => describeException(exception, policies));
+    const references = referencesAmong(resources);
+    return references.exceptions.map((exception) => describeException(exception, references));
   },
 
   reads(resources) {
-    const { policies, exceptions } = split(resources);
-    return policies.flatMap((policy) => readsOf(policy, exceptions));
+    const { policies, exceptionsOf } = referencesAmong(resources);
+    return policies.flatMap((policy) => readsOf(policy, exceptionsOf(policy)));
   },
 
   async compile(resources, setup) {
-    const { policies, exceptions } = split(resources);
-    const compiling = { setup, exceptions, shared: new SharedVariables() };
-    const mutating: MutatingUnit[] = [];
-    const validating: ValidatingUnit[] = [];
-    const ofImages = [];
-    for (const policy of policies) {
-      if (isImageKind(policy.kind)) ofImages.push(await compileImageUnits(policy as ImagePolicy, compiling));
-      else if (isMutating(policy.kind))
-        mutating.push(await compileUnit(policy as MutatingPolicy, mutatingCopy, compiling));
-      else validating.push(await compileUnit(policy as ValidatingPolicy, validatingCopy, compiling));
-      await setup.pause();
-    }
+    const references = referencesAmong(resources);
+    const units = <Made>(
+      isOfKind: (kind: string) => boolean,
+      compile: (policy: Policy, compiling: Compiling) => Promise<Made>,
+    ): Promise<Made[]> =>
+      compileEach(
+        references.policies.filter(({ kind }) => isOfKind(kind)),
+        references,
+        setup,
+        compile,
+      );
+    const mutating = await units(isMutating, (policy, compiling) =>
+      compileUnit(policy as MutatingPolicy, mutatingCopy, compiling),
+    );
+    const validating = await units(isValidating, (policy, compiling) =>
+      compileUnit(policy as ValidatingPolicy, validatingCopy, compiling),
+    );
+    const ofImages = await units(isImageKind, (policy, compiling) =>
+      compileImageUnits(policy as ImagePolicy, compiling),
+    );
     const stages: Stage[] = [
       validatingStage(validating),
       pinningStage(ofImages.flatMap(([, pinning]) => pinning ?? [])),

@@ -4,7 +4,8 @@ import type { Resource } from '@usher/manifests';
 import { controllerMatches } from './autogen.ts';
 import { isMutating } from './cel/language.ts';
 import { needsOf } from './needs.ts';
-import { qualifiedName, refersTo } from './screen.ts';
+import type { References } from './references.ts';
+import { qualifiedName } from './screen.ts';
 import type { MatchConstraints, Policy, PolicyException, ValidatingSpec } from './types.ts';
 
 const ANNOTATIONS = 'policies.kyverno.io/';
@@ -61,12 +62,12 @@ export function definitionOf(policy: Policy, exceptions: readonly PolicyExceptio
 }
 
 /** It has no `match`, since its conditions are in Kyverno's CEL and are judged before the policy runs. */
-export function describeException(exception: PolicyException, policies: readonly Policy[]): ExceptionDefinition {
-  const { expiresAt } = exception.spec;
+export function describeException(exception: PolicyException, { policiesNamed }: References): ExceptionDefinition {
+  const { expiresAt, policyRefs } = exception.spec;
   return {
     name: qualifiedName(exception),
     source: definedBy(exception as Resource).source,
-    policies: policies.filter((policy) => refersTo(exception, policy)).map(qualifiedName),
+    policies: [...new Set(policyRefs?.flatMap(policiesNamed).map(qualifiedName))],
     ...(expiresAt && { expires: expiresAt }),
   };
 }

@@ -1,6 +1,7 @@
 // What a policy's expressions need beyond the request. Only those whose text suggests a need are compiled for this.
 import type { HookDefinition } from '@usher/admission';
 import type { ClusterRead } from '@usher/api';
+import { perObject } from '@usher/basics';
 import type { Program } from '@usher/cel';
 import { kindsNamedBy } from './checks.ts';
 import { compileSpec } from './compile.ts';
@@ -9,13 +10,17 @@ import type { Policy, PolicyException } from './types.ts';
 
 const MAY_LOOK_UP = /\b(?:resource|http|[Gg]etMetadata)\b(?!:)/;
 
+const ownExpressions = perObject((policy: Policy) =>
+  MAY_LOOK_UP.test(JSON.stringify(policy.spec).replace(/\\[nrt]/g, ' '))
+    ? compileSpec(policy.kind, policy.spec).expressions
+    : [],
+);
+
 function programsOf(policy: Policy, exceptions: readonly PolicyException[]): Program[] {
-  const mayLookUp = MAY_LOOK_UP.test(JSON.stringify(policy.spec).replace(/\\[nrt]/g, ' '));
-  const expressions = [
-    ...(mayLookUp ? compileSpec(policy.kind, policy.spec).expressions : []),
-    ...excusesFor(policy, exceptions).flatMap(({ conditions }) => conditions.map(({ expression }) => expression)),
-  ];
-  return expressions.flatMap(({ compilation }) => compilation.program ?? []);
+  const conditions = excusesFor(policy, exceptions).flatMap((excuse) =>
+    excuse.conditions.map(({ expression }) => expression),
+  );
+  return [...ownExpressions(policy), ...conditions].flatMap(({ compilation }) => compilation.program ?? []);
 }
 
 /** The kinds that it names by constants. Any other is read from the server each time. */

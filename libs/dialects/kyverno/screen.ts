@@ -22,19 +22,15 @@ export type Screened =
 export const qualifiedName = ({ metadata: { namespace, name } }: Policy | PolicyException): string =>
   namespace ? `${namespace}/${name}` : name;
 
-export const refersTo = ({ spec }: PolicyException, { kind, metadata }: Policy): boolean =>
-  spec.policyRefs?.some((ref) => ref.kind === kind && ref.name === metadata.name) ?? false;
-
+/** `exceptions` are those that refer to the policy. */
 export function excusesFor(policy: Policy, exceptions: readonly PolicyException[]): Excuse[] {
-  return exceptions
-    .filter((exception) => refersTo(exception, policy))
-    .map((exception) => ({
-      name: qualifiedName(exception),
-      spec: exception.spec,
-      conditions: compileException(exception, policy.kind),
-      expires: exception.spec.expiresAt ? Date.parse(exception.spec.expiresAt) : Infinity,
-      priority: Math.max(0, Number(exception.metadata.labels?.['polex.kyverno.io/priority']) || 0),
-    }));
+  return exceptions.map((exception) => ({
+    name: qualifiedName(exception),
+    spec: exception.spec,
+    conditions: compileException(exception, policy.kind),
+    expires: exception.spec.expiresAt ? Date.parse(exception.spec.expiresAt) : Infinity,
+    priority: Math.max(0, Number(exception.metadata.labels?.['polex.kyverno.io/priority']) || 0),
+  }));
 }
 
 /** The one whose `reportResult` counts. */

@@ -10,10 +10,11 @@ import {
   type StageSetup,
 } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
+import { extended } from '@usher/basics';
 import { isJsonObject } from '@usher/json';
-import { controllerMatches } from './autogen.ts';
-import { compileSpec, type CompiledSpec, type SharedVariables } from './compile.ts';
+import type { CompiledSpec } from './compile.ts';
 import { definitionOf } from './hooks.ts';
+import { compilePrograms, type Copy } from './programs.ts';
 import { excusesFor, foremost, qualifiedName, type Excuse, type Screened } from './screen.ts';
 import type { Policy, PolicyException, PolicySpec } from './types.ts';
 
@@ -29,64 +30,47 @@ export interface Unit<Spec extends PolicySpec = PolicySpec> extends Hook {
 
 export interface Compiling {
   readonly setup: StageSetup;
+  /** Those that refer to the policy. */
   readonly exceptions: readonly PolicyException[];
-  readonly shared: SharedVariables;
 }
 
-/** `copy` rewrites the spec for controllers that keep their Pod at `path`. */
 export async function compileUnit<Spec extends PolicySpec>(
   policy: Policy & { spec: Spec },
-  copy: (spec: Spec, path: string) => Spec,
-  { setup, exceptions, shared }: Compiling,
+  copy: Copy<Spec>,
+  { setup, exceptions }: Compiling,
   definition = definitionOf(policy, exceptions),
 ): Promise<Unit<Spec>> {
-  const compile = (spec: Spec): CompiledSpec => compileSpec(policy.kind, spec, shared);
-  const own = compile(policy.spec);
+  const { own, specFor, all } = compilePrograms(policy, copy);
   const excuses = excusesFor(policy, exceptions);
-  const expressions = [
-    ...own.expressions,
-    ...excuses.flatMap(({ conditions }) => conditions.map(({ expression }) => expression)),
-  ];
-  for (const { field, compilation } of expressions) {
-    if (!compilation.program)
-      throw new Error(`${policy.kind} "${qualifiedName(policy)}": ${field}: ${compilation.message}`);
-  }
-
-  // A command seldom needs a copy, so each is compiled when it is first met.
-  const copies = new Map<string, () => CompiledSpec>();
-  for (const { path, match } of controllerMatches(policy.spec)) {
-    let compiled: CompiledSpec | undefined;
-    const obtain = (): CompiledSpec => (compiled ??= compile(copy(policy.spec, path)));
-    for (const resource of match.resourceRules?.flatMap(({ resources }) => resources) ?? [])
-      copies.set(resource, obtain);
-  }
-  for (const obtain of setup.options.eager ? [() => own, ...new Set(copies.values())] : []) {
-    for (const { compilation } of obtain().expressions) compilation.program?.prepare();
+  const conditions = excuses.flatMap((excuse) => excuse.conditions.map(({ expression }) => expression));
+  const programs = [...own.expressions, ...conditions].map(({ field, compilation }) => {
+    if (compilation.program) return compilation.program;
+    throw new Error(`${policy.kind} "${qualifiedName(policy)}": ${field}: ${compilation.message}`);
+  });
+  for (const { expressions, variables } of setup.options.eager ? all() : []) {
+    for (const { compilation } of [...expressions, ...variables.values()]) compilation.program?.prepare();
     await setup.pause();
   }
 
-  const reads = (...names: string[]): boolean =>
-    expressions.some(({ compilation }) => names.some((name) => compilation.program?.variables.has(name)));
-  const hook = setup.hook({
-    ...definition,
-    ...(own.validations.length > 0 && { validations: own.validations.map(({ expression }) => expression.source) }),
-    readsNamespace: reads('namespaceObject'),
-    ...(expressions.some(({ compilation }) => readsUserInfo(compilation.program)) && { readsRequester: true }),
-    usesAuthorizer: definition.mayAuthorize === true,
-    readsRequester: definition.mayAuthorize === true || JSON.stringify(policy.spec).includes('userInfo'),
-    looksUp: reads('resource', 'http', 'image') || definition.callsOutside === true,
-  });
+  const reads = (name: string): boolean => programs.some(({ variables }) => variables.has(name));
+  const usesAuthorizer = definition.mayAuthorize === true;
+  const hook = setup.hook(
+    extended(definition, {
+      validations: own.validations.length > 0 ? own.validations.map(({ expression }) => expression.source) : undefined,
+      readsNamespace: reads('namespaceObject'),
+      readsRequester: usesAuthorizer || programs.some(readsUserInfo),
+      usesAuthorizer,
+      looksUp: reads('resource') || definition.callsOutside === true,
+    }),
+  );
   const { resourceRules = [], excludeResourceRules = [] } = definition.match;
-  const selectsByName = [...resourceRules, ...excludeResourceRules].some(({ resourceNames }) => resourceNames);
-  const runsEveryValidation = allowsExisting(setup.configuration.defaults)(hook.description);
-  return {
-    ...hook,
+  return extended(hook, {
     policy,
     excuses,
-    selectsByName,
-    runsEveryValidation,
-    specFor: (resource) => copies.get(resource)?.() ?? own,
-  };
+    selectsByName: [...resourceRules, ...excludeResourceRules].some(({ resourceNames }) => resourceNames),
+    runsEveryValidation: allowsExisting(setup.configuration.defaults)(hook.description),
+    specFor,
+  });
 }
 
 /** For an object that has no name yet, Kyverno takes `resourceNames` as prefixes of its `generateName`. */

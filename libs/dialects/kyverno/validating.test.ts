@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { describeHooks } from '../index.ts';
+import { compileAdmission, describeHooks } from '../index.ts';
 import { conditions, configurationOf, creation, decide, exception, PODS, validating } from './test-support/policies.ts';
 
 const said = async (...args) => (await decide(...args)).status?.message ?? 'allowed';
@@ -215,4 +215,13 @@ test("Usher's own exception excuses a Kyverno policy", async () => {
   expect((await decide([validating('p', 'false'), own])).hooks).toMatchObject([
     { evaluation: 'excepted', exception: 'e' },
   ]);
+});
+
+test('a reload keeps a policy compiled, until one of its exceptions changes', async () => {
+  const policies = [validating('p', 'false'), validating('q', 'true')];
+  const excused = await configurationOf(...policies, exception('e', policies[0]));
+  const plain = { ...excused, resources: excused.resources.filter(({ kind }) => kind !== 'PolicyException') };
+  const [before, after] = [await compileAdmission(excused), await compileAdmission(plain)];
+  expect(after.hooks.map((hook, index) => hook === before.hooks[index])).toEqual([false, true]);
+  expect([before, after].map((engine) => engine.review(creation(), 'admit').allowed)).toEqual([true, false]);
 });

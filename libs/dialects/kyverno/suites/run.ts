@@ -3,7 +3,8 @@ import { apiVersionOf, type AdmissionEngine, type Decision, type TestBench, type
 import type { KubeObject, Operation } from '@usher/api';
 import type { Json } from '@usher/json';
 import type { Document } from '@usher/manifests';
-import type { PolicyException, ValidatingPolicy } from '../types.ts';
+import { referencesAmong } from '../references.ts';
+import type { ValidatingPolicy } from '../types.ts';
 import { decodeSuite, type Expectation, type Suite } from './format.ts';
 import { loadPolicies, type SuitePolicies } from './policies.ts';
 import { normalized, requestOf } from './requests.ts';
@@ -80,10 +81,10 @@ class SuiteRun {
     const { jsonPayload, jsonPayloads, resources } = this.suite;
     const all = [jsonPayload ?? [], jsonPayloads, resources].flat();
     const named = all.filter((path) => expectation.resources.includes(path));
-    const exceptions = this.policies.configuration.resources.filter(({ kind }) => kind === 'PolicyException');
+    const exceptions = referencesAmong(this.policies.configuration.resources).exceptionsOf(policy);
     for (const path of named.length > 0 ? named : all) {
       for (const { value } of await this.bench.read(path)) {
-        const found = judgePayload(policy, exceptions as unknown as PolicyException[], value, this.bench.clock);
+        const found = judgePayload(policy, exceptions, value, this.bench.clock);
         yield { name: `${policy.metadata.name}: ${path}`, failures: compared(expectation, found) };
       }
     }
