@@ -1,6 +1,4 @@
 import { didYouMean, quote, STATIC_SUFFIX, type CheckContext, type Problem, type Resource } from '@usher/manifests';
-import { demandsOf } from './parameter-demands.ts';
-import { DEFAULT_NAMESPACE } from './repository-parameters.ts';
 import { ofKind } from './resources.ts';
 
 /** Searching for a near name takes time in proportion to the number of policies. */
@@ -30,21 +28,6 @@ export function* checkBindings(resources: readonly Resource[], context: CheckCon
       if (!context.isValid(policy) || bound.has(name) || unreadNames.has(name)) continue;
       const hint = `add a ${kind}Binding whose spec.policyName is this name`;
       yield context.warning(policy, ['metadata', 'name'], 'no binding names this policy, so it does nothing', hint);
-    }
-  }
-}
-
-/** A namespace that Kustomize or `kubectl --namespace` would add is not in the file. */
-export function* checkParameters(resources: readonly Resource[], context: CheckContext): Iterable<Problem> {
-  const unplaced = context.objects.filter(({ metadata }) => !metadata.namespace);
-  if (unplaced.length === 0) return;
-  for (const { paramKind, references } of demandsOf(resources.filter(context.isValid)).values()) {
-    for (const object of unplaced.filter(({ kind }) => kind === paramKind.kind)) {
-      const wanted = references.filter(({ name }) => !name || name === object.metadata.name);
-      const [{ namespace } = {}] = wanted;
-      if (!namespace || wanted.some((each) => (each.namespace ?? DEFAULT_NAMESPACE) === DEFAULT_NAMESPACE)) continue;
-      const message = `without a namespace this parameter is in "${DEFAULT_NAMESPACE}", but its binding looks in ${quote(namespace)}`;
-      yield context.warning(object, ['metadata', 'name'], message, 'add metadata.namespace');
     }
   }
 }

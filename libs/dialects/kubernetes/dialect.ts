@@ -1,6 +1,7 @@
 import type { Dialect, HookDefinition } from '@usher/admission';
 import { perObject } from '@usher/basics';
-import { checkBindings, checkParameters } from './check.ts';
+import { checkParameters } from './check-parameters.ts';
+import { checkBindings } from './check.ts';
 import { KUBERNETES_KINDS } from './kinds/all.ts';
 import { describePolicy, withBindings } from './policies/describe.ts';
 import { compilePolicyStages } from './policies/stages.ts';

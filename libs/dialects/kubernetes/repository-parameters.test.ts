@@ -105,6 +105,22 @@ it('one without a namespace is in the default one, with a warning if its binding
   ]);
 });
 
+it.each([
+  [textOf(CONFIG_MAP, { name: 'a' }, { ...FILES[0], data: { from: 5 } }), 'error', 'data.from', undefined],
+  [
+    textOf(LIMIT, { name: 'a' }, { ...LIMIT, metadata: { name: 'a' }, data: { form: '' } }, definition()),
+    'warning',
+    'data.form',
+    'from',
+  ],
+  [textOf({ ...CONFIG_MAP, kind: 'configmap' }, { name: 'a' }), 'warning', 'spec.paramKind.kind', 'ConfigMap'],
+])('what a server would refuse, drop or not find is said at load (%#)', async (text, severity, field, meant) => {
+  const { problems } = await loadText(text, 'a.yaml', 'repository');
+  expect(problems.map((each) => [each.severity, each.field, each.hint])).toEqual([
+    [severity, field, meant && `did you mean "${meant}"?`],
+  ]);
+});
+
 it('a configuration holds only what a binding selects, and asks a cluster only for the rest', async () => {
   const load = (reference: object) => configurationFromText(textOf(CONFIG_MAP, reference, ...FILES), 'repository');
   const [whole, lacking] = [await load({ name: 'a', namespace: 'team' }), await load({ name: 'b', namespace: 'team' })];

@@ -2,7 +2,7 @@
 import type { ClusterRead, KubeObject } from '@usher/api';
 import type { JsonObject } from '@usher/json';
 import { groupOf, isDefinition, type Configuration, type Parameters, type Resource } from '@usher/manifests';
-import { asStored, builtInResource, select } from '@usher/objects';
+import { asStored, atMutatingStage, builtInResource, select, type Fault } from '@usher/objects';
 import { compileReference, demandsOf, groupVersionOf, selectParameters, type Demand } from './parameter-demands.ts';
 import type { ParamRef } from './resources.ts';
 
@@ -46,6 +46,11 @@ function definitionOf({ paramKind }: Demand, files: readonly KubeObject[]): Kube
   );
 }
 
+function servedVersion({ paramKind }: Demand, definition: KubeObject | undefined): JsonObject | undefined {
+  const { version } = groupVersionOf(paramKind);
+  return select(definition ?? {}, 'spec.versions').find(({ name, served }) => name === version && served);
+}
+
 function isNamespaced({ paramKind }: Demand, definition: KubeObject | undefined): boolean | undefined {
   const builtIn = builtInResource(groupOf(paramKind.apiVersion), paramKind.kind);
   return builtIn?.namespaced ?? (definition && select(definition, 'spec')[0]?.scope !== 'Cluster');
@@ -75,6 +80,18 @@ export function followedParameterKinds(configuration: Configuration): ClusterRea
   });
 }
 
+/** Each object of the kind, with what a server would refuse or drop in it. */
+export function faultsOfParameters(demand: Demand, files: readonly KubeObject[]): [KubeObject, Fault[]][] {
+  const version = servedVersion(demand, definitionOf(demand, files));
+  return files
+    .filter((each) => isOfKind(demand, each))
+    .map((object) => {
+      const faults: Fault[] = [];
+      atMutatingStage(object as JsonObject, { version, onFault: (fault) => faults.push(fault) });
+      return [object, faults];
+    });
+}
+
 const PRUNING = { onFault: () => {} };
 
 /** As a server would hold an object of the files once it is applied. */
@@ -93,8 +110,7 @@ export function resolveParameters(
   const { apiVersion, kind } = demand.paramKind;
   const own = files.filter((each) => isOfKind(demand, each));
   const definition = definitionOf(demand, files) ?? stored?.definition;
-  const { version: wanted } = groupVersionOf(demand.paramKind);
-  const version = select(definition ?? {}, 'spec.versions').find(({ name, served }) => name === wanted && served);
+  const version = servedVersion(demand, definition);
   const knownScope = isNamespaced(demand, definition) ?? stored?.namespaced;
   if (definition ? !version : knownScope === undefined && own.length === 0 && !stored) return undefined;
 

@@ -49,7 +49,8 @@ const DEFINITION = {
   },
 };
 
-const TOKEN_FILE = join(scratch({ token: 'a-token-for-this-test-only-0123456789' }), 'token');
+const TOKEN = 'a-token-for-this-test-only-0123456789';
+const TOKEN_FILE = join(scratch({ token: TOKEN }), 'token');
 
 let api: ApiClient;
 let usher: Usher;
@@ -106,7 +107,8 @@ async function expectAgreement(name: string, namespace: string, wanted: string[]
 }
 
 const operate = (...words: string[]) => runUsher([...words, '--url', usher.url, '--token-file', TOKEN_FILE]);
-const version = async (): Promise<string> => JSON.parse((await operate('status', '-o', 'json')).stdout).version;
+const version = async (): Promise<string> =>
+  (await usher.call('/fleet', { headers: { authorization: `Bearer ${TOKEN}` } })).body.version;
 
 beforeAll(async () => {
   api = await sharedApiServer();

@@ -241,6 +241,18 @@ test.each([[[]], [['--pod-security', 'restricted']]])(
   },
 );
 
+test('test minds no file that .usherignore names', async () => {
+  const cases = [{ name: 'denied', object: podRequest().object, expect: { verdict: 'deny' } }];
+  const suite = documents({ apiVersion: 'usher/v1', kind: 'TestSuite', policies: '.', cases });
+  const cwd = scratch({
+    'p.yaml': denyWith('no'),
+    'suite.yaml': suite,
+    'chart/a.yaml': 'a: [',
+    '.usherignore': 'chart/',
+  });
+  expect(await runUsher(['test', '.'], { cwd })).toMatchObject({ code: 0, stderr: '' });
+});
+
 test('init replaces no file', async () => {
   const folder = scratch({ 'README.md': 'mine' });
   expect(await runUsher(['init', folder])).toMatchObject({

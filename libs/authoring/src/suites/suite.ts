@@ -11,9 +11,10 @@ import {
   type Position,
   type Problem,
 } from '@usher/manifests';
+import { listRepository } from '@usher/sources';
 import { manifestOf, userOf, type Attempt, type Manifest } from '../check/judge.ts';
 import { problemAt, requestOf } from '../entries.ts';
-import { displayName, isHidden, listFiles, readWhole } from '../files.ts';
+import { displayName, isHidden, listFiles, readWhole, STANDARD_INPUT } from '../files.ts';
 import { TEST_FORMATS, type ForeignSuite } from './foreign.ts';
 import { questionOf, type Authorize } from './question.ts';
 import { faultsOf, SUITE_SCHEMA } from './schema.ts';
@@ -222,7 +223,10 @@ async function searchPath(path: string, found: Suites): Promise<void> {
     }
   }
   // Another tool's repository holds templates and fixtures that are broken on purpose. Its suites read what they name.
-  if (found.foreign.length === foreignBefore) found.problems.push(...inOtherFiles);
+  if (found.foreign.length > foreignBefore || inOtherFiles.length === 0) return;
+  // So may a repository of any kind, if its .usherignore says so.
+  const heeded = path === STANDARD_INPUT ? undefined : new Set((await listRepository([path])).files);
+  found.problems.push(...inOtherFiles.filter(({ file }) => heeded?.has(file) ?? true));
 }
 
 /** Rejects if a path cannot be read. A path without a suite is a problem. */
