@@ -1,9 +1,11 @@
 import {
+  answeringOutside,
   fullName,
   type AdmissionEngine,
   type Answerer,
   type Authorize,
   type HookDescription,
+  type OutsidePort,
   type Violation,
 } from '@usher/admission';
 import type { Chain, ReadStored } from '@usher/authorization';
@@ -14,8 +16,9 @@ import { authorizationPoliciesOf, type AuthorizationPolicy } from '@usher/dialec
 import { createWebhookCaller } from '@usher/kube';
 import { isError, type Configuration, type Loaded, type Position, type Problem } from '@usher/manifests';
 import { loadConfiguration, renderProblems, type Sources } from '@usher/sources';
-import type { LoadedPolicies } from '@usher/wasm';
+import type { LoadedPolicies, ModuleSettings } from '@usher/wasm';
 import type { Cluster } from './cluster.ts';
+import { openOutside, type OutsideFlags } from './outside.ts';
 import { withParameters } from './parameters.ts';
 // Loads a configuration into the engines that serve requests, with ports that need no bus.
 
@@ -24,6 +27,8 @@ export interface PolicyFiles {
   readonly modules: WasmModules;
   /** The time to judge at, when it is not the present. */
   readonly now?: number | undefined;
+  /** Without one, a hook that would ask a registry, DNS or a server is left out. */
+  readonly outside?: OutsidePort | undefined;
   /** Where a hook's policy, or a field of it such as `spec.validations[0].expression`, is written. */
   locate(hook: HookDescription, field?: string, origin?: Violation['origin']): Position | undefined;
 }
@@ -55,19 +60,22 @@ export function locator(loaded: Loaded): PolicyFiles['locate'] {
   };
 }
 
-export async function readPolicies(sources: Sources): Promise<PolicyFiles> {
+export type PolicySources = Sources & OutsideFlags & ModuleSettings;
+
+export async function readPolicies(sources: PolicySources): Promise<PolicyFiles> {
   const { manifests, policies, admissionControlConfigFile, now } = sources;
   if (!manifests && !policies && !admissionControlConfigFile)
     throw new Error('give --policies, --manifests or --admission-control-config-file');
   const loaded = await loadConfiguration(sources);
   if (!loaded.configuration) throw invalid(loaded.problems);
+  const outside = await openOutside(sources, loaded.configuration);
   if (!wasmPoliciesOf(loaded.configuration).length)
-    return { configuration: loaded.configuration, modules: new Map(), now, locate: locator(loaded) };
+    return { configuration: loaded.configuration, modules: new Map(), now, outside, locate: locator(loaded) };
 
   const { createWasmLoader } = await import('@usher/wasm');
-  const { configuration, modules, problems } = await createWasmLoader().resolve(loaded);
+  const { configuration, modules, problems } = await createWasmLoader(sources).resolve(loaded);
   if (!configuration) throw invalid(problems);
-  return { configuration, modules, now, locate: locator(loaded) };
+  return { configuration, modules, now, outside, locate: locator(loaded) };
 }
 
 /** Only the local rules answer: a remote authorizer is never asked from here. */
@@ -110,7 +118,7 @@ export async function startPolicies(
     cluster: cluster.view,
     inventory: cluster.inventory,
     authorize: async (spec, context) => (await (authorize ??= startAuthorizer(files, cluster)))(spec, context),
-    answerers,
+    answerers: [answeringOutside(files.outside ?? (() => undefined)), ...answerers],
     clock: () => files.now ?? Date.now(),
     callWasm: wasm?.call,
     callWebhook: webhooks && ((call, { signal }) => webhooks.call(call, { signal })),

@@ -39,7 +39,7 @@ export {
 export { runAlone, serviceCommand } from './service-command.ts';
 export { annotateSpan, traced, type SpanAttributes, type TraceHeaders } from './tracing.ts';
 export { createTimings, type Observe } from './timings.ts';
-export { moduleFlags, outsideFlags, registryFlags } from './outside-flags.ts';
+export { moduleFlags, offlineOutsideFlags, outsideFlags, registryFlags } from './outside-flags.ts';
 export {
   operatorClientFlags,
   withOperator,

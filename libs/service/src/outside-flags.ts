@@ -44,3 +44,9 @@ export function moduleFlags(command: Command): void {
     "Kubewarden's verification.yml: who must have signed each Wasm module",
   );
 }
+
+/** For commands that judge offline. */
+export function offlineOutsideFlags(command: Command): void {
+  command.option('--call-registries', 'let policies ask registries, and what --allow-http and --allow-dns allow');
+  for (const addFlags of [registryFlags, outsideFlags, moduleFlags]) addFlags(command);
+}

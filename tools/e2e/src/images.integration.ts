@@ -68,7 +68,7 @@ beforeAll(async () => {
       policy('scanned', `${registry.host}/scanned/*`, SCANNED, {}, 'NamespacedImageValidatingPolicy'),
       policy('keyless', `${mock.host}/*`, SIGNED, {
         attestors: [{ name: 'ci', cosign: { keyless: { identities } } }],
-        webhookConfiguration: { timeoutSeconds: 4 },
+        webhookConfiguration: { timeoutSeconds: 6 },
       }),
     ),
   });
@@ -125,7 +125,7 @@ describe.each(['tag', 'bundle'] as const)('in the %s format', (format) => {
     const forged = await pushImage(registry, original.repository, 'forged');
     const tagFor = ({ digest }: Image): string => digest.replace(':', '-') + (format === 'tag' ? '.sig' : '');
     const url = `http://${registry.host}/v2/${original.repository}/manifests/${tagFor(original)}`;
-    const accept = `${OCI_MANIFEST}, application/vnd.oci.image.index.v1+json`;
+    const accept = `${OCI_MANIFEST}, application/vnd.docker.distribution.manifest.v2+json, application/vnd.oci.image.index.v1+json`;
     await registry.putManifest(
       original.repository,
       await (await fetch(url, { headers: { accept } })).json(),
@@ -188,7 +188,7 @@ test('a registry that hangs, fails or floods gives its cause, holds up nobody, a
   expect([(await createPod(good.name)).status, hasEnded]).toEqual([201, false]);
   expect(await denial(createPod(flaky.pinned))).toMatch(/Policy keyless error: .* answered 500/);
   expect(await denial(createPod(`${mock.host}/floods/app`))).toContain('over the limit');
-  expect(await hanging).toContain(`${mock.host} did not answer within 4000 ms`);
+  expect(await hanging).toContain(`${mock.host} did not answer within 6000 ms`);
 
   mock.intercept = undefined;
   expect((await createPod(flaky.pinned)).status).toBe(201);

@@ -8,7 +8,14 @@ import {
   type CheckOptions,
   type ReportFormat,
 } from '@usher/authoring';
-import { clusterFlags, clusterObjectsFlag, configurationFlags, nowFlag, readSecretsFlag } from '@usher/service';
+import {
+  clusterFlags,
+  clusterObjectsFlag,
+  configurationFlags,
+  nowFlag,
+  offlineOutsideFlags,
+  readSecretsFlag,
+} from '@usher/service';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 
 function parseOperation(text: string): string {
@@ -45,6 +52,7 @@ export function configure(command: Command): void {
   nowFlag(command);
   clusterFlags(command);
   clusterObjectsFlag(command);
+  offlineOutsideFlags(command);
   readSecretsFlag(command);
   command
     .argument('[files...]', 'objects or AdmissionReviews: files, directories, or - for standard input')

@@ -1,5 +1,13 @@
-import { describeProblem, printLines, runSuites, testGithub, testJunit, testText, type TestOptions } from '@usher/authoring';
-import { clusterObjectsFlag, CommandError, configurationFlags, nowFlag } from '@usher/service';
+import {
+  describeProblem,
+  printLines,
+  runSuites,
+  testGithub,
+  testJunit,
+  testText,
+  type TestOptions,
+} from '@usher/authoring';
+import { clusterObjectsFlag, CommandError, configurationFlags, nowFlag, offlineOutsideFlags } from '@usher/service';
 import { refusePipes } from '@usher/sources';
 import { Option, type Command } from 'commander';
 
@@ -57,12 +65,15 @@ export function configure(command: Command): void {
   configurationFlags(command);
   nowFlag(command);
   clusterObjectsFlag(command);
+  offlineOutsideFlags(command);
   command
     .argument('[paths...]', 'suites, or directories to search for them (default: --policies and --manifests)')
     .option('--call-webhooks', 'call the webhooks that match, as a dry run')
     .option('--require-coverage', 'fail if there is a validation that no case makes fail')
     .option('--watch', 'run again whenever a suite, a policy or an input changes')
-    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(Object.keys(FORMATS)).default('text'))
+    .addOption(
+      new Option('-o, --output <format>', 'the form of the report').choices(Object.keys(FORMATS)).default('text'),
+    )
     .addHelpText(
       'after',
       `

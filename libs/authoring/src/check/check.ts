@@ -2,10 +2,9 @@ import { classificationOf, fullName } from '@usher/admission';
 import type { ClusterRead } from '@usher/api';
 import { openCluster } from '@usher/kube';
 import { builtInResource, groupVersion, withDefaults } from '@usher/objects';
-import type { Sources } from '@usher/sources';
 import { knownCluster, readClusterFile, type ClusterOptions } from '../cluster.ts';
 import { STANDARD_INPUT } from '../files.ts';
-import { assumptions, readPolicies, startPolicies } from '../policies.ts';
+import { assumptions, readPolicies, startPolicies, type PolicySources } from '../policies.ts';
 import { audit, type Progress } from './audit.ts';
 import { openInputs, type Inputs } from './inputs.ts';
 import { judgeInputs, type RequestFlags } from './judge-inputs.ts';
@@ -15,7 +14,7 @@ import { Tally } from './tally.ts';
 import { forShell } from './templates.ts';
 
 /** Named as the flags of `usher check`. */
-export interface CheckOptions extends Sources, RequestFlags {
+export interface CheckOptions extends PolicySources, RequestFlags {
   kubeconfig?: string;
   inCluster?: boolean;
   clusterObjects?: string;
@@ -52,7 +51,7 @@ async function broughtBy(inputs: Inputs): Promise<ClusterOptions> {
   return { brought, findBrought };
 }
 
-function commandOf({ policies = [], manifests = [], admissionControlConfigFile }: Sources): string {
+function commandOf({ policies = [], manifests = [], admissionControlConfigFile }: PolicySources): string {
   const flags = Object.entries({
     policies,
     manifests,

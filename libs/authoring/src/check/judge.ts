@@ -138,6 +138,7 @@ export async function judgeRequest(
   const outcome = await engine.review(sent, phase, {
     trace: explain ? 'values' : 'changes',
     skipWebhooks: !callsWebhooks,
+    skipOutside: false,
   });
   return { request, outcome };
 }

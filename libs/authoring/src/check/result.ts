@@ -77,6 +77,8 @@ export interface Result {
   passed: string[];
   /** The webhooks that matched and were not called. */
   leftOut: string[];
+  /** Those among `leftOut` that are no webhooks, but would have asked a registry, DNS or a server. */
+  needRegistries?: string[];
   explanation?: Step[] | undefined;
 }
 

@@ -4,6 +4,7 @@ import type { JsonObject } from '@usher/json';
 import { apiVersionOf, select } from '@usher/objects';
 import { diff } from '@usher/patch';
 import type { Locate } from '../entries.ts';
+import { needsRegistries } from '../outside.ts';
 import type { Policies } from '../policies.ts';
 import { redactPair } from '../redact.ts';
 import { oneLine } from '../text.ts';
@@ -68,7 +69,11 @@ function describeStep(step: TraceStep): string {
   }
 }
 
-const stepOf = (step: TraceStep): Step => ({ policy: fullName(step.hook), binding: step.binding, text: describeStep(step) });
+const stepOf = (step: TraceStep): Step => ({
+  policy: fullName(step.hook),
+  binding: step.binding,
+  text: describeStep(step),
+});
 
 type Outcomes = Pick<Result, 'excepted' | 'ignored' | 'passed' | 'leftOut'>;
 
@@ -81,7 +86,8 @@ function outcomesOf(hooks: readonly HookDecision[]): Outcomes {
     (evaluation === 'passed' ? passed : others).add(policy);
     if (evaluation === 'skipped') leftOut.add(policy);
     else if (exception !== undefined) excepted.push({ policy, binding, exception, message });
-    else if (evaluation === 'error' && action === 'none') ignored.push({ policy, binding, text: describeIgnored(message) });
+    else if (evaluation === 'error' && action === 'none')
+      ignored.push({ policy, binding, text: describeIgnored(message) });
   }
   for (const policy of others) passed.delete(policy);
   return { excepted, ignored, passed: [...passed], leftOut: [...leftOut] };
@@ -95,6 +101,7 @@ function summarizeOne(
   // The trace only adds detail: the objects around a mutation, and whatever `explain` asks for.
   const { trace } = outcome;
   const { excepted, ignored, passed, leftOut } = outcomesOf(outcome.hooks);
+  const asking = outcome.leftOut.filter(needsRegistries);
   return {
     operation: request.operation,
     allowed: outcome.allowed,
@@ -108,6 +115,7 @@ function summarizeOne(
     ),
     passed,
     leftOut,
+    ...(asking.length > 0 && { needRegistries: [...new Set(asking.map(fullName))] }),
     explanation: explain ? trace.map(stepOf) : undefined,
   };
 }

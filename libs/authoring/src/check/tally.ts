@@ -1,4 +1,5 @@
 import { isError, type Problem } from '@usher/manifests';
+import { leftOutNotes } from '../outside.ts';
 import type { Conclusion, Result } from './result.ts';
 
 /** Of problems, of warnings and of notes. More would help nobody, and memory must not grow with the input. */
@@ -12,6 +13,7 @@ export class Tally {
   readonly #warnings: Problem[] = [];
   readonly #notes = new Set<string>();
   readonly #leftOut = new Set<string>();
+  readonly #needRegistries = new Set<string>();
   #pods = 0;
   #omitted = 0;
 
@@ -27,6 +29,7 @@ export class Tally {
       if (result.mutations.length) summary.mutated++;
       if (result.pod) this.#pods++;
       for (const name of result.leftOut) this.#leftOut.add(name);
+      for (const name of result.needRegistries ?? []) this.#needRegistries.add(name);
       await this.#onResult(result);
     }
   }
@@ -47,8 +50,14 @@ export class Tally {
   conclude(assumptions: readonly string[]): Conclusion {
     const notes = [...this.#notes];
     if (this.#omitted) notes.push(`${this.#omitted} more errors, warnings or notes are not shown`);
-    if (this.#leftOut.size) notes.push(`webhooks left out, since --call-webhooks is not given: ${[...this.#leftOut].join(', ')}`);
+    notes.push(...leftOutNotes([...this.#leftOut], [...this.#needRegistries]));
     const { summary } = this;
-    return { summary, pods: this.#pods, problems: this.#problems, warnings: this.#warnings, notes: [...notes, ...assumptions] };
+    return {
+      summary,
+      pods: this.#pods,
+      problems: this.#problems,
+      warnings: this.#warnings,
+      notes: [...notes, ...assumptions],
+    };
   }
 }

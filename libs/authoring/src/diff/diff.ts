@@ -137,7 +137,9 @@ export async function diffTraffic(
 
     const notes = [...new Set(sides.flatMap(assumptions))];
     if (replay.leftOut.size)
-      notes.push(`webhooks are not called, and these were left out: ${[...replay.leftOut].join(', ')}`);
+      notes.push(
+        `webhooks are not called, nor are registries, and these were left out: ${[...replay.leftOut].join(', ')}`,
+      );
     if (
       canonicalJson(authorizationPoliciesOf(current.configuration)) !==
       canonicalJson(authorizationPoliciesOf(candidate.configuration))

@@ -40,7 +40,11 @@ function entriesOf(result: Result): Entry[] {
     })),
     ...otherWarnings(result).map((message): Entry => ({ policy: 'usher', result: 'warn', message })),
     ...result.passed.map((policy): Entry => ({ policy, result: 'pass' })),
-    ...result.leftOut.map((policy): Entry => ({ policy, result: 'skip', message: 'the webhook was left out' })),
+    ...result.leftOut.map((policy): Entry => ({
+      policy,
+      result: 'skip',
+      message: `the ${result.needRegistries?.includes(policy) ? 'policy' : 'webhook'} was left out`,
+    })),
   ];
   const { object, position, operation, pod } = result;
   const shared = {

@@ -59,7 +59,7 @@ export function detailLines(result: Result): string[] {
     ...otherWarnings(result).map((text) => `warning: ${text}`),
     ...ignored.map((step) => `${describeHook(step)} ${step.text}`),
     ...mutations.flatMap(({ policy, diff }) => [`mutated by ${policy}:`, ...indent(diff)]),
-    ...leftOut.map((name) => `webhook ${name} was left out`),
+    ...leftOut.map((name) => `${result.needRegistries?.includes(name) ? 'policy' : 'webhook'} ${name} was left out`),
     ...(explanation ? ['why:', ...indent(explanationLines(explanation))] : []),
   ];
 }

@@ -1,3 +1,4 @@
+import { leftOutNotes } from '../outside.ts';
 import { describePosition } from '../check/result.ts';
 import { githubCommand, githubProblems } from '../report/github.ts';
 import { junitXml, type JunitCase } from '../report/junit.ts';
@@ -35,14 +36,14 @@ function countLine({ cases, problems }: TestReport): string {
 }
 
 export function testText(report: TestReport): string {
-  const { cases, neverFailed, leftOut } = report;
+  const { cases, neverFailed, leftOut, needRegistries } = report;
   return printLines([
     ...cases.flatMap(caseLines),
     ...(neverFailed.length
       ? ['', 'No case made these validations fail:', ...indent(neverFailed.map(describeValidation))]
       : []),
     ...(cases.length ? [''] : []),
-    ...(leftOut.length ? [`Note: webhooks left out, since --call-webhooks is not given: ${leftOut.join(', ')}.`] : []),
+    ...leftOutNotes(leftOut, needRegistries).map((note) => `Note: ${note}.`),
     countLine(report),
   ]);
 }

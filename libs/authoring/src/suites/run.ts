@@ -3,22 +3,30 @@ import { fullName, type HookDescription } from '@usher/admission';
 import { authorizationPoliciesOf } from '@usher/dialects/usher';
 import { STATIC_SUFFIX, type Position, type Problem } from '@usher/manifests';
 import type { Fault } from '@usher/objects';
-import type { Sources } from '@usher/sources';
 import { describeFault } from '../check/faults.ts';
 import { doubtAbout } from '../check/plurals.ts';
 import { judgeObject, judgeRequest, type Judgement } from '../check/judge.ts';
 import { summarize } from '../check/summarize.ts';
 import { knownCluster, readClusterFile } from '../cluster.ts';
 import { problemAt } from '../entries.ts';
-import { localAuthorizer, readPolicies, startPolicies, type Policies, type PolicyFiles } from '../policies.ts';
+import { needsRegistries } from '../outside.ts';
+import {
+  localAuthorizer,
+  readPolicies,
+  startPolicies,
+  type Policies,
+  type PolicyFiles,
+  type PolicySources,
+} from '../policies.ts';
 import { detailLines } from '../report/text.ts';
 import { Coverage, type Validation } from './coverage.ts';
 import { admissionFailures, authorizationFailures } from './expectations.ts';
 import { runForeignSuite } from './foreign.ts';
+import { statedImages } from './images.ts';
 import { findSuites, type Case, type Suite } from './suite.ts';
 
 /** Named as the flags of `usher test`. */
-export interface TestOptions extends Sources {
+export interface TestOptions extends PolicySources {
   clusterObjects?: string;
   callWebhooks?: boolean;
 }
@@ -40,6 +48,8 @@ export interface TestReport {
   warnings: Problem[];
   neverFailed: Validation[];
   leftOut: string[];
+  /** Those among `leftOut` that are no webhooks. */
+  needRegistries: string[];
 }
 
 type Findings = Pick<CaseResult, 'failures' | 'details'>;
@@ -108,9 +118,14 @@ class Run {
     for (const { trace } of outcomes) this.#coverage.observe(trace);
     const leftOut = outcomes.flatMap((outcome) => outcome.leftOut);
     this.#report.leftOut = [...new Set([...this.#report.leftOut, ...leftOut.map(fullName)])];
+    const asking = leftOut.filter(needsRegistries).map(fullName);
+    this.#report.needRegistries = [...new Set([...this.#report.needRegistries, ...asking])];
 
     const failures = admissionFailures(expect, judgements, hooks);
-    if (hooks?.some((hook) => leftOut.includes(hook))) failures.push('the webhook was left out: give --call-webhooks');
+    const missed = hooks?.find((hook) => leftOut.includes(hook));
+    if (missed && needsRegistries(missed))
+      failures.push("the policy was left out: state the suite's images, or give --call-registries");
+    else if (missed) failures.push('the webhook was left out: give --call-webhooks');
     const results = failures.length ? summarize(policies, judgements, { explain: true }) : [];
     const details = results.flatMap(({ explanation, ...result }) =>
       detailLines({
@@ -134,7 +149,7 @@ export async function runSuites(
   for (const path of [...files, ...suites.flatMap(sourcesOf)]) onPath?.(path);
   const clusterObjects = await readClusterFile(options.clusterObjects);
 
-  const report: TestReport = { cases: [], problems, warnings: [], neverFailed: [], leftOut: [] };
+  const report: TestReport = { cases: [], problems, warnings: [], neverFailed: [], leftOut: [], needRegistries: [] };
   const targets = new Map<string, PolicyFiles>();
   const coverage = new Coverage();
   for (const suite of suites) {
@@ -146,7 +161,8 @@ export async function runSuites(
     const target = targets.get(key) ?? (await readPolicies({ ...options, ...(!given && suite.sources) }));
     targets.set(key, target);
     const cluster = knownCluster([...clusterObjects, ...suite.clusterObjects]);
-    const policies = await startPolicies(target, cluster, options.callWebhooks);
+    const outside = suite.images ? statedImages(suite.images, target.outside) : target.outside;
+    const policies = await startPolicies({ ...target, outside }, cluster, options.callWebhooks);
     try {
       const run = new Run(report, coverage, policies);
       for (const each of suite.cases) await run.case(each);

@@ -87,6 +87,29 @@ const CASE = fields(
   ['name', 'expect'],
 );
 
+const SIGNED_BY = texts('The names of the attestors that have signed it. * is any signer.');
+
+const ATTESTATION = fields(
+  'An attestation of the image.',
+  {
+    type: text('The URI of its predicate type.'),
+    signedBy: SIGNED_BY,
+    predicate: { description: 'What it says.', type: 'object' },
+  },
+  ['type', 'signedBy'],
+);
+
+const IMAGE = fields(
+  'What its registry would say of an image.',
+  {
+    image: text('Its name. With a tag and a digest, the tag resolves to that digest.'),
+    signedBy: SIGNED_BY,
+    attestations: { type: 'array', items: ATTESTATION },
+    config: { description: "The image's configuration, for policies that read it.", type: 'object' },
+  },
+  ['image'],
+);
+
 export const SUITE_SCHEMA: Schema = fields(
   'Cases for `usher test`.',
   {
@@ -102,6 +125,7 @@ export const SUITE_SCHEMA: Schema = fields(
       type: 'array',
       items: input('Objects.'),
     },
+    images: { description: 'Stands in for registries. Any other image is then unsigned.', type: 'array', items: IMAGE },
     cases: { type: 'array', items: CASE, minItems: 1 },
   },
   ['apiVersion', 'kind', 'cases'],

@@ -1,7 +1,7 @@
 // Finds suites, checks their form and reads the files that they name.
 import { dirname, isAbsolute, join } from 'node:path';
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
-import type { AdmissionRequest, KubeObject, SubjectAccessReviewSpec } from '@usher/api';
+import { parseImageName, type AdmissionRequest, type KubeObject, type SubjectAccessReviewSpec } from '@usher/api';
 import {
   expandLists,
   formatProblem,
@@ -16,6 +16,7 @@ import { manifestOf, userOf, type Attempt, type Manifest } from '../check/judge.
 import { problemAt, requestOf } from '../entries.ts';
 import { displayName, isHidden, listFiles, readWhole, STANDARD_INPUT } from '../files.ts';
 import { TEST_FORMATS, type ForeignSuite } from './foreign.ts';
+import type { StatedImage } from './images.ts';
 import { questionOf, type Authorize } from './question.ts';
 import { faultsOf, SUITE_SCHEMA } from './schema.ts';
 
@@ -50,6 +51,7 @@ interface WrittenSuite {
   manifests?: string;
   policy?: string;
   clusterObjects?: Source[];
+  images?: StatedImage[];
   cases: WrittenCase[];
 }
 
@@ -70,6 +72,7 @@ export interface Suite {
   position: Position;
   sources: { policies?: string; manifests?: string };
   clusterObjects: KubeObject[];
+  images: StatedImage[] | undefined;
   cases: Case[];
 }
 
@@ -179,7 +182,9 @@ async function readSuite(document: Document, found: Suites): Promise<void> {
     ...(policies && { policies: beside(policies) }),
     ...(manifests && { manifests: beside(manifests) }),
   };
-  const suite: Suite = { position, sources, clusterObjects: [], cases: [] };
+  const suite: Suite = { position, sources, clusterObjects: [], images: written.images, cases: [] };
+  const misnamed = written.images?.findIndex(({ image }) => !parseImageName(image)) ?? -1;
+  if (misnamed >= 0) return report(new Fault(['images', misnamed, 'image'], 'is not a valid name of an image'));
   for (const [index, source] of (written.clusterObjects ?? []).entries()) {
     const path = ['clusterObjects', index];
     const objects = read(source, path).then((values) => values.map((value) => accepted(manifestOf(value), path)));

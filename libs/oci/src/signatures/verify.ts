@@ -31,9 +31,12 @@ export async function verify(
   const causes = new Set<string>();
   const failures: unknown[] = [];
 
-  for (const list of FORMATS) {
+  // Together, so that a registry's retries are waited for once. A list that is never read may fail unheard.
+  const lists = FORMATS.map((list) => list(repository, { digest, predicateType, tagPrefix: signer.tagPrefix ?? '' }));
+  for (const list of lists) list.catch(() => {});
+  for (const list of lists) {
     try {
-      for (const follow of await list(repository, { digest, predicateType, tagPrefix: signer.tagPrefix ?? '' })) {
+      for (const follow of await list) {
         const read = await follow();
         try {
           const signature = read && readable(read);
