@@ -65,7 +65,7 @@ export function admissionRoute(
     const level = decision.allowed ? 'debug' : 'info';
     if (log.isLevelEnabled(level)) log[level](summary(review, decision, version), result);
     annotateSpan(() => ({ 'usher.request.uid': request.uid, 'usher.config.version': version, 'usher.result': result }));
-    recorder?.record(request);
+    recorder?.record(request, phase);
     decisions?.admission(request, decision, phase, version);
     const response = buildResponse(request, decision, phase, version);
     return { status: 200, body: stringifyJson({ apiVersion, kind, response }), version, result };

@@ -1,6 +1,7 @@
 import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { Phase } from '@usher/admission';
 import { redactRequest } from '@usher/authoring';
 import { stringifyJson } from '@usher/json';
 import type { AdmissionRequest } from '@usher/api';
@@ -26,7 +27,7 @@ export interface RecordingOptions {
 
 export interface Recorder {
   /** Returns at once and never throws. The work is done after the current turn of the event loop. */
-  record(request: AdmissionRequest): void;
+  record(request: AdmissionRequest, route?: Phase): void;
   /** Waits a moment for what is queued. */
   stop(): Promise<void>;
 }
@@ -106,12 +107,12 @@ export function createRecorder(
     writing = undefined;
   }
 
-  function enqueue(request: AdmissionRequest): void {
+  function enqueue(request: AdmissionRequest, route: Phase | undefined): void {
     if (pause && performance.now() < pause.until) return dropped.inc({ reason: pause.reason });
     if (queuedBytes >= MAX_QUEUED_BYTES) return dropped.inc({ reason: 'slow' });
     try {
       const review = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request: redactRequest(request) };
-      const line = Buffer.from(`${stringifyJson(review)}\n`);
+      const line = Buffer.from(`${stringifyJson({ ...review, route })}\n`);
       queue.push(line);
       queuedBytes += line.length;
       writing ??= drain();
@@ -121,8 +122,8 @@ export function createRecorder(
   }
 
   return {
-    record(request) {
-      if (Math.random() < sample) setImmediate(enqueue, request);
+    record(request, route) {
+      if (Math.random() < sample) setImmediate(enqueue, request, route);
     },
     async stop() {
       await nextTurn();

@@ -20,7 +20,7 @@ import { createReuse, type Reuse } from './reuse.ts';
 import { Review, type Surroundings } from './review.ts';
 import type { Stage } from './stage.ts';
 import { createPause } from './steps.ts';
-import { ACCESS_TOPIC, answering, DEFINITION_TOPIC, NAMESPACE_TOPIC } from './topics.ts';
+import { ACCESS_TOPIC, answering, DEFINITION_TOPIC, NAMESPACE_TOPIC, OPEN_API_TOPIC } from './topics.ts';
 
 export interface AdmissionEngine {
   /** Every loaded hook, in the order of the chain. */
@@ -129,6 +129,7 @@ function surroundingsOf({ objects }: Configuration, options: AdmissionOptions): 
   const all = [
     answering(NAMESPACE_TOPIC, (name) => view.namespace(name)),
     answering(DEFINITION_TOPIC, ({ group, resource }) => view.definition(group, resource)),
+    answering(OPEN_API_TOPIC, ({ group, version }) => view.openApi?.(group, version)),
     ...(authorize ? [answering(ACCESS_TOPIC, authorize)] : []),
     ...(inventory ? inventoryAnswerers(inventory) : []),
     ...answerers,

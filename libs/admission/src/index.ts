@@ -30,5 +30,6 @@ export type * from './test-format.ts';
 export * from './topics.ts';
 export * from './tracing.ts';
 export { HookIndex } from './matching/hook-index.ts';
-export { apiVersionOf } from './matching/versions.ts';
+export { apiVersionOf } from '@usher/objects';
+export { redecoded } from './redecoding.ts';
 export { onWorkloads, reachOf } from './workloads/rules.ts';

@@ -1,5 +1,6 @@
 import type { AdmissionRequest, Status } from '@usher/api';
 import { jsonEqual, type JsonObject } from '@usher/json';
+import { apiVersionOf, convertObject } from '@usher/objects';
 import { remainingMs, type ReviewContext } from './context.ts';
 import type { Decision, Failure, TraceStep, Violation } from './decision.ts';
 import { EXPIRY_NOTICE_MS, type Exceptions, type Excuse } from './exceptions/exceptions.ts';
@@ -8,7 +9,7 @@ import { Activation } from './expressions/activation.ts';
 import { fullName, type HookDescription } from './hooks.ts';
 import { Ledger, type Speaker } from './ledger.ts';
 import { Lookups, type Answerers } from './lookups.ts';
-import { convertObject, convertRequest, type GroupVersion } from './matching/versions.ts';
+import { convertRequest, type GroupVersion } from './matching/versions.ts';
 import { Reinvocation } from './reinvocation.ts';
 
 /** What every review of one engine shares. */
@@ -214,7 +215,7 @@ export class Review {
     if (!before || jsonEqual(shown.object, result)) return false;
     const excuse = this.#surroundings.exceptions?.find(hook, this);
     if (excuse && this.#useExcuse(excuse, hook, binding)) return false;
-    const after = shown.object === before ? result : convertObject(result, this.request.kind);
+    const after = shown.object === before ? result : convertObject(result, apiVersionOf(this.request.kind));
     this.current = { ...this.request, object: after };
     this.stamp = ++lastStamp;
     this.ledger.note({ hook, binding, evaluation: 'passed', action: 'mutate' });

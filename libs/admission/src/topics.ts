@@ -1,6 +1,7 @@
 // The one port for whatever a policy asks of the outside. Whoever needs a kind of answer defines its topic.
 import type { KubeObject, SubjectAccessReviewSpec, SubjectAccessReviewStatus } from '@usher/api';
 import type { MaybePromise } from '@usher/basics';
+import type { JsonObject } from '@usher/json';
 import type { ReviewContext } from './context.ts';
 
 export interface Topic<Question, Answer> {
@@ -30,6 +31,12 @@ export const NAMESPACE_TOPIC: Topic<string, KubeObject | undefined> = { name: 'n
 export const DEFINITION_TOPIC: Topic<{ group: string; resource: string }, KubeObject | undefined> = {
   name: 'definition',
   key: ({ group, resource }) => `${resource}.${group}`,
+};
+
+/** The schemas that the cluster publishes for one version of a group. */
+export const OPEN_API_TOPIC: Topic<{ group: string; version: string }, JsonObject | undefined> = {
+  name: 'schema',
+  key: ({ group, version }) => `${group}/${version}`,
 };
 
 export const ACCESS_TOPIC: Topic<SubjectAccessReviewSpec, SubjectAccessReviewStatus> = { name: 'authorizer' };

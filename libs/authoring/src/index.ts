@@ -5,6 +5,7 @@ export type { Conclusion, Result } from './check/result.ts';
 export { diffTraffic, type DiffOptions, type DiffReport } from './diff/diff.ts';
 export { CHANGES, compareOutcomes, sameOutcome } from './diff/compare.ts';
 export { diffText } from './diff/report.ts';
+export { unknownFields } from './lint/fields.ts';
 export { REPORT_FORMATS, type ReportFormat } from './report/formats.ts';
 export { refusedLines } from './report/refused.ts';
 export { githubProblems } from './report/github.ts';

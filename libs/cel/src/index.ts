@@ -1,4 +1,5 @@
 export { createEnvironment, type Environment, type EnvironmentOptions, type Library } from './environment.ts';
+export { followShapes, type Alternatives, type ShapeRules } from './check/follow.ts';
 export * from './extending.ts';
 export type { Issue } from './issues.ts';
 export {

@@ -165,12 +165,20 @@ describe('matchPolicy', () => {
     const cannot = /^failed to convert object version/;
     expect(await messageFor(v2)).toMatch(cannot);
     expect(await messageFor(v2, widget(), defined('Webhook'))).toMatch(cannot);
-    const autoscaler = requestFor('autoscaling/v1/horizontalpodautoscalers/HorizontalPodAutoscaler');
-    expect(await messageFor(matching({ apiVersions: ['v2'] }), autoscaler)).toMatch(cannot);
-    expect(await messageFor(matching({ apiGroups: ['events.k8s.io'] }), requestFor('/v1/events/Event'))).toMatch(
-      cannot,
-    );
     expect(await messageFor({ ...v2, failurePolicy: 'Ignore' })).toBeUndefined();
+  });
+
+  test('a built-in kind is converted, and a mutation of it comes back', async () => {
+    const request = requestFor('autoscaling/v1/horizontalpodautoscalers/HorizontalPodAutoscaler', {
+      spec: { maxReplicas: 3, targetCPUUtilizationPercentage: 90 },
+    });
+    const lower = "[JSONPatch{op: 'replace', path: '/spec/metrics/0/resource/target/averageUtilization', value: 70}]";
+    const engine = await engineOf(
+      mutating('m', { ...matching({ apiVersions: ['v2'] }), mutations: [jsonPatch(lower)] }),
+    );
+    const mutated = (await engine.review(request, 'mutate')).object;
+    expect(mutated.apiVersion).toBe('autoscaling/v1');
+    expect(mutated.spec).toEqual({ maxReplicas: 3, targetCPUUtilizationPercentage: 70 });
   });
 
   test('a version that does not exist is a miss', async () => {

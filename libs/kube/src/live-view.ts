@@ -15,6 +15,10 @@ const LIVE_READ_MS = 5000;
 /** Callers choose the names, so the memory of misses is bounded. */
 const MAX_REMEMBERED_MISSES = 1024;
 
+/** An upgrade of the cluster shows in its schemas after this long. */
+const SCHEMA_AGE_MS = 60_000;
+const MAX_REMEMBERED_SCHEMAS = 64;
+
 export interface LiveView extends ClusterView {
   stop(): Promise<void>;
 }
@@ -42,7 +46,21 @@ export function liveView(client: ApiClient, onError?: (error: Error) => void): L
     return found;
   }
 
+  const schemas = new Map<string, { answer: ReturnType<ApiClient['openApi']>; until: number }>();
+
+  function openApi(group: string, version: string): ReturnType<ApiClient['openApi']> {
+    const key = `${group}/${version}`;
+    const known = schemas.get(key);
+    if (known && performance.now() < known.until) return known.answer;
+    if (schemas.size >= MAX_REMEMBERED_SCHEMAS) schemas.clear();
+    const answer = withTimeout(LIVE_READ_MS, undefined, (signal) => client.openApi(group, version, { signal }));
+    schemas.set(key, { answer, until: performance.now() + SCHEMA_AGE_MS });
+    answer.catch(() => schemas.delete(key));
+    return answer;
+  }
+
   return {
+    openApi,
     namespace: (name) => namespaces.get(name) ?? read(NAMESPACES, name),
     definition(group, resource) {
       // A CRD's group must have a dot.

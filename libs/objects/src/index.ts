@@ -10,10 +10,17 @@ export {
   guessPlural,
   type BuiltInResource,
 } from './resources.ts';
-export { asStored, atMutatingStage, atValidatingStage, unmutatedAtValidatingStage, withDefaults, type Write } from './stages.ts';
+export {
+  asStored,
+  atMutatingStage,
+  atValidatingStage,
+  unmutatedAtValidatingStage,
+  withDefaults,
+  type Write,
+} from './stages.ts';
 export { UID } from './stand-ins.ts';
 export { podOf, WORKLOAD_TYPES } from './workload-pod.ts';
-export { builtInType, type BuiltInTypes } from './schema/built-in.ts';
+export { builtInStruct, builtInType, type BuiltInTypes } from './schema/built-in.ts';
 export { formatFields } from './schema/notation.ts';
 export { servedType } from './schema/served.ts';
 export {

@@ -51,17 +51,22 @@ function onlyAddsText(before: JsonObject, after: JsonObject): boolean {
     after.kind !== 'Namespace' &&
     isJsonObject(old) &&
     isJsonObject(now) &&
-    changed(before, after).length === 1 &&
+    changed(before, after).join() === 'metadata' &&
     changed(old, now).every((key) => (key === 'labels' || key === 'annotations') && isFilledWithText(now[key]))
   );
 }
 
 /**
  * A mutated object as the server would hand it to the next hook. What the mutation did not reach stays as it came,
- * since the cluster may be of another release than Usher's tables. `version` is as for `withDefaults`.
+ * since the cluster may be of another release than Usher's tables. `versionOf` gives a `Write`'s `version`.
  */
-export function afterMutation(before: JsonObject, after: JsonObject, version?: JsonObject): JsonObject {
+export function afterMutation(
+  before: JsonObject,
+  after: JsonObject,
+  versionOf: () => JsonObject | undefined,
+): JsonObject {
   if (before === after || onlyAddsText(before, after)) return after;
+  const version = versionOf();
   const decoded = withDefaults(after, version);
   if (jsonEqual(decoded, after)) return after;
   const settled = settle([before, withDefaults(before, version)], [after, decoded]) as JsonObject;

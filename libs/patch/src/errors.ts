@@ -14,3 +14,6 @@ export class PatchTestFailed extends PatchError {}
 
 /** The patch passes a limit that is Usher's own, so kube-apiserver might have applied it. */
 export class PatchOverLimit extends PatchError {}
+
+/** An apply configuration does not fit the schema that it was given. */
+export class SchemaMismatch extends PatchError {}

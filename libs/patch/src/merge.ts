@@ -1,6 +1,6 @@
 import { getOwn, isJsonObject, jsonEqual, setOwn, type Json, type JsonObject } from '@usher/json';
 import { atomicPaths, mismatch, schemaErrors } from './check.ts';
-import { PatchError } from './errors.ts';
+import { PatchError, SchemaMismatch } from './errors.ts';
 import { keyOf } from './list-keys.ts';
 import { fieldOf, resolve } from './schema.ts';
 import type { ListShape, MapShape, MergeSchema, NamedShapes, ShapeRef } from './schema.ts';
@@ -22,7 +22,7 @@ export function applyConfiguration(
   const errors = schemaErrors(changes, schema);
   if (errors.length > 0) {
     const list = errors.length === 1 ? errors[0] : ['errors:', ...errors].join('\n  ');
-    throw new PatchError(`failed to convert patch object to typed object: ${list}`);
+    throw new SchemaMismatch(`failed to convert patch object to typed object: ${list}`);
   }
   const atomics = replacesAtomics ? [] : atomicPaths(changes, schema);
   if (atomics.length > 0) {

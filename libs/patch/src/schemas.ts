@@ -1,13 +1,18 @@
+import type { GroupVersionKind } from '@usher/api';
 import { getOwn, type JsonObject } from '@usher/json';
-import type { OpenApiSchema } from '@usher/objects';
-import { shapeOfCustomResource } from './openapi.ts';
+import { definitionOf, shortName, type Definitions, type OpenApiSchema } from '@usher/objects';
+import { shapeOfCustomResource, shapesOfDefinitions } from './openapi.ts';
 import type { MergeSchema, NamedShapes } from './schema.ts';
 
 export interface MergeSchemas {
   /** Undefined for a kind that is not built in. */
-  builtIn(kind: { group: string; version: string; kind: string }): MergeSchema | undefined;
+  builtIn(kind: GroupVersionKind): MergeSchema | undefined;
   /** Undefined when the CustomResourceDefinition has no such version. Converted once for each definition object. */
   custom(definition: JsonObject, version: string): MergeSchema | undefined;
+  /** From the schemas that a cluster publishes. Undefined when they lack the kind. */
+  served(definitions: JsonObject, kind: GroupVersionKind): MergeSchema | undefined;
+  /** What every kind has. */
+  readonly metadataOnly: MergeSchema;
 }
 
 /** The form of generated/merge-schemas.json. */
@@ -30,7 +35,16 @@ export function loadMergeSchemas(): Promise<MergeSchemas> {
 
 function index({ kinds, shapes: named }: BuiltInSchemas): MergeSchemas {
   const converted = new WeakMap<object, MergeSchema>();
+  const published = new WeakMap<object, NamedShapes>();
   return {
+    metadataOnly: { root: { map: { fields: { metadata: 'meta.v1.ObjectMeta' } } }, named },
+    served(schemas, kind) {
+      const definitions = schemas as Definitions;
+      const name = definitionOf(definitions, kind);
+      if (name === undefined) return undefined;
+      if (!published.has(definitions)) published.set(definitions, shapesOfDefinitions(definitions));
+      return { root: shortName(name), named: published.get(definitions)! };
+    },
     builtIn({ group, version, kind }) {
       const root = getOwn(kinds, `${group}/${version}/${kind}`);
       return root === undefined ? undefined : { root, named };

@@ -1,5 +1,5 @@
 import type { Rule } from '@usher/manifests';
-import { BUILT_IN_RESOURCES } from '@usher/patch';
+import { BUILT_IN_RESOURCES } from '@usher/objects';
 
 /** One combination of a rule's lists. Any of the three names may still be a wildcard. */
 export interface Cell {

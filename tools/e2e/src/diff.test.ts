@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { documents, fixture, fixturePath, podPolicy, podRequest, runUsher, scratch } from '@usher/testing';
+import { documents, fixture, fixturePath, podPolicy, podRequest, runUsher, scratch, startUsher } from '@usher/testing';
 import { expect, it } from 'vitest';
 
 const policies = (...texts: string[]) => scratch({ 'policies.yaml': texts.join('') });
@@ -113,5 +113,27 @@ it('names a missing file or candidate', async () => {
   expect(await run('missing-candidate', 'examples/reviews')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('missing-candidate'),
+  });
+});
+
+it('counts a write once that a server recorded at both routes', async () => {
+  const traffic = `${scratch()}/traffic.jsonl`;
+  const usher = await startUsher(['serve', '--manifests', policies(refuse('b')), '--record', traffic]);
+  try {
+    for (const route of ['mutate', 'validate']) {
+      await fetch(`${usher.url}/${route}`, {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body: line('a'),
+      });
+    }
+  } finally {
+    await usher.stop();
+  }
+  const recorded = readFileSync(traffic, 'utf8');
+  expect(recorded.trim().split('\n')).toHaveLength(2);
+  expect(JSON.parse((await diff(refuse('b'), refuse('a'), recorded, '-o', 'json')).stdout)).toMatchObject({
+    summary: { reviews: 1, different: 1, newlyDenied: 1 },
+    changes: [{ count: 1 }],
   });
 });

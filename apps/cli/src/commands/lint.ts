@@ -1,14 +1,23 @@
-import { printLines, refusedLines } from '@usher/authoring';
+import { githubProblems, printLines, refusedLines, sarifProblems, unknownFields } from '@usher/authoring';
 import { describeHooks } from '@usher/dialects';
 import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { compareProblems, isError, type Loaded, type Problem } from '@usher/manifests';
-import { CommandError, configurationFlags, moduleFlags, nowFlag, registryFlags, type ConfigurationOptions } from '@usher/service';
+import {
+  CommandError,
+  configurationFlags,
+  moduleFlags,
+  nowFlag,
+  registryFlags,
+  type ConfigurationOptions,
+} from '@usher/service';
 import { findUnreadPolicies, loadConfiguration, renderProblems } from '@usher/sources';
 import type { ModuleSettings } from '@usher/wasm';
 import { Option, type Command } from 'commander';
 
+const FORMATS = ['text', 'json', 'sarif', 'github'] as const;
+
 interface LintOptions extends ConfigurationOptions, ModuleSettings {
-  output: 'text' | 'json';
+  output: (typeof FORMATS)[number];
   strict?: boolean;
   listPassedOver?: boolean;
 }
@@ -57,7 +66,12 @@ async function lint(paths: string[], options: LintOptions): Promise<void> {
   }
   const loaded = await loadConfiguration({ ...options, manifests });
   const unread = await findUnreadPolicies({ ...options, manifests });
-  const problems = [...loaded.problems, ...unread, ...(await wasmProblems(loaded, options))].sort(compareProblems);
+  const problems = [
+    ...loaded.problems,
+    ...unread,
+    ...unknownFields(loaded),
+    ...(await wasmProblems(loaded, options)),
+  ].sort(compareProblems);
 
   const { passedOver, refused } = loaded;
   const running = options.policies ? describeHooks(loaded.partial).length : 0;
@@ -67,6 +81,9 @@ async function lint(paths: string[], options: LintOptions): Promise<void> {
     ...(options.listPassedOver && { passedOver }),
   };
   if (options.output === 'json') process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
+  else if (options.output === 'github') process.stdout.write(githubProblems(problems, 'usher/lint'));
+  else if (options.output === 'sarif')
+    process.stdout.write(sarifProblems(problems, 'usher/lint', loaded.unreadable ? problems.filter(isError) : []));
   else if (!loaded.unreadable)
     process.stdout.write(
       asText(problems, loaded) + printLines(refusedLines(running, refused)) + passedOverText(loaded, options),
@@ -79,7 +96,7 @@ export function configure(command: Command): void {
   for (const addFlags of [configurationFlags, nowFlag, registryFlags, moduleFlags]) addFlags(command);
   command
     .argument('[paths...]', 'manifest files or directories, read together with --manifests')
-    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'))
+    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(FORMATS).default('text'))
     .option('--api-policies', "Usher also runs the cluster's own policies, so an exception may name one of those")
     .option('--list-passed-over', 'list what --policies did not take, and why')
     .option('--strict', 'exit with 1 for warnings too')

@@ -1,8 +1,9 @@
 // Whether rules cover a request, and in which API version the hook must then see it.
 import type { AdmissionRequest } from '@usher/api';
+import { apiVersionOf } from '@usher/objects';
 import type { Lookups } from '../lookups.ts';
 import { coversRequest, lists, namesVersion, type CompiledRule } from './rules.ts';
-import { apiVersionOf, equivalentsOf, sameVersion, type GroupVersion } from './versions.ts';
+import { equivalentsOf, sameVersion, type GroupVersion } from './versions.ts';
 
 export interface Hit {
   readonly hit: true;

@@ -1,6 +1,5 @@
-import type { JsonObject } from '@usher/json';
 import type { AdmissionRequest, GroupVersionResource } from '@usher/api';
-import { BUILT_IN_RESOURCES } from '@usher/patch';
+import { apiVersionOf, BUILT_IN_RESOURCES, convertObject } from '@usher/objects';
 import type { Lookups } from '../lookups.ts';
 
 export interface GroupVersion {
@@ -11,7 +10,7 @@ export interface GroupVersion {
 export interface Equivalents {
   /** Every version of the resource, or undefined when Usher does not know the resource. */
   readonly versions: readonly GroupVersion[] | undefined;
-  /** Whether the versions differ only in `apiVersion`. */
+  /** Whether Usher can turn one version into another. It cannot where a webhook does that. */
   readonly convertible: boolean;
 }
 
@@ -22,8 +21,6 @@ interface DefinitionSpec {
 
 export const sameVersion = (left: GroupVersion, right: GroupVersion): boolean =>
   left.version === right.version && left.group === right.group;
-
-export const apiVersionOf = ({ group, version }: GroupVersion): string => (group ? `${group}/${version}` : version);
 
 /** Events are the one resource that two groups serve. */
 const storageOf = ({ group, resource }: GroupVersionResource): string =>
@@ -47,7 +44,8 @@ export function equivalentsOf(request: AdmissionRequest, lookups: Lookups): Equi
   const builtIn = builtInVersionsOf(resource);
   if (builtIn) {
     // A version that the table lacks means an older or a newer cluster, which may have yet others.
-    return { versions: builtIn.some((each) => sameVersion(each, resource)) ? builtIn : undefined, convertible: false };
+    const isKnown = builtIn.some((each) => sameVersion(each, resource));
+    return { versions: isKnown ? builtIn : undefined, convertible: isKnown };
   }
   const spec = lookups.definition(resource.group, resource.resource)?.spec as DefinitionSpec | undefined;
   if (!spec?.versions) return { versions: undefined, convertible: false };
@@ -60,12 +58,17 @@ export function equivalentsOf(request: AdmissionRequest, lookups: Lookups): Equi
 /** False for a subresource of another kind, such as `scale`, which is the same in every version of its parent. */
 const followsResourceVersion = ({ kind, resource }: AdmissionRequest): boolean => sameVersion(kind, resource);
 
-export function convertObject(object: JsonObject, to: GroupVersion): JsonObject {
-  return { ...object, apiVersion: apiVersionOf(to) };
-}
+/** Hooks that need the same version share one conversion. */
+const conversions = new WeakMap<AdmissionRequest, AdmissionRequest>();
 
 /** Only for a request whose `Equivalents` are convertible. */
 export function convertRequest(request: AdmissionRequest, to: GroupVersion): AdmissionRequest {
+  let known = conversions.get(request);
+  if (!known || !sameVersion(known.resource, to)) conversions.set(request, (known = converted(request, to)));
+  return known;
+}
+
+function converted(request: AdmissionRequest, to: GroupVersion): AdmissionRequest {
   const { kind, resource, object, oldObject } = request;
   const { group, version } = to;
   return {
@@ -75,8 +78,8 @@ export function convertRequest(request: AdmissionRequest, to: GroupVersion): Adm
     requestResource: request.requestResource ?? resource,
     ...(followsResourceVersion(request) && {
       kind: { ...kind, group, version },
-      object: object && convertObject(object, to),
-      oldObject: oldObject && convertObject(oldObject, to),
+      object: object && convertObject(object, apiVersionOf(to)),
+      oldObject: oldObject && convertObject(oldObject, apiVersionOf(to)),
     }),
   };
 }

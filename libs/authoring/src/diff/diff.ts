@@ -13,6 +13,7 @@ import { displayName, listFiles } from '../files.ts';
 import { assumptions, readPolicies, startPolicies, type Policies } from '../policies.ts';
 import { shortened } from '../text.ts';
 import { compareOutcomes, sameOutcome, type Change } from './compare.ts';
+import { pairingWrites } from './writes.ts';
 // Replays traffic through two configurations. It keeps counts and a few examples, so memory does not grow with it.
 
 /** Named as the flags of `usher diff`. */
@@ -54,6 +55,8 @@ class Replay {
   readonly summary = { reviews: 0, different: 0, newlyDenied: 0, newlyAllowed: 0, cut: 0, errors: 0 };
   readonly groups = new Map<string, ChangeGroup>();
   readonly leftOut = new Set<string>();
+  records = 0;
+  readonly #writeOf = pairingWrites();
   readonly #sides: readonly [Policies, Policies];
   readonly #examples: number;
 
@@ -62,19 +65,24 @@ class Replay {
     this.#examples = examples;
   }
 
-  async add(request: AdmissionRequest, position: Position): Promise<void> {
-    this.summary.reviews++;
+  async add(request: AdmissionRequest, position: Position, route: unknown): Promise<void> {
+    const write = this.#writeOf(request, route);
+    const isFirst = (what: string): boolean => !write.has(what) && Boolean(write.add(what));
+    const count = (what: keyof Replay['summary']): void => void (isFirst(what) && this.summary[what]++);
+    this.records++;
+    count('reviews');
     const plain = await this.#review(request);
     for (const { leftOut } of plain) for (const hook of leftOut) this.leftOut.add(fullName(hook));
     if (sameOutcome(...plain)) return;
 
-    // Only a trace tells whose patch it was, and tracing is slow.
+    // Only a trace tells whose patch it was.
     const mutated = plain.some(({ object }) => object !== (request.object ?? null));
-    const [before, after] = mutated ? await this.#review(request, 'steps') : plain;
-    this.summary.different++;
-    if (before.allowed !== after.allowed) this.summary[after.allowed ? 'newlyAllowed' : 'newlyDenied']++;
+    const [before, after] = mutated ? await this.#review(request, 'changes') : plain;
+    count('different');
+    if (before.allowed !== after.allowed) count(after.allowed ? 'newlyAllowed' : 'newlyDenied');
     for (const { policy, type, ...texts } of compareOutcomes(request, before, after)) {
       const key = `${policy} ${type}`;
+      if (!isFirst(key)) continue;
       const group = this.groups.get(key) ?? { policy, type, count: 0, examples: [] };
       this.groups.set(key, group);
       if (++group.count <= this.#examples)
@@ -82,7 +90,7 @@ class Replay {
     }
   }
 
-  async #review(request: AdmissionRequest, trace?: 'steps'): Promise<[Decision, Decision]> {
+  async #review(request: AdmissionRequest, trace?: 'changes'): Promise<[Decision, Decision]> {
     const [current, candidate] = this.#sides;
     const context = { skipWebhooks: true, trace };
     return [
@@ -94,7 +102,7 @@ class Replay {
 
 async function replayPath(replay: Replay, path: string, onProblem: (problem: Problem) => void): Promise<void> {
   const { summary } = replay;
-  const before = summary.reviews + summary.errors;
+  const before = replay.records + summary.errors;
   const refuse = (problem: Problem, cut = false): void => {
     summary[cut ? 'cut' : 'errors']++;
     onProblem(problem);
@@ -107,10 +115,10 @@ async function replayPath(replay: Replay, path: string, onProblem: (problem: Pro
       }
       const request = requestOf(entry.value);
       if (typeof request === 'string') refuse(problemAt(entry.locate(), request));
-      else await replay.add(request, entry.locate());
+      else await replay.add(request, entry.locate(), (entry.value as { route?: unknown }).route);
     }
   }
-  if (summary.reviews + summary.errors === before) {
+  if (replay.records + summary.errors === before) {
     refuse(problemAt({ file: displayName(path), line: 1, column: 1 }, 'there is no review to replay'));
   }
 }

@@ -1,4 +1,12 @@
-import { COST_BUDGET, OUT_OF_BUDGET, VIEWS, type Expression, type Review, type Scope } from '@usher/admission';
+import {
+  COST_BUDGET,
+  OUT_OF_BUDGET,
+  redecoded,
+  VIEWS,
+  type Expression,
+  type Review,
+  type Scope,
+} from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
 import { isError } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
@@ -54,9 +62,10 @@ export function applyMutation(
   const value = activation.evaluate(expression);
   if (activation.remaining < 0) throw new PatchError(OUT_OF_BUDGET);
   if (isError(value)) throw new PatchError(value.message);
-  return isPatch
+  const mutated = isPatch
     ? checked(patchWithValue(activation, value), request, schemas)
     : mergeValue(review, activation, value, schemas);
+  return redecoded(request, mutated, review.lookups);
 }
 
 function checked(patched: JsonObject, { object, kind }: AdmissionRequest, schemas: MergeSchemas): JsonObject {

@@ -1,5 +1,5 @@
 // Applies the value of a mutation's expression. Other formats have taken over Kubernetes' two patch types.
-import { apiVersionOf, type Activation, type Review } from '@usher/admission';
+import { apiVersionOf, OPEN_API_TOPIC, type Activation, type Review } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
 import type { Value } from '@usher/cel';
 import type { JsonObject } from '@usher/json';
@@ -8,11 +8,14 @@ import {
   applyPatch,
   PatchError,
   PatchTestFailed,
+  SchemaMismatch,
   type MergeOptions,
   type MergeSchema,
   type MergeSchemas,
 } from '@usher/patch';
 import { toConfiguration, toPatchSteps } from './patch-values.ts';
+
+const COMMON_FIELDS = ['apiVersion', 'kind', 'metadata'];
 
 type Patched = Pick<Activation, 'object' | 'source' | 'inputs'>;
 
@@ -35,24 +38,41 @@ export function mergeValue(
   options?: MergeOptions,
 ): JsonObject {
   const configuration = toConfiguration(value, () => activation.inputs());
+  const { source } = activation;
+  const apply = (schema: MergeSchema): JsonObject =>
+    applyConfiguration(activation.object as JsonObject, configuration, schema, options);
   try {
-    return applyConfiguration(
-      activation.object as JsonObject,
-      configuration,
-      schemaOf(review, activation.source, schemas),
-      options,
-    );
+    const builtIn = schemas.builtIn(source.kind);
+    if (!builtIn) return apply(schemaOfOther(review, source, configuration, schemas));
+    try {
+      return apply(builtIn);
+    } catch (thrown) {
+      // The field may be newer than Usher.
+      const served = thrown instanceof SchemaMismatch && servedSchema(review, source, schemas);
+      if (!served) throw thrown;
+      return apply(served);
+    }
   } catch (thrown) {
     throw prefixed('error applying patch', thrown);
   }
 }
 
-function schemaOf(review: Review, { kind, resource }: AdmissionRequest, schemas: MergeSchemas): MergeSchema {
-  const builtIn = schemas.builtIn(kind);
-  if (builtIn) return builtIn;
+function servedSchema(review: Review, { kind }: AdmissionRequest, schemas: MergeSchemas): MergeSchema | undefined {
+  const definitions = review.lookups.ask(OPEN_API_TOPIC, kind);
+  return definitions && schemas.served(definitions, kind);
+}
+
+function schemaOfOther(
+  review: Review,
+  request: AdmissionRequest,
+  configuration: JsonObject,
+  schemas: MergeSchemas,
+): MergeSchema {
+  const { kind, resource } = request;
+  if (Object.keys(configuration).every((key) => COMMON_FIELDS.includes(key))) return schemas.metadataOnly;
   const definition = review.lookups.definition(resource.group, resource.resource);
-  const custom = definition && schemas.custom(definition, kind.version);
-  if (custom) return custom;
+  const schema = definition ? schemas.custom(definition, kind.version) : servedSchema(review, request, schemas);
+  if (schema) return schema;
   throw new PatchError(
     `no schema is known for ${apiVersionOf(kind)}, Kind=${kind.kind}`,
     'give Usher its CustomResourceDefinition with --kubeconfig or --cluster-objects, or use JSONPatch',

@@ -1,5 +1,6 @@
-import { isForSecret, type Matched, type Review } from '@usher/admission';
+import { isForSecret, redecoded, type Matched, type Review } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
+import { settle } from '@usher/cel';
 import { stringifyJson, type JsonObject } from '@usher/json';
 import {
   applyPatch,
@@ -34,7 +35,8 @@ async function mutate(review: Review, hook: WebhookHook, match: Matched, schemas
   const invocation = new Invocation(review, hook, `failed-open.mutation.${place}`);
   const answer = await invocation.ask(match.request);
   const patched = answer && patch(invocation, hook, match.request, answer, schemas);
-  const mutated = review.invoked(hook.description, match.request, patched?.object);
+  const object = patched && (await settle(() => redecoded(match.request, patched.object, review.lookups)));
+  const mutated = review.invoked(hook.description, match.request, object);
 
   const names = { configuration: hook.target.configuration, webhook: hook.target.name };
   review.annotate(`mutation.${place}`, JSON.stringify({ ...names, mutated }));

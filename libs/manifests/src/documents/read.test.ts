@@ -268,3 +268,10 @@ describe('properties', () => {
     );
   });
 });
+
+test('repeated keys can be read as kubectl reads them', () => {
+  const text = 'l: &l {a: l, b: l}\nk: &k {b: k, c: k}\nd: {z: z}\nd:\n  a: own\n  <<: [*l, *k]\n  <<: {c: last}\n';
+  const { documents, problems, warnings } = readDocuments(text, 'a.yaml', { allowsRepeats: true });
+  expect((documents[0].value as { d: unknown }).d).toEqual({ a: 'l', b: 'l', c: 'last' });
+  expect([problems, warnings.map(({ field }) => field)]).toEqual([[], ['d', 'd.a']]);
+});

@@ -77,7 +77,8 @@ export function typesOfDefinitions(
     if (items) return { form: 'list', items: convert(items) };
     if (typeof values === 'object') return { form: 'map', items: convert(values) };
     if (schema.type !== 'object') return { form: scalarOf(schema) };
-    if (schema['x-kubernetes-preserve-unknown-fields'] || !(properties || name)) return { form: 'any' };
+    const isOpen = schema['x-kubernetes-preserve-unknown-fields'] || schema['x-kubernetes-embedded-resource'] || values;
+    if (isOpen || !(properties || name)) return { form: 'any' };
     return lazyStruct(name, () =>
       Object.entries(properties ?? {}).map(([key, field]) => [
         key,
