@@ -14,6 +14,7 @@ import { cel } from './sections/cel.ts';
 import { costly } from './sections/costly.ts';
 import { crowded } from './sections/crowded.ts';
 import { images } from './sections/images.ts';
+import { gatekeeper } from './sections/gatekeeper.ts';
 import { kyverno } from './sections/kyverno.ts';
 import { decisions } from './sections/decisions.ts';
 import { policies } from './sections/policies.ts';
@@ -28,7 +29,7 @@ import { webhook } from './sections/webhook.ts';
 import { workers } from './sections/workers.ts';
 
 const SECTIONS = [
-  ...[rules, apiserver, workers, policies, kyverno, images, webhook, wasm, authorization, cel],
+  ...[rules, apiserver, workers, policies, kyverno, gatekeeper, images, webhook, wasm, authorization, cel],
   ...[policyCount, reload, repository, size, soak, costly, crowded, decisions, swap, shadow, diff, check],
 ];
 

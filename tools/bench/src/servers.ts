@@ -62,12 +62,12 @@ export async function startBareServer(tls: Certificates): Promise<Server> {
   return peer(tls, port, running);
 }
 
-/** With the twelve rules. At its default level OPA would log every request, and it would look for a newer release. */
-export async function startOpa(tls: Certificates): Promise<Server> {
+/** By default with the twelve rules. At its default level OPA would log every request, and it would look for a newer release. */
+export async function startOpa(tls: Certificates, policies = [fixturePath('pod-security.rego')]): Promise<Server> {
   const port = await freePort();
   const running = start(program('opa'), [
     ...['run', '--server', '--addr', `127.0.0.1:${port}`, '--log-level', 'error', '--skip-version-check'],
-    ...['--tls-cert-file', tls.files.cert, '--tls-private-key-file', tls.files.key, fixturePath('pod-security.rego')],
+    ...['--tls-cert-file', tls.files.cert, '--tls-private-key-file', tls.files.key, ...policies],
   ]);
   const server = peer(tls, port, running);
   await whileRunning(running, async () => (await server.call('/health')).status === 200);
