@@ -115,7 +115,8 @@ describe('a fleet of both releases', () => {
         webhooks: [{ ...webhook, sideEffects: 'None', admissionReviewVersions: ['v1'] }],
       }),
     });
-    const flags = ['--manifests', manifests, '--manifests', join(ROOT, 'examples/protect')];
+    cpSync(join(ROOT, 'examples/protect'), manifests, { recursive: true });
+    const flags = ['--manifests', manifests];
     const [before, now] = await Promise.all(
       [old, {}].map(async (options) => (await fleetAt(await startUsher(['serve', ...flags], options))).version),
     );
@@ -157,8 +158,8 @@ describe('a fleet of both releases', () => {
     const unreached = await untilFound(({ skipped }) => skipped);
     expect(unreached).toMatchObject({ reviews: 0, leftOut: ['no-bpf (no sandbox had it)'] });
     expect(unreached.notes).toEqual([expect.stringContaining('evaluator-old: an earlier release')]);
-    await Promise.all([startMember('sandbox-new', url, verify), watcher.stop()]);
-    await startWatcher('watcher-2');
+    await watcher.stop();
+    await Promise.all([startMember('sandbox-new', url, verify), startWatcher('watcher-2')]);
     expect(await untilFound(({ newlyDenied }) => newlyDenied)).toMatchObject({ time: unreached.time });
     expect(answers.filter(({ allowed, celEdition }) => !allowed || celEdition !== 1)).toEqual([]);
     expect(a.logs().filter(({ msg }) => msg === 'configuration in force')).toHaveLength(1);

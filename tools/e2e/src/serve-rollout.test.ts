@@ -91,7 +91,7 @@ test("a candidate calls no webhook, keeps a Secret's values to itself, and judge
   await using usher = await serve(edition(1));
   const quoting = podPolicy('quote', 'false', 'no', {
     matchConstraints: { resourceRules: [{ ...POD_RULE, resources: ['secrets'] }] },
-    validations: [{ expression: 'false', messageExpression: 'object.data.key' }],
+    validations: [{ expression: 'false', messageExpression: 'string(object.data.key)' }],
   });
   const noDeleting = {
     apiVersion: 'usher/v1',
@@ -115,10 +115,10 @@ test("a candidate calls no webhook, keeps a Secret's values to itself, and judge
 
   const report = await usher.report(3);
   expect(report).toMatchObject({ newlyDenied: 2, leftOut: ['edition.static.k8s.io/edition.example.com'] });
-  expect(report.changes.map(({ namespace, type }) => `${namespace} ${type}`)).toEqual([
-    'default denied',
-    'bank denied',
-    'shop call-added',
+  expect(report.changes.map(({ policy, namespace, type }) => `${policy} ${namespace} ${type}`)).toEqual([
+    'quote.static.k8s.io default denied',
+    'no-deleting bank denied',
+    'edition.static.k8s.io/edition.example.com shop call-added',
   ]);
   expect(JSON.stringify(report) + usher.output.stderr).not.toContain('c3dvcmRmaXNo');
   expect(calls).toBe(0);

@@ -2,7 +2,7 @@
 import { fullName, isForSecret, readReview, type Decision, type Phase } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
 import { CHANGES, compareOutcomes, sameOutcome } from '@usher/authoring';
-import { readAccessReview, type Verdict } from '@usher/authorization';
+import { deniers, readAccessReview, type Verdict } from '@usher/authorization';
 import type { ChangeExample, ChangeGroup, Findings } from '@usher/fleet';
 import { parseJson } from '@usher/json';
 import type { QuietEngines, TrialContext } from './quiet.ts';
@@ -89,7 +89,7 @@ export async function judgeAccess(body: string, [live, candidate]: Sides): Promi
   if (before.decision === after.decision) return seen;
   const isDenied = RANKS[after.decision] < RANKS[before.decision];
   const { resourceAttributes: resource, nonResourceAttributes: path, user } = spec;
-  const change = { policy: '(authorization)', type: isDenied ? 'denied' : 'allowed' } as const;
+  const change = { policy: (deniers.get(after) ?? deniers.get(before))?.name ?? '(authorization)', type: isDenied ? 'denied' : 'allowed' } as const;
   const group = groupOf(change, resource?.namespace, {
     operation: (resource ?? path)?.verb ?? '',
     kind: resource?.resource ?? path?.path ?? '',
