@@ -33,6 +33,7 @@ import { keepingFlags } from './cluster/registration.ts';
 import { doubtEmptySources } from './empty-sources.ts';
 import { FileSource } from './file-source.ts';
 import type { Content, Load } from './load.ts';
+import { rulesBeyondLive } from './new-rules.ts';
 
 export type WatcherOptions = ConfigurationOptions &
   ModuleSettings &
@@ -102,6 +103,13 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
   });
 
   const cluster = await openClusterWatch(context, options, publisher);
+
+  if (!options.kubeconfig && !options.inCluster && !options.staticRegistration) {
+    publisher.onVersions((versions) => {
+      const notes = rulesBeyondLive(versions);
+      health.notice('candidate-rules', () => notes);
+    });
+  }
 
   const objectionTo = doubtEmptySources();
 

@@ -26,6 +26,8 @@ export interface Activation {
 export interface Candidate extends Pick<Activation, 'version' | 'base' | 'watcher' | 'revision'> {
   /** When these files became the candidate. It also names the trial, which outlasts a change in the cluster. */
   readonly time: string;
+  /** The live version whose part from the cluster it shares. Against any other, that part would show as its doing. */
+  readonly beside: string;
   readonly promotion?: { readonly afterMs: number; readonly minReviews: number } | undefined;
   /** Whether it would have denied a review. Kept here, since the evaluator that saw it and the watcher may both go. */
   readonly hasDenied?: true | undefined;

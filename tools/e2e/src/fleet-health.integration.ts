@@ -1,4 +1,5 @@
-import { runUsher, startNats, until } from '@usher/testing';
+import { join } from 'node:path';
+import { freePort, ROOT, runUsher, scratch, startNats, startUsher, until } from '@usher/testing';
 import { expect, test } from 'vitest';
 import { fleetAt, manifestFolder, startHook, startMember } from './test-support/fleet.ts';
 
@@ -39,4 +40,25 @@ test('the status, the page and the metrics name a missing role and an outage of 
 
   await nats.stop();
   await untilProblems(/^nats: NATS is unreachable/);
+});
+
+test('the status names a missing sandbox', async () => {
+  await using nats = await startNats();
+  const manifests = join(ROOT, 'tools/testing/fixtures/release-0.1/manifests');
+  await Promise.all([startMember('evaluator', nats.url), startMember('watcher', nats.url, ['--manifests', manifests])]);
+  const status = async () => (await runUsher(['status', '--nats-url', nats.url])).stdout;
+  await until(async () => (await status()).includes('no sandbox is running, and no-bpf needs one'));
+});
+
+test("the status says that the cluster's policies do not run", async () => {
+  const cluster = { server: `https://127.0.0.1:${await freePort()}` };
+  const config = {
+    'current-context': 'down',
+    clusters: [{ name: 'down', cluster }],
+    contexts: [{ name: 'down', context: { cluster: 'down' } }],
+  };
+  const kubeconfig = join(scratch({ config: JSON.stringify(config) }), 'config');
+  await using usher = await startUsher(['serve', '--api-policies', '--kubeconfig', kubeconfig]);
+  const problem = await until(async () => (await fleetAt(usher)).problems.find(({ kind }) => kind === 'policy'));
+  expect(problem.message).toContain("the cluster's policies have not loaded");
 });

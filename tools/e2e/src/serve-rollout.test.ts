@@ -50,7 +50,7 @@ test('an edit is tried, shown, promoted and rolled back', async () => {
   expect(await admits(usher, 'bank', { owner: 'x' })).toBe(true);
 
   expect(await usher.report(4)).toMatchObject({
-    ...{ reviews: 4, changed: 3, newlyDenied: 3, skipped: 0, revision: 'release-7' },
+    ...{ reviews: 4, changed: 3, newlyDenied: 3, skipped: 0, notes: [], revision: 'release-7' },
     changes: [
       { policy: 'owner.static.k8s.io', namespace: 'shop', type: 'denied', count: 2 },
       { namespace: 'blog', count: 1, examples: [{ user: 'jane', kind: 'Pod', after: ['name an owner'] }] },
@@ -104,7 +104,10 @@ test("a candidate calls no webhook, keeps a Secret's values to itself, and judge
   };
   await usher.propose(edition(1, hook) + quoting + documents(noDeleting));
   const secret = { kind: 'Secret', data: { key: 'c3dvcmRmaXNo' } };
-  const types = { kind: { version: 'v1', kind: 'Secret' }, resource: { version: 'v1', resource: 'secrets' } };
+  const types = {
+    kind: { group: '', version: 'v1', kind: 'Secret' },
+    resource: { group: '', version: 'v1', resource: 'secrets' },
+  };
   await admits(usher, 'shop');
   await usher.review('/validate', podRequest(secret, types));
   const spec = { user: 'joe', resourceAttributes: { verb: 'delete', resource: 'pods', namespace: 'bank' } };
@@ -122,6 +125,7 @@ test("a candidate calls no webhook, keeps a Secret's values to itself, and judge
   ]);
   expect(JSON.stringify(report) + usher.output.stderr).not.toContain('c3dvcmRmaXNo');
   expect(calls).toBe(0);
+  expect(report.notes).toEqual([expect.stringMatching(/quote.static.* secrets.* only if the registration covers it/)]);
 });
 
 test('a candidate outlasts a restart, and is promoted by itself once it has been seen to be harmless', async () => {

@@ -32,7 +32,7 @@ export interface Shadow {
 }
 
 interface Trial {
-  readonly candidate: Version<Engines>;
+  readonly candidate: CandidateVersion<Engines>;
   readonly tally: Tally;
   /** Of the candidate and of the live version, for as long as the trial lasts. */
   readonly quiet: WeakMap<Engines, Promise<QuietEngines>>;
@@ -68,7 +68,8 @@ export function createShadow(context: ServiceContext, { shadowBudget }: ShadowOp
   }
 
   function quietOf({ candidate, quiet }: Trial, engines: Engines): Promise<QuietEngines> {
-    const compiled = quiet.get(engines) ?? engines.compileQuietly(engines === candidate.compiled ? 'candidate' : 'live');
+    const compiled =
+      quiet.get(engines) ?? engines.compileQuietly(engines === candidate.compiled ? 'candidate' : 'live');
     quiet.set(engines, compiled);
     return compiled;
   }
@@ -96,7 +97,7 @@ export function createShadow(context: ServiceContext, { shadowBudget }: ShadowOp
       const { tally, candidate } = present;
       // Access reviews far outnumber the others, and would pass for evidence about admission.
       if (route === 'authorize' && live.compiled.accessRules === candidate.compiled.accessRules) return;
-      if (!backlog.hasRoom(body.length)) return count(tally, SKIPPED);
+      if (live.version !== candidate.beside || !backlog.hasRoom(body.length)) return count(tally, SKIPPED);
       const releases = [live.pin(), candidate.pin()];
       backlog.add(body.length, async (startClock) => {
         try {

@@ -36,10 +36,10 @@ function groupOf(
   return { policy, namespace: cut(namespace ?? ''), type, description: CHANGES[type], count: 1, examples: [example] };
 }
 
-function groupsOf(request: AdmissionRequest, before: Decision, after: Decision): ChangeGroup[] {
+function groupsOf(request: AdmissionRequest, before: Decision, after: Decision, sawSecret: boolean): ChangeGroup[] {
   const { uid, operation, kind, namespace, name, userInfo } = request;
   // A policy's message may quote what it was shown.
-  const isConfidential = isForSecret(request) || kind.group === 'authentication.k8s.io';
+  const isConfidential = sawSecret || isForSecret(request) || kind.group === 'authentication.k8s.io';
   return compareOutcomes(request, before, after).map((change) =>
     groupOf(change, namespace, {
       ...{ uid, operation, kind: kind.kind, name, user: userInfo?.username },
@@ -51,8 +51,16 @@ function groupsOf(request: AdmissionRequest, before: Decision, after: Decision):
 export async function judgeAdmission(body: string, phase: Phase, [live, candidate]: Sides): Promise<Partial<Findings>> {
   const { request } = readReview(parseJson(body));
   const unreached: string[] = [];
-  async function both(trace?: 'steps'): Promise<[Decision, Decision]> {
-    const context: TrialContext = { skipWebhooks: true, deadline: performance.now() + DEADLINE_MS, trace, unreached };
+  let sawSecret = false;
+  const onSecret = (): void => void (sawSecret = true);
+  async function both(trace?: 'changes'): Promise<[Decision, Decision]> {
+    const context: TrialContext = {
+      skipWebhooks: true,
+      deadline: performance.now() + DEADLINE_MS,
+      trace,
+      unreached,
+      onSecret,
+    };
     return [
       await live.admission.review(request, phase, context),
       await candidate.admission.review(request, phase, context),
@@ -61,9 +69,9 @@ export async function judgeAdmission(body: string, phase: Phase, [live, candidat
 
   const plain = await both();
   const isSame = sameOutcome(...plain);
-  // Only a trace tells whose patch it was, and tracing is slow.
+  // Only a trace tells whose patch it was.
   const needsTrace = !isSame && plain.some(({ object }) => object !== (request.object ?? null));
-  const [before, after] = needsTrace ? await both('steps') : plain;
+  const [before, after] = needsTrace ? await both('changes') : plain;
   if (unreached.length) return { skipped: 1, leftOut: unreached.map((name) => `${name} (no sandbox had it)`) };
   const leftOut = after.leftOut.map(fullName);
   if (isSame) return { reviews: 1, leftOut };
@@ -73,7 +81,7 @@ export async function judgeAdmission(body: string, phase: Phase, [live, candidat
     newlyDenied: Number(before.allowed && !after.allowed),
     newlyAllowed: Number(!before.allowed && after.allowed),
     leftOut,
-    changes: groupsOf(request, before, after),
+    changes: groupsOf(request, before, after, sawSecret),
   };
 }
 
@@ -89,7 +97,10 @@ export async function judgeAccess(body: string, [live, candidate]: Sides): Promi
   if (before.decision === after.decision) return seen;
   const isDenied = RANKS[after.decision] < RANKS[before.decision];
   const { resourceAttributes: resource, nonResourceAttributes: path, user } = spec;
-  const change = { policy: (deniers.get(after) ?? deniers.get(before))?.name ?? '(authorization)', type: isDenied ? 'denied' : 'allowed' } as const;
+  const change = {
+    policy: (deniers.get(after) ?? deniers.get(before))?.name ?? '(authorization)',
+    type: isDenied ? 'denied' : 'allowed',
+  } as const;
   const group = groupOf(change, resource?.namespace, {
     operation: (resource ?? path)?.verb ?? '',
     kind: resource?.resource ?? path?.path ?? '',

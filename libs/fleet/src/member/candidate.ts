@@ -34,9 +34,15 @@ export class LoadedCandidate<Compiled> {
     const ready = candidate && this.#versions.get(candidate.version);
     if (candidate && !ready) void this.#load(candidate.version);
     else this.#attempt = undefined;
-    if (ready?.version === this.loaded?.version && (!ready || candidate.time === this.loaded?.trial)) return;
-    if (ready) ready.trusted = true;
-    this.loaded = ready && { version: ready.version, compiled: ready.compiled, pin: ready.pin, trial: candidate.time };
+    const isSameTrial = candidate?.time === this.loaded?.trial;
+    // A trial goes on while its next version loads.
+    if (!ready && (isSameTrial || !this.loaded)) return;
+    if (isSameTrial && ready?.version === this.loaded?.version && candidate?.beside === this.loaded?.beside) return;
+    this.loaded = undefined;
+    if (ready) {
+      const { version, compiled, pin } = Object.assign(ready, { trusted: true });
+      this.loaded = { version, compiled, pin, trial: candidate.time, beside: candidate.beside };
+    }
     this.#onChange();
   }
 

@@ -28,6 +28,8 @@ export interface Version<Compiled> {
 export interface CandidateVersion<Compiled> extends Version<Compiled> {
   /** Stays the same while only the cluster's part of the candidate changes. */
   readonly trial: string;
+  /** The live version to compare it with. */
+  readonly beside: string;
 }
 
 export interface LoadedVersion<Compiled> extends Version<Compiled> {

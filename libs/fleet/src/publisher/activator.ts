@@ -1,6 +1,6 @@
 import type { Refusal } from '../entry.ts';
 import type { ActivationReply } from '../messages.ts';
-import { NO_CANDIDATE, versionNamed } from '../reports/naming.ts';
+import { digitsOf, NO_CANDIDATE, versionNamed } from '../reports/naming.ts';
 import { shortVersion, type PackedSnapshot } from '../snapshot.ts';
 import type { Ledger } from './ledger.ts';
 import type { ApiOverlay } from './overlay.ts';
@@ -31,7 +31,15 @@ export interface ActivatorParts {
   onError(error: unknown): void;
 }
 
-export function createActivator({ ledger, files, overlay, swap, rollout, onFilesTried, onError }: ActivatorParts): Activator {
+export function createActivator({
+  ledger,
+  files,
+  overlay,
+  swap,
+  rollout,
+  onFilesTried,
+  onError,
+}: ActivatorParts): Activator {
   const prune = (): Promise<void> => ledger.prune().catch(onError);
 
   const swapAndKeep: Swap = async (snapshot, ...rest) => {
@@ -81,7 +89,8 @@ export function createActivator({ ledger, files, overlay, swap, rollout, onFiles
     async promote(text) {
       const version = ledger.entry?.candidate?.version;
       if (!version) throw new Error(NO_CANDIDATE);
-      if (versionNamed(text, ledger.entry) !== version) throw new Error(`the candidate is ${shortVersion(version)}`);
+      if (text !== 'candidate' && !version.startsWith(`sha256:${digitsOf(text)}`))
+        throw new Error(`nothing changed: the candidate is now ${shortVersion(version)}`);
       const snapshot = await ledger.snapshot(version, files.snapshot);
       const refusal = await swapUnderTier(snapshot, 'promote', ledger.entry?.watcher.files);
       await prune();

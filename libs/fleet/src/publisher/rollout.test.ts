@@ -50,6 +50,20 @@ describe('a candidate', () => {
     expect(await state()).toEqual(['two', undefined]);
   });
 
+  test('follows a change in the cluster, which goes live at once, without a break in its trial', async () => {
+    const { watcher, evaluator, state, pass } = await withCandidate();
+    const { trial, version } = evaluator.candidate()!;
+    watcher.publisher.offerParameters(async () => [{ apiVersion: 'v1', kind: 'ConfigMap', error: 'forbidden' }]);
+    await pass(2000);
+    const live = (await evaluator.current())!.version;
+    expect([live, evaluator.candidate()?.version]).toEqual([
+      expect.not.stringMatching(versionOf('one')),
+      expect.not.stringMatching(version),
+    ]);
+    expect([await state(), evaluator.candidate()?.beside]).toEqual([['one', 'two'], live]);
+    expect(new Set(evaluator.trials)).toEqual(new Set([trial]));
+  });
+
   test('is withdrawn by a revert that was made while no watcher ran', async () => {
     const { watcher, startWatcher, state } = await withCandidate();
     watcher.faults.down = true;
@@ -75,7 +89,9 @@ describe('a candidate', () => {
   test('that a member cannot load is its problem, and is refused at the promotion', async () => {
     const { member, state, bus } = await withCandidate();
     const picky = await member('evaluator', {}, (name) => name === 'two' && Promise.reject(new Error('too new')));
-    expect(picky.context.health.read().problems).toMatchObject([{ kind: 'candidate', message: expect.stringContaining('too new') }]);
+    expect(picky.context.health.read().problems).toMatchObject([
+      { kind: 'candidate', message: expect.stringContaining('too new') },
+    ]);
     expect(await requestPromotion(bus, NO_KEYS)).toMatchObject({ refusal: { reason: 'too new' } });
     expect([await state(), await state(picky)]).toEqual([
       ['one', 'two'],

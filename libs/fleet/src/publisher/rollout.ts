@@ -50,12 +50,12 @@ export function createRollout(
     announce({ step: 'abort', entry: (await ledger.write(content, dealtWith)).sealed });
   }
 
-  async function lay(source: PackedSnapshot): Promise<Pick<Candidate, 'version' | 'base'>> {
-    const { changes } = overlay;
+  async function lay(source: PackedSnapshot): Promise<Pick<Candidate, 'version' | 'base' | 'beside'>> {
+    const [{ changes }, { version: beside }] = [overlay, ledger.entry as Entry];
     const snapshot = await overlay.over(source, await ledger.live(files.snapshot));
     await ledger.store(snapshot);
     laidFor = changes === overlay.changes ? stateWith(snapshot.version) : '';
-    return { version: snapshot.version, base: baseVersionOf(snapshot) };
+    return { version: snapshot.version, base: baseVersionOf(snapshot), beside };
   }
 
   const revisionOf = (holder: Pick<Candidate, 'version' | 'base' | 'revision'>): string | undefined =>

@@ -10,13 +10,19 @@ export class OperatorError extends Error {
   }
 }
 
-/** The one version of `candidates` that an operator's `text` stands for. */
-export function resolveVersion(text: string, candidates: readonly string[]): string {
+export function digitsOf(text: string): string {
   const digits = text
     .trim()
     .toLowerCase()
     .replace(/^sha256:/, '');
-  if (!/^[0-9a-f]{4,64}$/.test(digits)) throw new OperatorError(400, 'give a version, or at least its first four digits');
+  if (!/^[0-9a-f]{4,64}$/.test(digits))
+    throw new OperatorError(400, 'give a version, or at least its first four digits');
+  return digits;
+}
+
+/** The one version of `candidates` that an operator's `text` stands for. */
+export function resolveVersion(text: string, candidates: readonly string[]): string {
+  const digits = digitsOf(text);
   const [version, ...others] = new Set(candidates.filter((each) => each.startsWith(`sha256:${digits}`)));
   if (!version) throw new OperatorError(404, `no stored version begins with ${digits}; usher status lists them`);
   if (others.length) throw new OperatorError(400, `several versions begin with ${digits}; give more digits`);

@@ -91,7 +91,9 @@ export function simulateFleet() {
     async member(role: keyof typeof TRAITS, options: FleetOptions = {}, check: (name: string) => unknown = () => {}) {
       const { context, faults } = plug(role as Role, role);
       const held = new Set<string>();
+      const trials: (string | undefined)[] = [];
       const member = joinFleet(context, options, TRAITS[role], {
+        candidateChanged: (candidate) => void trials.push(candidate?.trial),
         async compile({ configuration: { authorizationHash: name = '' } }) {
           await check(name);
           held.add(name);
@@ -102,7 +104,7 @@ export function simulateFleet() {
       stops.push(member.stop);
       await member.start();
       await pass();
-      return { ...member, context, faults, held, answer: async () => (await member.current())?.compiled };
+      return { ...member, context, faults, held, trials, answer: async () => (await member.current())?.compiled };
     },
     /** Waits until it has had time to lead and to swap, if it can. */
     async watcher(id: string, files: string, options: PublisherOptions = {}) {
