@@ -21,7 +21,7 @@ import { compileQuietly, type QuietEngines } from './shadow/quiet.ts';
 export interface Engines {
   readonly admission: AdmissionEngine;
   readonly authorization: Authorization;
-  /** Equal for two versions with the same AuthorizationPolicies. */
+  /** Equal for two versions with the same local authorization rules. */
   readonly accessRules: string;
   compileQuietly(side: 'live' | 'candidate'): Promise<QuietEngines>;
   /** Lets go of the kinds that its hooks look up. */

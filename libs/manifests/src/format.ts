@@ -64,7 +64,7 @@ export interface Format {
   check?(resources: readonly Resource[], context: CheckContext): Iterable<Problem>;
   /** Gets valid resources only. */
   hooks(resources: readonly Resource[]): readonly { readonly name: string; readonly configuration?: string }[];
-  /** Which other objects of a repository its policies need, such as parameters. */
+  /** Which other objects of a repository its policies need, such as parameters. It may see only an object's type, name, namespace and labels. */
   takes?(resources: readonly Resource[]): (object: KubeObject) => boolean;
 }
 

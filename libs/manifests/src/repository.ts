@@ -5,15 +5,19 @@ import { addManifest, addProblems, report, type Collection } from './collection.
 import { decodeOnce } from './decode.ts';
 import { expandLists, type Document } from './documents/document.ts';
 import { readDocumentsInSteps } from './documents/read.ts';
-import type { FileGroup, PassedOver } from './files.ts';
+import type { FileGroup, PassedOver, SourceFile } from './files.ts';
 import { groupOf, kindOf, type Format, type FormatEntry, type Kind } from './format.ts';
 import { isDefinition, isNamespace, validateKnownObject } from './known-objects.ts';
+import { isOutline, outlineOf, readAgain } from './outlines.ts';
 import { fileProblem, isError, type Problem } from './problem.ts';
 import { runInSlices, type Steps } from './steps.ts';
 import { Field, quote } from './validation/field.ts';
 import { didYouMean } from './validation/suggest.ts';
 
 const IGNORE_HINT = 'if it holds no policy, name it in .usherignore';
+
+/** Each problem in an outline parses its file again, which must not add up. */
+const MAX_OUTLINED_DOCUMENTS = 50;
 
 interface Repository {
   readonly collection: Collection;
@@ -33,22 +37,36 @@ const withIgnoreHint = (problem: Problem): Problem => ({
   hint: problem.hint ? `${problem.hint}; ${IGNORE_HINT}` : IGNORE_HINT,
 });
 
+/** Of files without a policy or an error. A file that a source has not had to read again is not parsed again. */
+const outlined = new WeakMap<SourceFile, Document[]>();
+
+const isAlwaysKnown = ({ value }: Document): boolean =>
+  isJsonObject(value) && (isNamespace(value as KubeObject) || isDefinition(value as KubeObject));
+
 /** A file that does not parse may be a policy, so it is never passed over. */
-function* parse({ files }: FileGroup, { collection, formats }: Repository): Steps<Document[]> {
-  const all: Document[] = [];
-  for (const { path, bytes } of files) {
-    const read = yield* readDocumentsInSteps(bytes, path, false, { cache: collection.cache });
-    const documents = expandLists(read.documents);
-    addProblems(collection, read.problems.map(withIgnoreHint));
-    for (const [word] of read.unparsed.join('\n').matchAll(/[\w.-]+/g)) collection.unreadNames.add(word);
+function* parseFile(file: SourceFile, { collection, formats }: Repository): Steps<Document[]> {
+  const { path, bytes } = file;
+  const mayHoldPolicy = [...formats.keys()].some((group) => bytes.includes(`${group}/`));
+  const read = yield* readDocumentsInSteps(bytes, path, false, mayHoldPolicy ? { cache: collection.cache } : {});
+  const documents = expandLists(read.documents);
+  addProblems(collection, read.problems.map(withIgnoreHint));
+  for (const [word] of read.unparsed.join('\n').matchAll(/[\w.-]+/g)) collection.unreadNames.add(word);
+  if (documents.some((document) => formats.has(groupOf(typeOf(document).apiVersion)))) {
     // Warnings without a field are about what only kube-apiserver's own loader minds.
-    const holdsPolicy = documents.some((document) => formats.has(groupOf(typeOf(document).apiVersion)));
-    if (holdsPolicy)
-      addProblems(
-        collection,
-        read.warnings.filter(({ field }) => field !== ''),
-      );
-    for (const document of documents) all.push(document);
+    const warnings = read.warnings.filter(({ field }) => field !== '');
+    addProblems(collection, warnings);
+    return documents;
+  }
+  if (read.problems.length > 0 || documents.length > MAX_OUTLINED_DOCUMENTS) return documents;
+  const kept = documents.map((each, index) => (isAlwaysKnown(each) ? each : outlineOf(each, file, index)));
+  outlined.set(file, kept);
+  return kept;
+}
+
+function* parse({ files }: FileGroup, repository: Repository): Steps<Document[]> {
+  const all: Document[] = [];
+  for (const file of files) {
+    for (const document of outlined.get(file) ?? (yield* parseFile(file, repository))) all.push(document);
   }
   return all;
 }
@@ -161,12 +179,16 @@ function* addKnownObjects(documents: readonly Document[], repository: Repository
     const resources = collection.own.flatMap((each) => (each.valid && each.format === format ? [each.resource] : []));
     if (format?.takes) wanted.push(format.takes(resources));
   }
-  for (const document of documents) {
-    const object = document.value as KubeObject;
-    if (!typeOf(document).kind || !isJsonObject(object.metadata) || !wanted.some((isWanted) => isWanted(object))) {
-      passOver(document, repository);
+  const wholes = new Map<SourceFile, Document[]>();
+  for (const found of documents) {
+    const head = found.value as KubeObject;
+    if (!typeOf(found).kind || !isJsonObject(head.metadata) || !wanted.some((isWanted) => isWanted(head))) {
+      passOver(found, repository);
       continue;
     }
+    if (isOutline(found) && !wholes.has(found.source)) wholes.set(found.source, yield* readAgain(found.source));
+    const document = (isOutline(found) && wholes.get(found.source)?.[found.index]) || found;
+    const object = document.value as KubeObject;
     const root = new Field();
     validateKnownObject(document, root);
     addManifest(collection, { resource: object, document }, root);

@@ -2,7 +2,7 @@ import { authorizationOf } from '@usher/dialects/usher';
 import { compileChain } from '@usher/authorization';
 import { configurationFromText } from '@usher/dialects';
 import { compileExpression } from '@usher/manifests';
-import { documents } from '@usher/testing';
+import { documents, podPolicy } from '@usher/testing';
 import { describe, expect, test } from 'vitest';
 import { needsOf } from './access.ts';
 import { authorizationFiles } from './authorizers.ts';
@@ -106,4 +106,12 @@ test('oldObject is granted for the resources that a rule names, and never for al
     warnings: 0,
   });
   expect(await granted(`${attributes}.resource != 'pods'`)).toEqual({ reads: [], warnings: 1 });
+});
+
+test("grants a watch of the parameters that a repository's files lack", async () => {
+  const spec = { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' } };
+  const paramRef = '"paramRef":{"name":"a","parameterNotFoundAction":"Deny"},$&';
+  const text = podPolicy('p', 'true', 'p', spec).replace('"validationActions"', paramRef);
+  const { permissions } = needsOf(await configurationFromText(text, 'repository'), access);
+  expect(permissions).toContainEqual({ apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'list', 'watch'] });
 });

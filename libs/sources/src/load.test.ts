@@ -13,7 +13,7 @@ import {
   RULE,
   webhooks,
   yaml,
-} from '../../dialects/kubernetes/test-support/objects.ts';
+} from '@usher/dialects/kubernetes/test-support';
 import { readClusterObjects } from './cluster-objects.ts';
 import { readTogether } from './files.ts';
 import { loadConfiguration } from './load.ts';

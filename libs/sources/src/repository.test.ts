@@ -83,6 +83,18 @@ describe('a repository', () => {
     });
   });
 
+  it('gives the whole of a parameter that lies among other objects, with its positions', async () => {
+    const paramRef = { name: 'b', parameterNotFoundAction: 'Deny' };
+    const text = podPolicy('p', 'true', 'p', { paramKind: { apiVersion: 'v1', kind: 'ConfigMap' } });
+    const parameter = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: b}\ndata:\n  most: 5\n';
+    const { problems, passedOver } = await load({
+      'p.yaml': text.replace('"validationActions"', `"paramRef":${JSON.stringify(paramRef)},$&`),
+      'x.yaml': `${object('ConfigMap', 'a')}---\n${parameter}`,
+    });
+    expect(problems).toEqual([expect.stringMatching(/^x\.yaml:8:\d+: data\.most: must be a string/)]);
+    expect(passedOver).toEqual(['x.yaml: a ConfigMap is no policy']);
+  });
+
   it('is refused without a policy', async () => {
     const { names, problems } = await load({ 'a.yaml': object('Namespace', 'team') });
     expect([names, problems]).toEqual([undefined, [expect.stringContaining('there is no policy here')]]);

@@ -9,7 +9,7 @@ import type { ApiClient } from '@usher/kube';
 /** A version compiled for trials. It calls no webhook, and leaves nothing in the metrics or the logs. */
 export interface QuietEngines {
   readonly admission: AdmissionEngine;
-  /** The AuthorizationPolicies alone. */
+  /** The local authorization rules alone. */
   readonly chain: Chain;
   readonly authorizersLeftOut: readonly string[];
 }
