@@ -3,7 +3,7 @@ import type { KubeObject } from '@usher/api';
 import type { Json } from '@usher/json';
 import type { Configuration, Document, Loaded, Position, Problem } from '@usher/manifests';
 import type { AdmissionEngine } from './engine.ts';
-import type { Answerer } from './topics.ts';
+import type { OutsidePort } from './outside.ts';
 
 export interface TestOutcome {
   readonly name: string;
@@ -20,11 +20,11 @@ export interface TestBench {
   read(path: string, beside?: Document): Promise<Document[]>;
   /** As `--policies` would. Reporting the problems is up to the caller. */
   load(paths: readonly string[]): Promise<Loaded>;
-  /** An engine that looks up these objects. `answerers` replace the command's own, topic by topic. */
+  /** An engine that looks up these objects. `mock` gets what the command's flags let it ask outside, if anything. */
   start(
     configuration: Configuration,
     objects: readonly KubeObject[],
-    answerers?: readonly Answerer[],
+    mock?: (real: OutsidePort | undefined) => OutsidePort,
   ): Promise<AdmissionEngine>;
   /** Milliseconds since 1970. */
   readonly clock: () => number;

@@ -2,7 +2,6 @@ import {
   answeringOutside,
   fullName,
   type AdmissionEngine,
-  type Answerer,
   type Authorize,
   type HookDescription,
   type OutsidePort,
@@ -102,12 +101,7 @@ async function startWasm(
   return createWasmRunner({ cluster }).load(wasmPoliciesOf(configuration), modules);
 }
 
-export async function startPolicies(
-  files: PolicyFiles,
-  given: Cluster,
-  callsWebhooks = false,
-  answerers: readonly Answerer[] = [],
-): Promise<Policies> {
+export async function startPolicies(files: PolicyFiles, given: Cluster, callsWebhooks = false): Promise<Policies> {
   const cluster = files.configuration.objects ? given.including(files.configuration.objects) : given;
   const configuration = await withParameters(files.configuration, cluster.stored, cluster.client);
   const wasm = await startWasm(files, cluster);
@@ -118,7 +112,7 @@ export async function startPolicies(
     cluster: cluster.view,
     inventory: cluster.inventory,
     authorize: async (spec, context) => (await (authorize ??= startAuthorizer(files, cluster)))(spec, context),
-    answerers: [answeringOutside(files.outside ?? (() => undefined)), ...answerers],
+    answerers: [answeringOutside(files.outside ?? (() => undefined))],
     clock: () => files.now ?? Date.now(),
     callWasm: wasm?.call,
     callWebhook: webhooks && ((call, { signal }) => webhooks.call(call, { signal })),

@@ -1,7 +1,9 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { documents, ROOT, runUsher, scratch } from '@usher/testing';
 import { loadAll } from 'js-yaml';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 
 const EXAMPLE = join(ROOT, 'examples/kyverno');
 const resourceRules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['*'], resources: ['pods'] }];
@@ -149,4 +151,19 @@ test("a report carries the policy's category and severity", async () => {
   expect(loadAll(stdout).flatMap(({ results }) => results)).toContainEqual(
     expect.objectContaining({ policy: 'known-registries', result: 'fail', category: 'Supply chain', severity: 'high' }),
   );
+});
+
+test('a suite reaches a server only when asked, and only one that is allowed', async () => {
+  const server = createServer((_, response) => response.end('{"ok": true}'));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const results = [{ policy: 'p', resources: ['a'], result: 'pass' }];
+  const summary = async (...flags) =>
+    (await run([requiring('p', `http.Get('${origin}').ok == true`)], { results }, {}, ...flags)).stdout
+      .split('\n')
+      .at(-2);
+  expect(await summary('--allow-http', origin)).toBe('0 passed, 0 failed, 1 skipped');
+  expect(await summary('--call-registries')).toBe('0 passed, 1 failed');
+  expect(await summary('--call-registries', '--allow-http', origin)).toBe('1 passed, 0 failed');
 });

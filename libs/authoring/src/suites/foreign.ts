@@ -9,6 +9,7 @@ import { loadConfiguration } from '@usher/sources';
 import { knownCluster } from '../cluster.ts';
 import { problemAt } from '../entries.ts';
 import { listFiles, readWhole } from '../files.ts';
+import { openOutside, type OutsideFlags } from '../outside.ts';
 import { locator, startPolicies, type Policies } from '../policies.ts';
 import type { Coverage } from './coverage.ts';
 
@@ -19,7 +20,7 @@ export interface ForeignSuite {
   readonly document: Document;
 }
 
-export interface ForeignOptions {
+export interface ForeignOptions extends OutsideFlags {
   /** Beneath those that a suite gives. */
   readonly clusterObjects: readonly KubeObject[];
   readonly callWebhooks?: boolean;
@@ -74,10 +75,11 @@ export async function runForeignSuite(
       locate = locator(loaded);
       return loaded;
     },
-    async start(configuration, objects, answerers) {
-      const files = { configuration, modules: new Map(), now, locate };
+    async start(configuration, objects, mock) {
+      const real = await openOutside(options, configuration);
+      const files = { configuration, modules: new Map(), now, locate, outside: mock?.(real) ?? real };
       const cluster = knownCluster([...options.clusterObjects, ...objects]);
-      started.push(await startPolicies(files, cluster, options.callWebhooks, answerers));
+      started.push(await startPolicies(files, cluster, options.callWebhooks));
       return covered(started.at(-1) as Policies, coverage);
     },
   };

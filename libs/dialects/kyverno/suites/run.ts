@@ -95,7 +95,7 @@ class SuiteRun {
     const judged = await this.#judge(subject, given === 'UPDATE' || given === 'DELETE' ? given : 'CREATE');
     const hooks = this.engine.hooks.filter(({ source }) => source.metadata.name === name);
     if (hooks.some((hook) => judged[hook.phase].leftOut.includes(hook)))
-      return { failures: [], notRun: `it needs ${judged.unanswered[0]}` };
+      return { failures: [], notRun: `it needs ${judged.unanswered[0]}: see --call-registries` };
     const findings = hooks.map((hook) => findingOf(hook, judged[hook.phase]));
     const matched = findings.filter(({ result }) => result !== undefined);
     if (matched.length === 0) {
@@ -147,7 +147,7 @@ export async function* runSuite(document: Document, bench: TestBench): AsyncIter
     bench,
     policies,
     world,
-    await bench.start(policies.configuration, world.objects, world.answerers),
+    await bench.start(policies.configuration, world.objects, world.mock),
   );
   for (const [index, expectation] of suite.results.entries()) {
     const position = document.locate(['results', index]);

@@ -1,5 +1,5 @@
 // What a suite says of the cluster and of the world beyond it.
-import { answeringOutside, type Answerer, type TestBench } from '@usher/admission';
+import type { OutsidePort, TestBench } from '@usher/admission';
 import type { KubeObject, OutsideQuestion, OutsideReply, UserInfo } from '@usher/api';
 import type { Document } from '@usher/manifests';
 import type { Suite } from './format.ts';
@@ -20,7 +20,8 @@ export interface World {
   readonly values: Values;
   readonly userInfo: UserInfo;
   readonly objects: readonly KubeObject[];
-  readonly answerers: readonly Answerer[];
+  /** Answers from the suite's mocks first. */
+  mock(real: OutsidePort | undefined): OutsidePort;
   /** Gains an entry for each question that neither the suite nor the command's flags let be answered. */
   readonly unanswered: string[];
 }
@@ -71,6 +72,11 @@ function mocked(
   return { answer: { digest, manifestDigest: digest, index, manifest, config } };
 }
 
+function targetOf(question: OutsideQuestion): string {
+  if ('image' in question) return `the registry of ${question.image}`;
+  return 'url' in question ? question.url : question.host;
+}
+
 export async function readWorld(suite: Suite, bench: TestBench): Promise<World> {
   const values = suite.values ?? (await readOne(bench, suite.variables, VALUES));
   const { userInfo } = await readOne(bench, suite.userinfo, USER);
@@ -79,12 +85,12 @@ export async function readWorld(suite: Suite, bench: TestBench): Promise<World> 
   const parameters = await readObjects(bench, suite.paramResources);
 
   const unanswered: string[] = [];
-  const answer = answeringOutside((question) => {
-    const reply = mocked(question, suite.apiCallResponses, context.images);
-    if (!reply)
-      unanswered.push('url' in question ? question.url : `the registry of ${(question as { image?: string }).image}`);
+  const mock: World['mock'] = (real) => (question, timeoutMs, reviewContext) => {
+    const reply =
+      mocked(question, suite.apiCallResponses, context.images) ?? real?.(question, timeoutMs, reviewContext);
+    if (!reply) unanswered.push(targetOf(question));
     return reply;
-  });
+  };
   const objects = [...stored.flat(), ...context.resources, ...parameters, ...namespacesOf(values)];
-  return { values, userInfo, objects, answerers: [answer], unanswered };
+  return { values, userInfo, objects, mock, unanswered };
 }
