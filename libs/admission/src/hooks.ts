@@ -69,7 +69,7 @@ export interface HookDefinition {
   readonly hasSideEffects?: boolean;
   /** Whether it may ask who can do what, which needs a permission in the cluster. */
   readonly mayAuthorize?: boolean;
-  /** Whether its verdict can depend on `userInfo`, which a stored object does not have. */
+  /** Whether its verdict can depend on who asks, and so says nothing of a stored object. */
   readonly readsRequester?: boolean;
   /** Whether it judges only requests, or only stored objects. Both when absent. */
   readonly onlyIn?: 'admission' | 'background';
@@ -96,8 +96,6 @@ export interface HookDescription extends HookDefinition {
   /** Whether a verdict can depend on more of a namespace than its name. */
   readonly readsNamespace: boolean;
   readonly usesAuthorizer: boolean;
-  /** Whether a verdict can depend on who asks, and so says nothing of a stored object. */
-  readonly readsRequester?: boolean;
   /** Whether it makes other look-ups that may have to wait. Those of a request's hooks are started together. */
   readonly looksUp?: boolean;
   /** Why an API-based policy cannot be evaluated. */

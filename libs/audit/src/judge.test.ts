@@ -41,7 +41,7 @@ test('every policy has its say, even after one has refused', async () => {
   const text =
     podPolicy('a', 'false', 'no') +
     podPolicy('b', 'true') +
-    podPolicy('c', 'object.nothing') +
+    podPolicy('c', 'object.nothing == 1') +
     podPolicy('d', 'false').replace('Deny', 'Warn') +
     wasm('guest', {}, annotations) +
     wasm('mutator', { mutating: true });
@@ -62,13 +62,13 @@ test('it says which policies it passes over, and calls none of them', async () =
   const text =
     podPolicy('variable', "variables.who == 'jane'", 'no', who) +
     podPolicy('condition', 'false', 'no', {
-      matchConditions: [{ name: 'a', expression: "request.userInfo.username != 'a'" }],
+      matchConditions: [{ name: 'a', expression: "request.?userInfo.?username.orValue('') != 'a'" }],
     }) +
     podPolicy('asks', "authorizer.path('/').check('get').allowed()") +
     podPolicy('updates', 'false', 'no', {
       matchConstraints: { resourceRules: [{ ...POD_RULE, operations: ['UPDATE'] }] },
     }) +
-    kyverno('personal', { expression: "request.userInfo.username == 'jane'" }) +
+    kyverno('personal', { expression: "variables.who == 'jane'" }, who) +
     kyverno('foreground', { expression: 'false' }, { evaluation: { background: { enabled: false } } }) +
     wasm('shy', { backgroundAudit: false }) +
     wasm('loud', { sideEffects: 'NoneOnDryRun' }) +

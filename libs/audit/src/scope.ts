@@ -15,7 +15,7 @@ export function whyPassedOver(hook: Known): string | undefined {
   // A mutator that has actions can refuse too, as a Wasm policy does.
   if (hook.phase === 'mutate' && !hook.actions) return 'it only mutates';
   if (!hook.match.resourceRules?.some(judgesCreation)) return 'it has no rule for CREATE';
-  return hook.readsRequester || hook.usesAuthorizer ? WHO_ASKS : undefined;
+  return hook.readsRequester ? WHO_ASKS : undefined;
 }
 
 export const isBound = ({ bindings }: HookDefinition): boolean => bindings?.length !== 0;

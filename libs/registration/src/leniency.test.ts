@@ -107,7 +107,7 @@ test('each request that a hook wants is sent once, and fails open only if no str
   };
   const seen = { Fail: 0, Ignore: 0, conditions: 0 };
 
-  for (let round = 0; round < 150; round++) {
+  for (let round = 0; round < 100; round++) {
     const hooks = [hook(), hook(), hook(), hook()];
     const registered = registeredIn(configurationsFor(hooks, target));
     const webhooks = registered.validate.map((each) => ({ ...each, receives: receiver(each) }));

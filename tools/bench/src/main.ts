@@ -11,6 +11,7 @@ import { apiserver } from './sections/apiserver.ts';
 import { check, diff } from './sections/authoring.ts';
 import { authorization } from './sections/authorization.ts';
 import { cel } from './sections/cel.ts';
+import { cluster } from './sections/cluster.ts';
 import { costly } from './sections/costly.ts';
 import { crowded } from './sections/crowded.ts';
 import { images } from './sections/images.ts';
@@ -30,7 +31,7 @@ import { workers } from './sections/workers.ts';
 
 const SECTIONS = [
   ...[rules, apiserver, workers, policies, kyverno, gatekeeper, images, webhook, wasm, authorization, cel],
-  ...[policyCount, reload, repository, size, soak, costly, crowded, decisions, swap, shadow, diff, check],
+  ...[policyCount, reload, repository, size, soak, costly, crowded, decisions, swap, shadow, cluster, diff, check],
 ];
 
 const FULL: Effort = { rounds: 3, seconds: 2, warmUpSeconds: 2, share: 1 };

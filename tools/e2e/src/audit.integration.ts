@@ -127,7 +127,7 @@ test('a second scan with no change writes nothing, nor does a new leader', async
   expect(await usher.metric('usher_audit_report_writes_total')).toBe(writes);
   expect((await standby.call('/audit')).status).toBe(404);
 
-  await usher.stop();
+  await usher.stop('SIGINT');
   usher = standby;
   expect(await untilSettled()).toMatchObject({ objects: 4 });
   expect(await usher.metric('usher_audit_report_writes_total')).toBe(0);
@@ -164,7 +164,7 @@ test("its own report is restored, and another's is never touched", async () => {
 });
 
 test('with a candidate, it counts what would newly fail and writes nothing of it', async () => {
-  await usher.stop();
+  await usher.stop('SIGINT');
   usher = await serve('--rollout', 'shadow');
   await untilSettled();
   setPolicies(OWNED, NAMED);

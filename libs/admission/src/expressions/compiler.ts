@@ -20,7 +20,6 @@ export interface Expression {
   readonly readsNamespace: boolean;
   readonly readsRequester: boolean;
   readonly usesAuthorizer: boolean;
-  readonly readsUser: boolean;
 }
 
 export interface Variable extends Expression {
@@ -135,6 +134,5 @@ function describe(
     readsRequester: readsUserInfo(program) || direct.some((variable) => variable.readsRequester),
     usesAuthorizer:
       reads('authorizer') || reads('authorizer.requestResource') || direct.some((variable) => variable.usesAuthorizer),
-    readsUser: (reads('request') && source.includes('userInfo')) || direct.some((variable) => variable.readsUser),
   };
 }

@@ -56,10 +56,11 @@ export function compileHook(
   const usesAuthorizer = conditions.some(({ expression }) => expression.usesAuthorizer);
   const description = extended(definition, {
     readsNamespace: matcher.readsNamespace || definition.readsNamespace === true,
-    ...(conditions.some(({ expression }) => expression.readsRequester) && { readsRequester: true }),
     usesAuthorizer: usesAuthorizer || definition.usesAuthorizer === true,
     readsRequester:
-      usesAuthorizer || conditions.some(({ expression }) => expression.readsUser) || definition.readsRequester === true,
+      usesAuthorizer ||
+      conditions.some(({ expression }) => expression.readsRequester) ||
+      definition.readsRequester === true,
   });
   const matching: Matching = {
     description,

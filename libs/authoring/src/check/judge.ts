@@ -131,12 +131,14 @@ export async function judgeRequest(
   request: AdmissionRequest,
   phase: Phase,
   explain = false,
+  background = false,
 ): Promise<Judgement> {
   const { engine, callsWebhooks } = policies;
   // Nothing is really written, and a webhook with side effects must be told so.
   const sent = callsWebhooks ? { ...request, dryRun: true } : request;
   const outcome = await engine.review(sent, phase, {
     trace: explain ? 'values' : 'changes',
+    background,
     skipWebhooks: !callsWebhooks,
     skipOutside: false,
   });
@@ -166,7 +168,7 @@ async function judgeAlone(policies: Policies, given: Manifest, attempt: Attempt)
     stored ? manifest : asStored(placed(manifest, type, namespace), version, { served, onFault: ignore });
   const old = operation === 'CREATE' ? undefined : storedForm(attempt.oldObject ?? object);
   const run = (phase: Phase, shown: JsonObject | null): Promise<Judgement> =>
-    judgeRequest(policies, requestFor(type, attempt, shown, old ?? null), phase, explain);
+    judgeRequest(policies, requestFor(type, attempt, shown, old ?? null), phase, explain, stored);
 
   if (operation === 'DELETE') return run('admit', null);
   if (stored) return run('validate', object);

@@ -196,9 +196,11 @@ function describe(
     readsNamespace: [matcher, ...bindings.map((each) => each.matcher), ...(body?.expressions ?? [])].some(
       (part) => part?.readsNamespace,
     ),
-    ...(conditions.some(({ expression }) => expression.readsRequester) && { readsRequester: true }),
     usesAuthorizer: expressions.some((expression) => expression.usesAuthorizer),
-    readsRequester: expressions.some(({ usesAuthorizer, readsUser }) => usesAuthorizer || readsUser),
+    readsRequester:
+      body?.description.readsRequester === true ||
+      conditions.some(({ expression }) => expression.readsRequester) ||
+      expressions.some(({ usesAuthorizer }) => usesAuthorizer),
     ...(problem && { problem }),
   });
 }

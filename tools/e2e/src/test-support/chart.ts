@@ -6,11 +6,13 @@ import { parseObjects } from './local-pod.ts';
 export const CHART = join(ROOT, 'deploy/helm/usher');
 export const EXAMPLES = join(ROOT, 'examples/policies');
 
+/** But for authorization rules, which a chart cannot put in force. */
 export const manifestsIn = (folder: string): Record<string, string> =>
   Object.fromEntries(
     readdirSync(folder)
       .filter((name) => name.endsWith('.yaml'))
-      .map((name) => [name, readFileSync(join(folder, name), 'utf8')]),
+      .map((name) => [name, readFileSync(join(folder, name), 'utf8')] as const)
+.filter(([, text]) => !text.includes('kind: AuthorizationPolicy')),
   );
 
 /** Runs helm with these values. It reaches no cluster but that of `kubeconfig`. */
