@@ -1,4 +1,5 @@
 import type { Status, StatusCause } from '@usher/api';
+import { extended } from '@usher/basics';
 import type { Decision, Failure, HookDecision, TraceStep, Violation } from './decision.ts';
 import { fullName, type HookDescription } from './hooks.ts';
 
@@ -178,5 +179,5 @@ function statusOf(denials: readonly Entry[]): Status {
     causes.push({ message: each.hint ? `${message} (${each.hint})` : message });
     for (const cause of details?.causes ?? []) causes.push(cause);
   }
-  return { status: 'Failure', ...first, details: { ...first.details, causes } };
+  return { status: 'Failure', ...first, details: extended(first.details ?? {}, { causes }) };
 }

@@ -12,12 +12,24 @@ const MAX_DISCARDED_BYTES = 64 * 1024 * 1024;
 export type BodyFailure = 'too-large' | 'too-slow' | 'no-room';
 
 export interface BodyLimits {
-  timeoutMs: number;
+  /** On the clock of `performance.now()`. */
+  deadline: number;
   /** Asked for each chunk: whether the process may hold that many more bytes. */
   reserve(bytes: number): boolean;
 }
 
 const decoder = new TextDecoder();
+
+/** Nearly every body arrives with its headers, so one timer looks after all those that are being read. */
+const reading = new Map<() => void, number>();
+const SWEEP_MS = 100;
+let sweeper: NodeJS.Timeout | undefined;
+
+function sweep(): void {
+  const now = performance.now();
+  for (const [giveUp, deadline] of reading) if (deadline <= now) giveUp();
+  sweeper = reading.size > 0 ? setTimeout(sweep, SWEEP_MS) : undefined;
+}
 
 /** Calls exactly one of the two callbacks, or neither if the client hangs up. Callbacks keep promises off this path. */
 export function readBody(
@@ -36,11 +48,13 @@ export function readBody(
   const finish = (outcome: BodyFailure | undefined): void => {
     if (isOver) return;
     isOver = true;
-    clearTimeout(timer);
+    reading.delete(giveUp);
     if (outcome) onFailure(outcome);
     else onBody(decoder.decode(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks.splice(0), size)));
   };
-  const timer = setTimeout(() => finish(failure ?? 'too-slow'), limits.timeoutMs);
+  const giveUp = (): void => finish(failure ?? 'too-slow');
+  reading.set(giveUp, limits.deadline);
+  sweeper ??= setTimeout(sweep, SWEEP_MS);
 
   request.on('data', (chunk: Buffer) => {
     size += chunk.length;
@@ -52,6 +66,6 @@ export function readBody(
   request.on('end', () => finish(failure));
   request.on('error', () => {
     isOver = true;
-    clearTimeout(timer);
+    reading.delete(giveUp);
   });
 }

@@ -43,8 +43,18 @@ export async function createListener(
 
   const tlsServer = server.server as unknown as TlsServer;
   if (files && material) reloadTls(tlsServer, files, material, log, registry);
-  const state: ListenerState = { draining: false, trusts: files?.ca ? certifiedClients(tlsServer) : () => true };
+  const state: ListenerState = {
+    directPosts: new Map(),
+    draining: false,
+    trusts: files?.ca ? certifiedClients(tlsServer) : () => true,
+  };
   server.decorate('listener', state);
+  server.server.removeAllListeners('request').on('request', (request, response) => {
+    const { method, url = '' } = request;
+    const query = url.indexOf('?');
+    const direct = method === 'POST' && state.directPosts.get(query < 0 ? url : url.slice(0, query));
+    (direct || server.routing)(request, response);
+  });
 
   // Go keeps spare connections that never carried a request. Node does not count those as idle when it closes.
   const connections = new Set<Socket>();

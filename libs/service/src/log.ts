@@ -38,6 +38,17 @@ export function inBatches(destination: DestinationStream): DestinationStream {
   };
 }
 
+let second = { start: NaN, text: '' };
+
+/** pino's `isoTime`, but a date is formatted once a second. */
+function timeField(): string {
+  const now = Date.now();
+  const milliseconds = now % 1000;
+  const start = now - milliseconds;
+  if (start !== second.start) second = { start, text: new Date(start).toISOString().slice(0, -4) };
+  return `,"time":"${second.text}${String(milliseconds).padStart(3, '0')}Z"`;
+}
+
 /** One JSON object a line, on standard error. */
 export async function createLogger(level: string): Promise<Logger> {
   const { default: pino } = await import('pino');
@@ -45,7 +56,7 @@ export async function createLogger(level: string): Promise<Logger> {
     {
       level,
       base: undefined,
-      timestamp: pino.stdTimeFunctions.isoTime,
+      timestamp: timeField,
       formatters: { level: (label) => ({ level: label }) },
       mixin: () => ({ traceId: currentTraceId() }),
     },

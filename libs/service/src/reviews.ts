@@ -88,8 +88,8 @@ const BODY_REFUSALS: Record<BodyFailure, Reply> = {
 };
 
 /**
- * Serves reviews within their limits. Fastify only routes them: its own parsing would round
- * large integers, and its reply would cost more than the policies do.
+ * Serves reviews within their limits. They pass Fastify by: its own parsing would round large
+ * integers, and its routing and reply would cost more than the policies do.
  */
 export function addReviewRoutes(
   server: FastifyInstance,
@@ -140,7 +140,7 @@ export function addReviewRoutes(
         fail(error);
       }
     };
-    readBody(request, { timeoutMs: options.bodyTimeout, reserve: place.reserve }, answer, (failure) =>
+    readBody(request, { deadline: arrival + options.bodyTimeout, reserve: place.reserve }, answer, (failure) =>
       send(BODY_REFUSALS[failure]),
     );
   }
@@ -148,6 +148,8 @@ export function addReviewRoutes(
   for (const [path, handler] of Object.entries(handlers)) {
     const room = path === AUTHORIZE.path ? createRoom(options.maxRequestsInFlight, AUTHORIZE.maxBytes) : shared;
     const route: Route = { path, handler, room, series: {} };
+    server.listener.directPosts.set(path, (request, response) => serve(route, request, response));
+    // For the other spellings of the path, and the other addresses of `localhost`.
     server.route({
       method: 'POST',
       url: path,

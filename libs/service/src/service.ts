@@ -1,3 +1,4 @@
+import type { RequestListener } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Bus } from '@usher/bus';
 import type { Command } from 'commander';
@@ -16,6 +17,8 @@ export interface Address {
 }
 
 export interface ListenerState {
+  /** By its exact path, what takes a POST before Fastify sees it. */
+  readonly directPosts: Map<string, RequestListener>;
   /** Set from the start of a shutdown: answers then close their connection. */
   draining: boolean;
   /** Whether this connection may send reviews. */

@@ -18,6 +18,8 @@ import { images } from './sections/images.ts';
 import { gatekeeper } from './sections/gatekeeper.ts';
 import { kyverno } from './sections/kyverno.ts';
 import { decisions } from './sections/decisions.ts';
+import { largeRepository } from './sections/large-repository.ts';
+import { mixed } from './sections/mixed.ts';
 import { policies } from './sections/policies.ts';
 import { repository } from './sections/repository.ts';
 import { rules } from './sections/rules.ts';
@@ -31,7 +33,23 @@ import { workers } from './sections/workers.ts';
 
 const SECTIONS = [
   ...[rules, apiserver, workers, policies, kyverno, gatekeeper, images, webhook, wasm, authorization, cel],
-  ...[policyCount, reload, repository, size, soak, costly, crowded, decisions, swap, shadow, cluster, diff, check],
+  ...[
+    mixed,
+    policyCount,
+    reload,
+    largeRepository,
+    repository,
+    size,
+    soak,
+    costly,
+    crowded,
+    decisions,
+    swap,
+    shadow,
+    cluster,
+    diff,
+    check,
+  ],
 ];
 
 const FULL: Effort = { rounds: 3, seconds: 2, warmUpSeconds: 2, share: 1 };

@@ -38,6 +38,12 @@ export async function serve(tls: Certificates, manifests: string, flags: readonl
   return served(await testing.startUsher(['serve', '--manifests', manifests, ...flags], { tls }));
 }
 
+/** The same of release 0.1, built from the repository's history. */
+export async function serveFirstRelease(tls: Certificates, manifests: string): Promise<Served> {
+  const path = await testing.buildFirstRelease();
+  return served(await testing.startUsher(['serve', '--manifests', manifests], { tls, path }));
+}
+
 /** A watcher and the given roles on a nats-server. The watcher has no part in a review, so it is not counted. */
 export async function serveOnNats(tls: Certificates, manifests: string, roles: readonly string[]): Promise<Served[]> {
   const nats = await testing.startNats();
@@ -93,19 +99,19 @@ export async function judgedLoad(name: string, server: Server): Promise<Load> {
   return reviewLoad(name, server);
 }
 
-export async function versionOf({ call, route }: Server): Promise<string> {
-  const { status, headers, text } = await call(route, { body: REVIEWS.allowed });
+export async function versionOf({ call, route }: Server, body: string = REVIEWS.allowed): Promise<string> {
+  const { status, headers, text } = await call(route, { body });
   verify(status === 200, 'Usher', text);
   return String(headers['usher-config-version']);
 }
 
 /** Makes an edit, and gives the time until all of `servers` answer from another version. */
-export async function untilLive(servers: readonly Server[], edit: () => void): Promise<number> {
-  const before = await versionOf(servers[0] as Server);
+export async function untilLive(servers: readonly Server[], edit: () => void, probe?: string): Promise<number> {
+  const before = await versionOf(servers[0] as Server, probe);
   const started = performance.now();
   edit();
   for (const server of servers) {
-    while ((await versionOf(server)) === before) {
+    while ((await versionOf(server, probe)) === before) {
       if (performance.now() - started > PATIENCE_MS) throw new Error('an edit did not take effect');
       await sleep(POLL_MS);
     }

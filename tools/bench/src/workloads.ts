@@ -1,4 +1,4 @@
-import { fixture, POD_RULE, podPolicy } from '@usher/testing';
+import { documents, fixture, POD_RULE, podPolicy } from '@usher/testing';
 import { loadAll, dump } from 'js-yaml';
 import { range } from './numbers.ts';
 
@@ -29,6 +29,24 @@ export function matchingPolicies(length: number, edition = 0): string {
       `object.spec.containers.all(c, !c.image.startsWith('blocked-${edition}-${index}.example.com/'))`,
     );
   return asYaml(range(length).map(policy).join(''));
+}
+
+/** The same, but each also reads a field of its own, so that no two can share their code. */
+export function unlikePolicies(length: number): string {
+  const policy = (index: number): string =>
+    podPolicy(
+      `registry-${index}`,
+      `object.spec.containers.all(c, !has(c.field${index}) && !c.image.startsWith('blocked-0-${index}.example.com/'))`,
+    );
+  return asYaml(range(length).map(policy).join(''));
+}
+
+/** One policy, which forbids the registry of the last of `length` matching policies, and as many bindings. */
+export function boundManyTimes(length: number): string {
+  const expression = `object.spec.containers.all(c, !c.image.startsWith('blocked-0-${length - 1}.example.com/'))`;
+  const [policy, binding] = loadAll(podPolicy('registry', expression)) as object[];
+  const bindings = range(length).map((index) => ({ ...binding, metadata: { name: `team-${index}.static.k8s.io` } }));
+  return asYaml(documents(policy, ...bindings));
 }
 
 /** Policies that would deny anything, each on a custom resource of its own. */

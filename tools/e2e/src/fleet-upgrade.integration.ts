@@ -15,10 +15,10 @@ import {
   startUsher,
   stopAll,
   until,
+  buildFirstRelease,
 } from '@usher/testing';
 import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { hooksOf } from './test-support/fault-fleet.ts';
-import { buildFirstRelease } from './test-support/first-release.ts';
 import {
   edition,
   editionAt,

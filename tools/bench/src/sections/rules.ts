@@ -1,7 +1,7 @@
 import { compare, FIGURES_HEAD, figuresRow, type Figures } from '../load.ts';
 import { times } from '../numbers.ts';
 import type { Section } from '../section.ts';
-import { manifestsOf, reviewLoad, serve, startBareServer, startOpa } from '../servers.ts';
+import { manifestsOf, reviewLoad, serve, serveFirstRelease, startBareServer, startOpa } from '../servers.ts';
 import { TWELVE_RULES } from '../workloads.ts';
 
 const ratios = (name: string, ours: Figures, theirs: Figures): string[] => [
@@ -14,12 +14,13 @@ export const rules: Section = {
   title: 'Twelve Pod rules',
   method:
     'The same rules in CEL and in Rego, on the 7.8 KB review of a Pod with three containers. The bare server only ' +
-    'parses and allows. Usher logs each denial; OPA logs nothing.',
+    'parses and allows. Usher logs each denial, and keeps it in its decision log; OPA logs nothing.',
   programs: ['wrk', 'opa'],
 
   async run(bench) {
     const { tls } = bench;
     const [usher, opa] = [await serve(tls, manifestsOf(TWELVE_RULES)), await startOpa(tls)];
+    const first = await serveFirstRelease(tls, manifestsOf(TWELVE_RULES));
     const all = await compare(
       [
         await reviewLoad('Bare Node server', await startBareServer(tls)),
@@ -27,11 +28,13 @@ export const rules: Section = {
         await reviewLoad('Usher, denied', usher, 'denied'),
         await reviewLoad('OPA, allowed', opa),
         await reviewLoad('OPA, denied', opa, 'denied'),
+        await reviewLoad('Usher 0.1, allowed', first),
+        await reviewLoad('Usher 0.1, denied', first, 'denied'),
       ],
       // The closest ratio of all is here, so it gets the most rounds.
       { ...bench, rounds: 3 * bench.rounds - 2, warmUpSeconds: 2 * bench.warmUpSeconds },
     );
-    const [bare, allowed, denied, opaAllowed, opaDenied] = all;
+    const [bare, allowed, denied, opaAllowed, opaDenied, firstAllowed, firstDenied] = all;
     const cpuRatio = (what: string, one: Figures, other: Figures): { what: string; value: number; unit: '×' } => ({
       what,
       value: one.cpuMicros / other.cpuMicros,
@@ -51,11 +54,24 @@ export const rules: Section = {
       targets: [
         { ...cpuRatio("OPA's CPU ÷ Usher's, allowed", opaAllowed, allowed), bound: 'at least', limit: 5 },
         { ...cpuRatio("OPA's CPU ÷ Usher's, denied", opaDenied, denied), bound: 'at least', limit: 5 },
-        { ...cpuRatio("Usher's CPU ÷ the bare server's, allowed", allowed, bare), bound: 'at most', limit: 1.4 },
+        { ...cpuRatio("Usher's CPU ÷ the bare server's, allowed", allowed, bare), bound: 'at most', limit: 1.25 },
+        { ...cpuRatio("Usher's CPU ÷ the bare server's, denied", denied, bare), bound: 'at most', limit: 1.4 },
+        { ...cpuRatio("Usher's CPU ÷ release 0.1's, allowed", allowed, firstAllowed), bound: 'at most', limit: 1 },
+        { ...cpuRatio("Usher's CPU ÷ release 0.1's, denied", denied, firstDenied), bound: 'at most', limit: 1 },
+        {
+          what: "Peak memory with the twelve rules, beyond the bare server's",
+          value: denied.peakMiB - bare.peakMiB,
+          bound: 'at most',
+          limit: 30,
+          unit: 'MiB',
+        },
       ],
       chart: {
         title: 'CPU for one review, µs (less is better)',
-        bars: all.map(({ name, cpuMicros }) => ({ label: name, value: cpuMicros })),
+        bars: [bare, allowed, denied, opaAllowed, opaDenied].map(({ name, cpuMicros }) => ({
+          label: name,
+          value: cpuMicros,
+        })),
       },
     };
   },

@@ -1,20 +1,27 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { replaceFile, type Certificates } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow, send, sendDuring, type Figures, type Load } from '../load.ts';
+import { replaceFile, stopAll, type Certificates } from '@usher/testing';
+import { compare, FIGURES_HEAD, figuresRow, send, sendDuring, type Load } from '../load.ts';
 import { count, figure, inTurn, median, range, timed } from '../numbers.ts';
 import type { Section, Target } from '../section.ts';
 import { judgedLoad, manifestsOf, reviewLoad, serve, untilLive, type Server } from '../servers.ts';
 import { memoryOf } from '../usage.ts';
 import {
+  boundManyTimes,
   largerReview,
   matchingPolicies,
   policiesForOtherResources,
   reviewWithSpec,
   TWELVE_RULES,
+  unlikePolicies,
 } from '../workloads.ts';
 
-const MATCHING = [10, 100, 1024] as const;
+const [FEW, MANY] = [100, 1024];
+const FAMILIES = [
+  { name: 'policies that differ in a constant', write: matchingPolicies, limit: 3 },
+  { name: 'bindings of one policy', write: boundManyTimes, limit: 3 },
+  { name: 'policies that differ in a field', write: unlikePolicies, limit: MANY / FEW },
+];
 const SETTLE_MS = 300;
 
 /** The load of the good Pod, once the last of the matching policies has denied a Pod that only it forbids. */
@@ -28,7 +35,9 @@ async function matchingLoad(server: Server, length: number, edition = 0): Promis
 export const policyCount: Section = {
   name: 'policy-count',
   title: 'Many policies',
-  method: 'Each matching policy has an expression of its own, which looks at every container.',
+  method:
+    'Each matching policy looks at every container. They differ in a constant, or are bindings of one policy, or ' +
+    'each read a field of their own.',
   programs: ['wrk'],
 
   async run(bench) {
@@ -40,28 +49,24 @@ export const policyCount: Section = {
       ],
       { ...bench, rounds: 2 * bench.rounds - 1 },
     );
-    const loads = await inTurn(MATCHING, async (length) => matchingLoad(await start(matchingPolicies(length)), length));
-    const matching = await compare(loads, { ...bench, warmUpSeconds: 2 * bench.warmUpSeconds });
-    const growth = (from: 0 | 1): Target => ({
-      what: `CPU, ${count(MATCHING[2])} matching policies ÷ ${MATCHING[from]}`,
-      value: (matching[2] as Figures).cpuMicros / (matching[from] as Figures).cpuMicros,
-      bound: 'at most',
-      limit: MATCHING[2] / MATCHING[from],
-      unit: '×',
+    await stopAll();
+    const families = await inTurn(FAMILIES, async ({ name, write, limit }) => {
+      const loadOf = async (length: number): Promise<Load> => ({
+        ...(await matchingLoad(await start(write(length)), length)),
+        name: `${count(length)} ${name}`,
+      });
+      const [few, many] = await compare([await loadOf(FEW), await loadOf(MANY)], bench);
+      await stopAll();
+      const what = `CPU, ${count(MANY)} ÷ ${FEW} ${name}`;
+      const target: Target = { what, value: many.cpuMicros / few.cpuMicros, bound: 'at most', limit, unit: '×' };
+      return { rows: [few, many], target };
     });
-    const value = pair[1].cpuMicros / pair[0].cpuMicros;
+    const what = 'CPU with 1,000 policies for other resources ÷ without';
     return {
-      tables: [[['Policies', ...FIGURES_HEAD], ...[...pair, ...matching].map(figuresRow)]],
+      tables: [[['Policies', ...FIGURES_HEAD], ...[...pair, ...families.flatMap(({ rows }) => rows)].map(figuresRow)]],
       targets: [
-        {
-          what: 'CPU with 1,000 policies for other resources ÷ without',
-          value,
-          bound: 'at most',
-          limit: 1.1,
-          unit: '×',
-        },
-        growth(0),
-        growth(1),
+        { what, value: pair[1].cpuMicros / pair[0].cpuMicros, bound: 'at most', limit: 1.1, unit: '×' },
+        ...families.map(({ target }) => target),
       ],
     };
   },

@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT, run } from '@usher/testing';
+import { ROOT } from './files.ts';
+import { run } from './processes.ts';
 
 /** Release 0.1. */
 const COMMIT = 'dde19d5';
 
-async function succeed(command: string, args: string[], cwd: string) {
+async function succeed(command: string, args: string[], cwd: string): Promise<void> {
   const { code, stderr } = await run(command, args, { cwd });
   if (code !== 0) throw new Error(`cannot build ${COMMIT}, which needs the repository's whole history: ${stderr}`);
 }
