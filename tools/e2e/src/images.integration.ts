@@ -1,6 +1,6 @@
 // A real kube-apiserver, a real registry, and signatures that the real cosign makes.
 import { join } from 'node:path';
-import { documents, makeCertificates, makeCosignKey, makeSigstore, OCI_MANIFEST, pushImage } from '@usher/testing';
+import { documents, makeCertificates, makeCosignKey, makeSigstore, pushImage } from '@usher/testing';
 import { runUsher, scratch, sharedApiServer, signImage, startMockRegistry } from '@usher/testing';
 import { startRegistry, startUsher, until, type Image } from '@usher/testing';
 import { loadAll } from 'js-yaml';
@@ -125,7 +125,7 @@ describe.each(['tag', 'bundle'] as const)('in the %s format', (format) => {
     const forged = await pushImage(registry, original.repository, 'forged');
     const tagFor = ({ digest }: Image): string => digest.replace(':', '-') + (format === 'tag' ? '.sig' : '');
     const url = `http://${registry.host}/v2/${original.repository}/manifests/${tagFor(original)}`;
-    const accept = `${OCI_MANIFEST}, application/vnd.docker.distribution.manifest.v2+json, application/vnd.oci.image.index.v1+json`;
+    const accept = 'application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json';
     await registry.putManifest(
       original.repository,
       await (await fetch(url, { headers: { accept } })).json(),

@@ -74,7 +74,10 @@ async function lint(paths: string[], options: LintOptions): Promise<void> {
   ].sort(compareProblems);
 
   const { passedOver, refused } = loaded;
-  const running = options.policies ? describeHooks(loaded.partial).length : 0;
+  // One policy may be a hook in each half of the chain.
+  const hooks = options.policies ? describeHooks(loaded.partial) : [];
+  const running = new Set(hooks.map(({ source, configuration, name }) => `${source.kind} ${configuration} ${name}`))
+    .size;
   const report = {
     problems,
     ...(options.policies && { policies: { running, refused }, passedOverCount: passedOver.length }),
