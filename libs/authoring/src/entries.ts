@@ -102,6 +102,12 @@ async function* splitBatches(file: string, chunks: AsyncIterable<Buffer>): Async
 
 const LINE_BREAK = /\r\n?|\n/g;
 
+function countLineBreaks(text: string): number {
+  let count = text.match(/\r(?!\n)/g)?.length ?? 0;
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) count++;
+  return count;
+}
+
 /** For each line, what the `# Source:` comment of its document names. */
 function templatesOf(text: string): (string | undefined)[] {
   let template: string | undefined;
@@ -117,7 +123,7 @@ async function* readBatches(file: string, chunks: AsyncIterable<Buffer>, options
   for await (const batch of splitBatches(file, chunks)) {
     const [text, linesBefore] = [batch.toString(), lines];
     if (only && !only.test(text)) continue;
-    lines += text.match(LINE_BREAK)?.length ?? 0;
+    lines += countLineBreaks(text);
     const templates = piped && text.includes('# Source: ') ? templatesOf(text) : [];
     const placed = <At extends Position>(at: At): At & Place => {
       const template = templates[at.line - 1];
@@ -159,7 +165,9 @@ const isBareRequest = (value: JsonObject): boolean => isJsonObject(value.kind) &
 export function isReview(value: Json): boolean {
   return (
     isJsonObject(value) &&
-    (value.kind === 'AdmissionReview' || String(value.apiVersion).startsWith('admission.k8s.io/') || isBareRequest(value))
+    (value.kind === 'AdmissionReview' ||
+      String(value.apiVersion).startsWith('admission.k8s.io/') ||
+      isBareRequest(value))
   );
 }
 

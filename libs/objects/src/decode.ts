@@ -86,7 +86,8 @@ export function decodeStruct(value: JsonObject, struct: Struct, walk: Walk): Jso
       if (walk.onFault) walk.onFault({ path: [...walk.path, key], known: [...fields.keys()] });
       else setOwn(draft, key, draftOf(item));
     } else if (item !== null) {
-      const decoded = decodeAt(key, item, field.type, walk);
+      const isText = typeof item === 'string' && field.type.form === 'string';
+      const decoded = isText ? item : decodeAt(key, item, field.type, walk);
       if (field.keepsEmpty || !isEmpty(decoded, field.type)) draft[key] = decoded;
     }
   }

@@ -12,9 +12,19 @@ export interface Quantity {
 
 const roundUp = (value: bigint, unit: bigint): bigint => (value + (value < 0n ? 1n - unit : unit - 1n)) / unit;
 
-export function parseQuantity(value: Json | undefined): Quantity | undefined {
-  if (typeof value === 'object') return undefined;
-  const parts = splitQuantity(String(value).trim());
+/** Objects repeat a few short quantities, and each takes long arithmetic. */
+function remembering<T>(compute: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>();
+  return (text) => {
+    if (text.length > 12) return compute(text);
+    if (known.size >= 1024) known.clear();
+    if (!known.has(text)) known.set(text, compute(text));
+    return known.get(text) as T;
+  };
+}
+
+function parse(text: string): Quantity | undefined {
+  const parts = splitQuantity(text.trim());
   if (typeof parts === 'string' || !parts.hasDigits) return undefined;
   const { isNegative, whole, fraction, bits, format } = parts;
   // No resource is that large or that fine, and multiplying it out would take long.
@@ -27,6 +37,12 @@ export function parseQuantity(value: Json | undefined): Quantity | undefined {
   return { nanos: digits * 10n ** BigInt(power), format, keepsSpelling };
 }
 
+const parsed = remembering(parse);
+
+export function parseQuantity(value: Json | undefined): Readonly<Quantity> | undefined {
+  return typeof value === 'object' ? undefined : parsed(String(value));
+}
+
 export function formatQuantity({ nanos, format }: Quantity): string {
   if (nanos === 0n) return '0';
   const binary = format === 'binary' && nanos % NANOS === 0n && (nanos < 0n ? -nanos : nanos) >= 1024n * NANOS;
@@ -37,11 +53,19 @@ export function formatQuantity({ nanos, format }: Quantity): string {
   return format === 'exponent' && step !== 3 ? `${digits}e${3 * step - 9}` : `${digits}${suffixes[step]}`;
 }
 
-/** The spelling in which the server hands a quantity on: `0.5` is `500m`. Undefined for what is no quantity. */
-export function canonicalQuantity(value: Json, precision: 'milli' | 'nano'): string | undefined {
-  const quantity = parseQuantity(value);
+function spell(text: string, unit: bigint): string | undefined {
+  const quantity = parsed(text);
   if (!quantity) return undefined;
-  const unit = precision === 'milli' ? 1_000_000n : 1n;
-  if (quantity.keepsSpelling && quantity.nanos % unit === 0n) return String(value).trim();
+  if (quantity.keepsSpelling && quantity.nanos % unit === 0n) return text.trim();
   return formatQuantity({ ...quantity, nanos: roundUp(quantity.nanos, unit) * unit });
+}
+
+const SPELLINGS = {
+  milli: remembering((text) => spell(text, 1_000_000n)),
+  nano: remembering((text) => spell(text, 1n)),
+};
+
+/** The spelling in which the server hands a quantity on: `0.5` is `500m`. Undefined for what is no quantity. */
+export function canonicalQuantity(value: Json, precision: keyof typeof SPELLINGS): string | undefined {
+  return typeof value === 'object' ? undefined : SPELLINGS[precision](String(value));
 }

@@ -8,7 +8,7 @@ import { plot } from './plot.ts';
 import { resultText, targetsText, withFigures, type Result } from './report.ts';
 import { WrongVerdict, type Effort } from './section.ts';
 import { apiserver } from './sections/apiserver.ts';
-import { check, diff } from './sections/authoring.ts';
+import { check, checkMany, diff } from './sections/authoring.ts';
 import { authorization } from './sections/authorization.ts';
 import { cel } from './sections/cel.ts';
 import { cluster } from './sections/cluster.ts';

@@ -59,9 +59,10 @@ export function offsetFinder(text: string, items: Parsed['items']): (path: Path,
     if (!item) return offsetOf(text, whole === undefined ? (whole = treeOrNothing(text)) : whole, path, within);
 
     const itemText = text.slice(item.start, item.end);
+    const dash = /^ *-/.exec(itemText)?.[0];
+    if (rest.length === 0) return item.start + skipBlank(itemText, dash?.length ?? 0);
     if (recent?.item !== item) recent = { item, tree: treeOrNothing(itemText) };
-    const startsWithDash = /^ *-/.test(itemText);
-    return item.start + offsetOf(itemText, recent.tree, startsWithDash ? [0, ...rest] : rest, within);
+    return item.start + offsetOf(itemText, recent.tree, dash ? [0, ...rest] : rest, within);
   };
 }
 

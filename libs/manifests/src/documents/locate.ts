@@ -89,11 +89,18 @@ export function offsetOf(text: string, root: YamlNode | null, path: Path, within
   return within === undefined ? value.start : offsetInScalar(text, value.start, value.content.text, within);
 }
 
+function lineStarts(text: string): number[] {
+  const plain = text.replace(/\r(?!\n)/g, '\n');
+  const starts = [0];
+  for (let at = plain.indexOf('\n'); at >= 0; at = plain.indexOf('\n', at + 1)) starts.push(at + 1);
+  return starts;
+}
+
 /** Turns offsets into positions. The lines are indexed only when the first one is asked for. */
 export function positionFinder(file: string, text: string): (offset: number) => Position {
   let starts: number[] | undefined;
   return (offset) => {
-    starts ??= [0, ...Array.from(text.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length)];
+    starts ??= lineStarts(text);
     let [low, high] = [0, starts.length - 1];
     while (low < high) {
       const middle = (low + high + 1) >> 1;

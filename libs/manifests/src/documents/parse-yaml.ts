@@ -1,5 +1,6 @@
 import { isJsonObject, type Json } from '@usher/json';
 import type { Steps } from '../steps.ts';
+import { readSimpleYaml } from './simple-yaml.ts';
 import { parseYamlTree, SyntaxFault } from './yaml-tree.ts';
 import { treeToJson, type Reading, type Remark } from './yaml-values.ts';
 
@@ -19,7 +20,8 @@ export interface Parsed {
 const LARGE_DOCUMENT_LENGTH = 32 * 1024;
 
 function parseWhole(text: string, reading: Reading): Parsed {
-  return treeToJson(parseYamlTree(text), reading);
+  const value = readSimpleYaml(text);
+  return value === undefined ? treeToJson(parseYamlTree(text), reading) : { value, remarks: [] };
 }
 
 /** Cuts the block sequence under a top-level `items:` at its dashes. */

@@ -16,6 +16,9 @@ const WORDS = new Map([
   ...words('-.inf -.Inf -.INF', -Infinity),
 ]);
 
+const LONGEST_WORD = Math.max(...[...WORDS.keys()].map(({ length }) => length));
+
+const SMALL_INTEGER = /^[1-9]\d{0,14}$/;
 const INTEGER = /^([-+]?)(?:(0x[\da-f]+|0o[0-7]+|0b[01]+|[1-9]\d*|0)|0([0-7]+))$/i;
 const FLOAT = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i;
 
@@ -33,9 +36,11 @@ function parseInteger(text: string): number | bigint | undefined {
 }
 
 export function resolvePlain(text: string): Scalar {
-  const word = WORDS.get(text);
+  const word = text.length > LONGEST_WORD ? undefined : WORDS.get(text);
   if (word !== undefined) return word;
-  if (!/^(?:[-+\d]|\.\d)/.test(text)) return text;
+  // Signs, the point and the digits all come before the colon.
+  if (text.charCodeAt(0) >= 0x3a || !/^(?:[-+\d]|\.\d)/.test(text)) return text;
+  if (SMALL_INTEGER.test(text)) return Number(text);
   const bare = text.replaceAll('_', '');
   return parseInteger(bare) ?? (FLOAT.test(bare) && Number.isFinite(Number(bare)) ? Number(bare) : text);
 }
