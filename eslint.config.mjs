@@ -53,6 +53,7 @@ const boundaries = ({ inTests }) => [
       { sourceTag: 'type:lib', onlyDependOnLibsWithTags: ['type:lib'] },
       { sourceTag: 'type:service', onlyDependOnLibsWithTags: ['type:lib'] },
       { sourceTag: 'type:cli', onlyDependOnLibsWithTags: ['type:lib', 'type:service'] },
+      { sourceTag: 'type:browser', onlyDependOnLibsWithTags: ['type:lib', 'type:service'] },
       { sourceTag: 'type:testing', notDependOnLibsWithTags: ['type:lib', 'type:service'] },
       { sourceTag: 'type:tool', onlyDependOnLibsWithTags: ['type:lib', 'type:testing'] },
     ],
@@ -74,7 +75,7 @@ export default defineConfig(
   },
   {
     files: ['{apps,libs,tools}/*/src/**/*.ts', 'libs/dialects/**/*.ts'],
-    ignores: TESTS,
+    ignores: [...TESTS, 'apps/console/**'],
     // One program for the whole run. The project service would update its own for each file.
     languageOptions: { parserOptions: { project: 'tsconfig.json', tsconfigRootDir: import.meta.dirname } },
     rules: {
@@ -82,6 +83,16 @@ export default defineConfig(
       '@typescript-eslint/no-floating-promises': 'error',
       // A promise is truthy, so a forgotten await in a condition would allow by accident.
       '@typescript-eslint/no-misused-promises': ['error', { checksVoidReturn: false }],
+    },
+  },
+  {
+    files: ['apps/console/**/*.{ts,tsx}'],
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        { patterns: [{ group: ['@usher/*'], allowTypeImports: true, message: 'A browser gets only their types.' }] },
+      ],
     },
   },
   { files: filesOf((tags) => tags.includes('pure')), ignores: TESTS, rules: PURITY },

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
@@ -47,9 +47,30 @@ function bundleCheck(outdir, plugins) {
   });
 }
 
+/** The console's script and style, with their libraries and those libraries' licences, as one module of two texts. */
+async function bundleConsole(outdir) {
+  const licence = (name) => `${name}\n${readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8')}`;
+  const { outputFiles } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: ['apps/console/src/main.tsx', 'apps/console/src/styles/index.css'],
+    outdir,
+    write: false,
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2023',
+    footer: { js: `/*!\n${['preact', 'uplot'].map(licence).join('\n')}*/` },
+    logLevel: 'warning',
+  });
+  const textOf = (extension) => JSON.stringify(outputFiles.find(({ path }) => path.endsWith(extension)).text);
+  const module = `export const script = ${textOf('.js')};\nexport const style = ${textOf('.css')};\n`;
+  writeFileSync(join(outdir, 'console-assets.js'), module);
+}
+
 /** Bundles the workspace's own code into one flat folder. Packages stay in node_modules. */
 export async function bundle(entries, outdir, plugins = []) {
   const entryPoints = { ...Object.fromEntries(workerEntries()), ...entries };
   await build({ ...COMMON, entryPoints, outdir, plugins, splitting: true, format: 'esm' });
   if (entries.usher) await bundleCheck(outdir, plugins);
+  if (entries.usher || entries.main?.includes('aggregator')) await bundleConsole(outdir);
 }

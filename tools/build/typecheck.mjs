@@ -1,10 +1,11 @@
 // Type-checks one project: typecheck.mjs FOLDER. What it imports is read, but checked only as far as it is used.
-import { join, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import ts from 'typescript';
 
-const root = join(import.meta.dirname, '../..');
-const { config } = ts.readConfigFile(join(root, 'tsconfig.json'), ts.sys.readFile);
-const { options, fileNames } = ts.parseJsonConfigFileContent(config, ts.sys, root);
+// The console runs in a browser, and so has a configuration of its own.
+const file = ts.findConfigFile(resolve(process.argv[2]), ts.sys.fileExists);
+const { config } = ts.readConfigFile(file, ts.sys.readFile);
+const { options, fileNames } = ts.parseJsonConfigFileContent(config, ts.sys, dirname(file));
 const own = fileNames.filter((name) => name.startsWith(`${resolve(process.argv[2])}/`));
 const ambient = fileNames.filter((name) => name.endsWith('.d.ts'));
 

@@ -10,9 +10,10 @@ import {
   type ServiceDefinition,
 } from '@usher/service';
 import { Option, type Command } from 'commander';
+import { addCatalogRoutes, followCatalog } from './catalog/routes.ts';
+import { addConsole } from './console/page.ts';
 import { addFleetMetrics } from './fleet-metrics.ts';
 import { createFleetView, type AggregatorOptions } from './fleet-view.ts';
-import { renderStatusPage, statusPageHeaders } from './status-page/page.ts';
 import { addVersionRoutes } from './version-routes.ts';
 
 function aggregatorFlags(command: Command): void {
@@ -33,6 +34,9 @@ export const aggregator: ServiceDefinition<AggregatorOptions & GuardOptions & Pa
     const decisions = openDecisionReader(context, options);
     operator.status('/fleet', view.status);
     addVersionRoutes(operator, context, view);
+    const catalog = followCatalog(context, view);
+    addCatalogRoutes(operator, context, view, catalog);
+    operator.read('/traffic', async () => (await view.counts()).traffic());
     operator.read('/decisions', ({ query }) => decisions.find(query));
     operator.read('/audit', async () => {
       const status = auditStatusOf(await view.reports());
@@ -42,10 +46,8 @@ export const aggregator: ServiceDefinition<AggregatorOptions & GuardOptions & Pa
     return {
       routes(server) {
         operator.mount(server);
-        if (options.operatorTokenFile) return;
-        server.get('/', async (_request, reply) =>
-          reply.headers(statusPageHeaders()).send(renderStatusPage(view.status(), await view.reports())),
-        );
+        const hasToken = Boolean(options.operatorTokenFile);
+        addConsole(server, { embedded: context.embedded, hasToken, status: view.status, catalog });
       },
       start: async () => view.start(),
       unready: view.unready,

@@ -1,7 +1,21 @@
 import { messageOf } from '@usher/basics';
 import { RemoteError } from '@usher/bus';
-import { NO_CANDIDATE, NO_KEYS, OperatorError, requestActivation, requestPromotion } from '@usher/fleet';
-import { RouteError, type OperatorHandler, type OperatorRoutes, type ServiceContext } from '@usher/service';
+import {
+  NO_CANDIDATE,
+  NO_KEYS,
+  OperatorError,
+  requestActivation,
+  requestPromotion,
+  type VersionReport,
+} from '@usher/fleet';
+import {
+  pageOf,
+  RouteError,
+  type OperatorHandler,
+  type Query,
+  type OperatorRoutes,
+  type ServiceContext,
+} from '@usher/service';
 import type { FleetView } from './fleet-view.ts';
 
 function asRouteError(error: unknown): never {
@@ -9,14 +23,32 @@ function asRouteError(error: unknown): never {
   throw error instanceof RemoteError ? new RouteError(409, messageOf(error)) : error;
 }
 
+/** What `GET /version` answers with a `limit`: one page of each list, and their lengths. */
+export interface VersionPage extends VersionReport {
+  readonly policyCount: number;
+  readonly changeCount: number;
+}
+
+function pagedVersion(report: VersionReport, query: Query): VersionPage {
+  const [policies, changes] = [pageOf(report.policies, query), pageOf(report.changes, query)];
+  return {
+    ...report,
+    policies: policies.items,
+    changes: changes.items,
+    policyCount: policies.total,
+    changeCount: changes.total,
+  };
+}
+
 export function addVersionRoutes(operator: OperatorRoutes, { bus, embedded }: ServiceContext, view: FleetView): void {
   operator.read('/versions', () => {
     const { version, candidate, history } = view.status();
     return { live: version, candidate: candidate?.version ?? null, history };
   });
-  operator.read('/version', ({ query }) =>
-    view.version(query['version'] ?? 'live', query['against']).catch(asRouteError),
-  );
+  operator.read('/version', async ({ query }) => {
+    const report = await view.version(query['version'] ?? 'live', query['against']).catch(asRouteError);
+    return query['limit'] ? pagedVersion(report, query) : report;
+  });
   operator.read('/candidate', () => {
     const report = view.candidate();
     if (!report) throw new RouteError(404, NO_CANDIDATE);

@@ -85,7 +85,7 @@ export async function createCompiler(
     },
     dispose: ({ release }) => release(),
     activated({ admission: { hooks } }, { configuration }) {
-      activity.keep(hooks, configuration);
+      activity.keep(hooks);
       exceptions.keep(describeExceptions(configuration));
       void pruneSeries(hooks);
       reportHealth(context.health, hooks, configuration, options.unloadedApiPolicies);

@@ -4,6 +4,7 @@ import { isError, ParseCache, type Controller, type Problem } from '@usher/manif
 import { loadConfiguration, type SourceFiles, type Sources } from '@usher/sources';
 import { createWasmLoader, type ModuleSettings } from '@usher/wasm';
 import { emptySourcesOf, lostAllFiles } from './empty-sources.ts';
+import { positionsOf, type Positions } from './positions.ts';
 
 /** What the files contribute to a snapshot. */
 export type Content = Pick<Snapshot, 'configuration' | 'modules'>;
@@ -19,6 +20,7 @@ export interface Load {
   readonly moduleFiles: readonly string[];
   /** The sources that hold no file. */
   readonly empty: readonly string[];
+  readonly positions: Promise<Positions>;
 }
 
 export interface Loader {
@@ -47,6 +49,7 @@ export function createLoader(sources: Sources & ModuleSettings): Loader {
         unreadable: loaded.unreadable,
         moduleFiles,
         empty,
+        positions: positionsOf(configuration?.resources ?? [], loaded.locate),
       };
     },
   };

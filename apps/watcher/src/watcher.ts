@@ -3,6 +3,7 @@ import { missingParameters } from '@usher/dialects/kubernetes';
 import {
   controllerHashes,
   createReloadMetrics,
+  ORIGINS,
   packSnapshot,
   Publisher,
   rolloutFlags,
@@ -77,7 +78,7 @@ function checkOptions(options: WatcherOptions): void {
 async function createWatcher(context: ServiceContext, options: WatcherOptions): Promise<Service> {
   checkOptions(options);
   await refusePipes(options).catch((error: Error) => Promise.reject(new CommandError(error.message)));
-  const { id, log, embedded, registry, health } = context;
+  const { id, bus, log, embedded, registry, health } = context;
   if (embedded && options.rollout === 'shadow' && !options.stateDir) {
     log.warn('without --state-dir, a restart puts the files in force, even if they are only the candidate');
   }
@@ -125,7 +126,14 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
     if (missing.length) log.warn({ problems: missing }, 'some bindings find no parameters');
   }
 
-  function onLoad({ content, errors, warnings, failed, empty }: Load): void {
+  let lastPositions: Load['positions'] | undefined;
+  const stopAnswering = bus.serve(ORIGINS, async ({ object }) => ({
+    file: object && (await lastPositions)?.(object),
+    gaps: cluster.gaps(),
+  }));
+
+  function onLoad({ content, errors, warnings, failed, empty, positions }: Load): void {
+    if (content) lastPositions = positions;
     if (warnings.length) log.warn({ problems: describe(warnings) }, 'the files have warnings');
     publisher.setProblem(content ? undefined : summarise(errors));
     if (content) return publish(content, empty);
@@ -158,6 +166,7 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
     unready: () => publisher.unready(),
     async stop() {
       stopKeeping();
+      await stopAnswering();
       await Promise.all([files.stop(), cluster.stop()]);
       await publisher.stop();
     },

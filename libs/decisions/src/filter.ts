@@ -1,4 +1,4 @@
-import { parseDuration, RouteError, type Query } from '@usher/service';
+import { parseDuration, RouteError, wholeParameter, type Query } from '@usher/service';
 import { RESULTS, type Result } from './record.ts';
 
 /** All that is given must hold. */
@@ -40,11 +40,6 @@ function refuse(message: string): never {
   throw new RouteError(400, message);
 }
 
-function whole(name: string, text: string | undefined): number | undefined {
-  if (text === undefined) return undefined;
-  return /^\d{1,15}$/.test(text) ? Number(text) : refuse(`${name} must be a whole number`);
-}
-
 function moment(text: string, now: number): number {
   // A + that was not escaped arrives as a space.
   const time = /^\d{4}-\d\d-\d\d(T[\d:.]+(Z|[ +-]\d\d:\d\d))?$/.test(text) ? Date.parse(text.replace(' ', '+')) : NaN;
@@ -59,17 +54,17 @@ export function readFilter(query: Query, now: number): Filter {
   // A misspelt filter would otherwise answer with everything.
   const unknown = Object.keys(query).find((name) => !PARAMETERS.includes(name));
   if (unknown) refuse(`there is no filter ${JSON.stringify(unknown)}; use ${PARAMETERS.join(', ')}`);
-  const { result, since, before, after, limit, ...texts } = query;
-  const count = whole('limit', limit) ?? DEFAULT_LIMIT;
+  const { result, since } = query;
+  const count = wholeParameter(query, 'limit') ?? DEFAULT_LIMIT;
   return {
-    ...texts,
+    ...query,
     result:
       result === undefined
         ? result
         : (RESULTS.find((each) => each === result) ?? refuse(`result must be one of ${RESULTS.join(', ')}`)),
     since: since === undefined ? since : moment(since, now),
-    before: whole('before', before),
-    after: whole('after', after),
+    before: wholeParameter(query, 'before'),
+    after: wholeParameter(query, 'after'),
     limit: count > 0 ? Math.min(count, MAX_LIMIT) : refuse('limit must be at least 1'),
   };
 }

@@ -1,18 +1,19 @@
-/** A loaded policy, webhook or authorizer, as an evaluator reports it. */
+import type { HookActivity } from '@usher/admission';
+
+/** A live hook that has run, or cannot, as an evaluator reports it. */
 export type LoadedHook = {
-  /** A plugin's name, `AuthorizationPolicy` or `AuthorizationWebhook`. */
+  /** Its plugin. */
   readonly kind: string;
   readonly name: string;
   /** A webhook's configuration. */
   readonly configuration?: string;
-  /** Short facts, such as its actions. */
-  readonly traits: string[];
-  /** The first messages as they are written. Never one that was evaluated, which may quote a Secret. */
-  readonly messages: string[];
-  readonly moreMessages: number;
+  /** Absent from an evaluator of release 0.1. */
+  readonly tier?: string;
   readonly problem?: string;
-  /** Absent for authorizers, which are counted in the metrics. */
-  readonly activity?: { evaluated: number; denied: number; timed: number; seconds: number };
+  readonly activity?: { [Count in keyof HookActivity]: HookActivity[Count] };
+  /** An aggregator of release 0.1 needs both lists. */
+  readonly traits: [];
+  readonly messages: [];
 };
 
 /** The `details` of an evaluator's report. */

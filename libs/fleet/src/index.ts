@@ -22,10 +22,11 @@ export { openTally, type ChangeExample, type ChangeGroup, type Findings, type Ta
 export { controllerHashes, createReloadMetrics } from './reload-metrics.ts';
 export { DEFAULT_EXPIRY_MS } from './roster.ts';
 export { loadKeys, NO_KEYS } from './signing.ts';
-export { packSnapshot, shortVersion, type PackedSnapshot, type Snapshot } from './snapshot.ts';
+export { packSnapshot, shortVersion, unpackSnapshot, type PackedSnapshot, type Snapshot } from './snapshot.ts';
 export { withHealth, type FleetStatus } from './status.ts';
 export type { MemberStatus } from './status-members.ts';
 export { FLEET_PROBLEM_KINDS } from './status-problems.ts';
 export { describeRefusal, renderStatus } from './status-text.ts';
 export { hasTrait, type Trait } from './traits.ts';
 export { OUTSIDE_CALL, outsidePort, type OutsideRequest } from './calls/outside.ts';
+export { ORIGINS, type ObjectName, type Origins } from './calls/origins.ts';

@@ -61,6 +61,8 @@ export interface Report extends Identity {
   readonly metrics: MetricFamilies;
   /** Whatever else the role has to say, such as an evaluator's loaded hooks. */
   readonly details?: Json | undefined;
+  /** It has only the metric that was asked for, and no details. */
+  readonly isPartial?: true;
 }
 
 export interface ActivationRequest {
@@ -79,5 +81,7 @@ export const ACTIVATE = defineCall<Sealed<ActivationRequest>, ActivationReply>('
 export const PROMOTE = defineCall<Sealed<ActivationRequest>, ActivationReply>('usher.config.promote');
 export const HEARTBEATS = defineTopic<Heartbeat>('usher.fleet.heartbeat');
 export const REPORTS = defineTopic<Report>('usher.fleet.report');
-/** Asks every service for a heartbeat now, and maybe for a report. */
-export const ROLL_CALLS = defineTopic<{ readonly reports: boolean }>('usher.fleet.roll-call');
+/** Asks every service for a heartbeat now, and maybe for a report, whole or of `only` one metric. */
+export const ROLL_CALLS = defineTopic<{ readonly reports: boolean; readonly only?: string | undefined }>(
+  'usher.fleet.roll-call',
+);

@@ -20,7 +20,7 @@ export interface Observer {
   /** Everyone who has neither left nor expired. */
   members(): Heard[];
   /** Asks every member for its metrics and details, which then arrive at `onReport`. */
-  askForReports(): void;
+  askForReports(onlyMetric?: string): void;
   start(): void;
   unready(): string | undefined;
   stop(): Promise<void>;
@@ -95,7 +95,7 @@ export function observeFleet(
     candidate: () => status(true).candidate as CandidateReport | undefined,
     version: (text, against) => describeVersion(bus, follower.entry, text, against),
     members: roster.all,
-    askForReports: () => bus.publish(ROLL_CALLS, { reports: true }),
+    askForReports: (only) => bus.publish(ROLL_CALLS, { reports: true, only }),
     start() {
       timer = setInterval(() => {
         unechoedTicks++;

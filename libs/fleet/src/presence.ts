@@ -34,7 +34,13 @@ export function joinRollCalls(
     }
   }
 
-  const unsubscribe = bus.subscribe(ROLL_CALLS, ({ reports }) => {
+  async function reportOnly(name: string): Promise<void> {
+    const metric = await registry.getSingleMetric(name)?.get();
+    if (metric) bus.publish(REPORTS, { ...identity, metrics: [metric], isPartial: true });
+  }
+
+  const unsubscribe = bus.subscribe(ROLL_CALLS, ({ reports, only }) => {
+    if (only) return void reportOnly(only);
     beat();
     // An aggregator's own gauges describe the whole fleet, so summing two of them would mean nothing.
     if (!reports || condition().traits?.includes('observes')) return;

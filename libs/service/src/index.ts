@@ -55,3 +55,4 @@ export {
   type Query,
 } from './operator/routes.ts';
 export { lineFile, type AppendLines } from './line-file.ts';
+export { pageOf, wholeParameter, type Page } from './operator/page.ts';

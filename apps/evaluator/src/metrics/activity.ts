@@ -1,22 +1,21 @@
 import type { HookActivity, HookDescription } from '@usher/admission';
 import type { LoadedHook } from '@usher/fleet';
-import { emptyConfiguration, type Configuration } from '@usher/manifests';
-import { listedHook, listedRules } from './listing.ts';
 
 export interface ActivityTracker {
   of(hook: HookDescription): HookActivity;
   /** Forgets every hook but these, which are now live. */
-  keep(hooks: readonly HookDescription[], configuration: Configuration): void;
+  keep(hooks: readonly HookDescription[]): void;
+  /** Hooks that have never matched are left out, which keeps a report small among thousands. */
   report(): LoadedHook[];
 }
 
 const keyOf = ({ plugin, tier, configuration = '', name }: HookDescription): string =>
   `${plugin} ${tier} ${configuration} ${name}`;
 
-/** Each hook's counts, for the status page. They outlast a swap that keeps the hook. */
+/** Each hook's counts, for the console. They outlast a swap that keeps the hook. */
 export function trackActivity(): ActivityTracker {
   const byHook = new WeakMap<HookDescription, HookActivity>();
-  let live = { hooks: [] as readonly HookDescription[], configuration: emptyConfiguration() };
+  let live: readonly HookDescription[] = [];
   let inherited = new Map<string, HookActivity>();
 
   function of(hook: HookDescription): HookActivity {
@@ -28,13 +27,15 @@ export function trackActivity(): ActivityTracker {
 
   return {
     of,
-    keep(hooks, configuration) {
-      live = { hooks, configuration };
+    keep(hooks) {
+      live = hooks;
       inherited = new Map(hooks.map((hook) => [keyOf(hook), of(hook)]));
     },
-    report: () => [
-      ...live.hooks.map((hook) => ({ ...listedHook(hook), activity: { ...of(hook) } })),
-      ...listedRules(live.configuration),
-    ],
+    report: () =>
+      live.flatMap((hook) => {
+        const { plugin: kind, name, configuration, tier, problem } = hook;
+        if (!problem && of(hook).evaluated === 0) return [];
+        return { kind, name, configuration, tier, problem, activity: { ...of(hook) }, traits: [], messages: [] };
+      }),
   };
 }

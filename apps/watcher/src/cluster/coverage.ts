@@ -1,3 +1,4 @@
+import type { Origins } from '@usher/fleet';
 import type { Configuration } from '@usher/manifests';
 import { describeGap, findGaps, hooksOf, type Hook, type Registered } from '@usher/registration';
 import type { ServiceContext } from '@usher/service';
@@ -7,6 +8,8 @@ export interface Coverage {
   setVersions(live: Configuration, candidate: Configuration | undefined): void;
   /** Call it when the registration may have changed. */
   check(): void;
+  /** Those of the live version, as of the last check. */
+  gaps(): Origins['gaps'];
   stop(): void;
 }
 
@@ -29,13 +32,16 @@ export function watchCoverage(
   let versions: { live: Configuration; candidate: Configuration | undefined } | undefined;
   let timer: NodeJS.Timeout | undefined;
   let reported = '';
+  let found: Origins['gaps'];
 
   function compare(): void {
     timer = undefined;
     const registered = read();
     if (!registered || !versions) return;
     const gapsOf = (hooks: Hook[]): string[] => findGaps(hooks, registered).map(describeGap);
-    const gaps = gapsOf(hooksOf(versions.live));
+    const live = findGaps(hooksOf(versions.live), registered);
+    found = live.map(({ kind, name, example, reason }) => ({ kind, name, text: `${example} ${reason}` }));
+    const gaps = live.map(describeGap);
     // A candidate refuses nothing yet, so any webhook will do for it.
     const shadowing = versions.candidate ? hooksOf(versions.candidate) : [];
     const unseen = gapsOf(shadowing.map((hook) => ({ ...hook, failsClosed: false })))
@@ -61,6 +67,7 @@ export function watchCoverage(
 
   return {
     check,
+    gaps: () => found,
     setVersions(live, candidate) {
       versions = { live, candidate };
       check();

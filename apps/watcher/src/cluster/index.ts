@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Publisher } from '@usher/fleet';
+import type { Origins, Publisher } from '@usher/fleet';
 import { openCluster, type ApiClient } from '@usher/kube';
 import { formatProblem, isError } from '@usher/manifests';
 import { CommandError, type ConfigurationOptions, type ServiceContext } from '@usher/service';
@@ -10,8 +10,7 @@ import { ApiTierSource } from './api-tier.ts';
 import { ParameterSource } from './parameters.ts';
 import { watchRegistration, type KeepingOptions } from './registration.ts';
 
-export type ClusterWatchOptions = KeepingOptions &
-  Pick<ConfigurationOptions, 'policies'> & { apiPolicies?: boolean };
+export type ClusterWatchOptions = KeepingOptions & Pick<ConfigurationOptions, 'policies'> & { apiPolicies?: boolean };
 
 /** A first version without the tier refuses requests, so it is worth a short wait. The files must not wait long. */
 const FIRST_TIER_WAIT_MS = 5000;
@@ -24,6 +23,7 @@ export function clusterWatchFlags(command: Command): void {
 export interface ClusterWatch {
   /** Never rejects, and never waits long for the cluster. */
   start(): Promise<void>;
+  gaps(): Origins['gaps'];
   stop(): Promise<void>;
 }
 
@@ -37,13 +37,16 @@ export async function openClusterWatch(
   const parameters = await followParameters(context, options, client, publisher);
   const registration = watchRegistration(context, client, options, publisher);
   const source =
-    client && options.apiPolicies ? new ApiTierSource(client, context.log, (tier) => publisher.offerApiTier(tier)) : undefined;
+    client && options.apiPolicies
+      ? new ApiTierSource(client, context.log, (tier) => publisher.offerApiTier(tier))
+      : undefined;
   if (source) reportSync(context, source);
 
   return {
     async start() {
       if (source) await Promise.race([source.start(), sleep(FIRST_TIER_WAIT_MS, undefined, { ref: false })]);
     },
+    gaps: registration.gaps,
     async stop() {
       await Promise.all([registration.stop(), source?.stop(), parameters?.stop()]);
       await client?.close();

@@ -1,5 +1,5 @@
 // A watcher's care of the registration: it reports what is not covered and, if asked to, keeps it in step.
-import type { Publisher } from '@usher/fleet';
+import type { Origins, Publisher } from '@usher/fleet';
 import type { ApiClient } from '@usher/kube';
 import {
   DEFAULT_NAMESPACE,
@@ -43,7 +43,10 @@ export interface KeepingOptions extends RegistrationOptions, ExemptionOptions, C
 export function keepingFlags(command: Command): void {
   const url = new Option('--registration-url <url>', 'where kube-apiserver then reaches the evaluators');
   command
-    .option('--authorization-registration <file>', "kube-apiserver's AuthorizationConfiguration, to report when it is stale")
+    .option(
+      '--authorization-registration <file>',
+      "kube-apiserver's AuthorizationConfiguration, to report when it is stale",
+    )
     .option('--manage-registration', 'keep the two webhook configurations in step with the policies')
     .addOption(url.argParser(parseWebhookUrl).conflicts('registrationService'))
     .option('--registration-service <[namespace/]name[:port]>', 'or their Service', parseServiceName)
@@ -57,12 +60,17 @@ function targetFrom(options: KeepingOptions, embedded: boolean): (() => Target) 
   if (!options.manageRegistration) {
     const given = url ?? service ?? registrationCaFile ?? options.exemptNamespace ?? options.exemptUser;
     if (!given && options.defaultExemptions) return undefined;
-    throw new CommandError("the registration's address, CA and exemptions have no effect without --manage-registration");
+    throw new CommandError(
+      "the registration's address, CA and exemptions have no effect without --manage-registration",
+    );
   }
-  if (!options.kubeconfig && !options.inCluster) throw new CommandError('--manage-registration needs --kubeconfig or --in-cluster');
+  if (!options.kubeconfig && !options.inCluster)
+    throw new CommandError('--manage-registration needs --kubeconfig or --in-cluster');
   if (options.staticRegistration) throw new CommandError('a static registration cannot be managed');
   if (embedded && !options.tlsCertFile && !options.insecureHttp)
-    throw new CommandError('--manage-registration needs --tls-cert-file: kube-apiserver would not trust a self-signed pair');
+    throw new CommandError(
+      '--manage-registration needs --tls-cert-file: kube-apiserver would not trust a self-signed pair',
+    );
   const namespace = service?.namespace ?? ownNamespace(options) ?? DEFAULT_NAMESPACE;
   const endpoint: Endpoint | undefined = url ? { url } : service && { service: { ...service, namespace } };
   if (!endpoint) throw new CommandError('--manage-registration needs --registration-url or --registration-service');
@@ -77,7 +85,7 @@ export function watchRegistration(
   client: ApiClient | undefined,
   options: KeepingOptions,
   publisher: Pick<Publisher, 'leads' | 'onVersions' | 'beforeCommit'>,
-): { stop(): Promise<void> } {
+): { gaps(): Origins['gaps']; stop(): Promise<void> } {
   const { embedded, health, log, registry } = context;
   const target = targetFrom(options, embedded);
   const exempt = target?.().exemptions.namespaces;
@@ -90,14 +98,22 @@ export function watchRegistration(
   };
   const coverage = watchCoverage(context, options.registrationName, registered);
   const authorizers = watchAuthorizers(health, options);
-  health.watch('registration', () => registration.failure && `cannot read the registration, so its coverage is unknown: ${registration.failure}`);
+  health.watch(
+    'registration',
+    () => registration.failure && `cannot read the registration, so its coverage is unknown: ${registration.failure}`,
+  );
 
-  const keeper = client && target && new RegistrationKeeper({ client, registration, target, leads: () => publisher.leads, wrote: noteWrites() });
+  const keeper =
+    client &&
+    target &&
+    new RegistrationKeeper({ client, registration, target, leads: () => publisher.leads, wrote: noteWrites() });
   if (keeper) {
     publisher.beforeCommit((snapshot) => keeper.widen(snapshot));
     health.watch('managed-registration', () => keeper.problem);
     health.notice('registration-selector', () =>
-      separated()?.additions.map((each) => `something else has limited the registration to the namespaces with ${each}`),
+      separated()?.additions.map(
+        (each) => `something else has limited the registration to the namespaces with ${each}`,
+      ),
     );
   }
   publisher.onVersions(({ live, candidate }) => {
@@ -122,6 +138,7 @@ export function watchRegistration(
   }
 
   return {
+    gaps: () => (registration.failure ? undefined : coverage.gaps()),
     async stop() {
       coverage.stop();
       authorizers.stop();
