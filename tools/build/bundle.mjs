@@ -31,7 +31,7 @@ const COMMON = {
   logLevel: 'warning',
 };
 
-/** `usher check` as the one script that apps/cli/src/precompiled.ts loads. It holds the YAML parser too. */
+/** `usher check` as the one script that apps/cli/src/precompiled.ts loads. It holds the packages that every run needs too. */
 function bundleCheck(outdir, plugins) {
   return build({
     ...COMMON,
@@ -41,7 +41,13 @@ function bundleCheck(outdir, plugins) {
     format: 'cjs',
     banner: { js: '(function (require, module, moduleUrl) {' },
     footer: { js: '})' },
-    alias: { 'js-yaml': createRequire(import.meta.url).resolve('js-yaml') },
+    alias: Object.fromEntries(
+      ['js-yaml', 'lru-cache'].map((name) => [name, createRequire(import.meta.url).resolve(name)]),
+    ),
+    // Each run reads and hashes the whole text. Names stay, for stack traces.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 500,
     define: { 'import.meta.url': 'moduleUrl' },
     supported: { 'dynamic-import': false },
   });

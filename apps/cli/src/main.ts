@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { runCommand, UsherCommand } from '@usher/service';
+import { runCommand, UsherCommand } from '@usher/service/command';
 // eslint-disable-next-line @nx/enforce-module-boundaries -- the root package.json belongs to no project
 import { version } from '../../../package.json';
 import { COMMANDS } from './commands.ts';
