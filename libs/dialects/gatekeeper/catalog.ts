@@ -13,11 +13,19 @@ export interface Catalog {
   readonly mutators: readonly Mutator[];
   readonly expansions: readonly Expansion[];
   readonly synced: readonly GroupVersionKind[];
+  /** Its Config, SyncSets and ExpansionTemplates, on which every hook may depend. */
+  readonly settings: readonly Resource[];
   /** The globs of the namespaces that the Config exempts. */
   excludedFrom(process: Process): string[];
 }
 
 export const kindDefinedBy = ({ spec }: Template): string => spec.crd.spec.names.kind;
+
+export function templateOf({ kind, metadata }: Constraint, { templates }: Catalog): Template {
+  const template = templates.get(kind);
+  if (!template) throw new Error(`${kind} "${metadata.name}" has no ConstraintTemplate`);
+  return template;
+}
 
 export function catalogOf(resources: readonly Resource[]): Catalog {
   const inGroup = <T extends Resource>(name: string): T[] =>
@@ -30,6 +38,7 @@ export function catalogOf(resources: readonly Resource[]): Catalog {
     mutators: inGroup<Mutator>('mutations').sort((one, other) => one.kind.localeCompare(other.kind, 'en')),
     expansions: inGroup('expansion'),
     synced: [...(config?.sync?.syncOnly ?? []), ...inGroup<SyncSet>('syncset').flatMap(({ spec }) => spec.gvks ?? [])],
+    settings: ['config', 'syncset', 'expansion'].flatMap((name) => inGroup(name)),
     excludedFrom: (process) =>
       (config?.match ?? []).flatMap(({ processes = [], excludedNamespaces = [] }) =>
         processes.includes(process) || processes.includes('*') ? excludedNamespaces : [],

@@ -1,6 +1,7 @@
 // A constraint with its template, and what it finds in one object.
 import { describeFault, type HookDescription, type Review, type StageSetup } from '@usher/admission';
-import type { Catalog } from './catalog.ts';
+import { extended } from '@usher/basics';
+import { templateOf, type Catalog } from './catalog.ts';
 import { compileMatch, MatchError, type Matcher } from './match.ts';
 import { MutationError } from './mutation/location.ts';
 import { parametersOf } from './parameters.ts';
@@ -22,33 +23,29 @@ export interface CompiledConstraint extends Omit<CompiledTemplate, 'judgeFor'> {
   readonly judge: Judge;
 }
 
-/** Each template is compiled for its first constraint. */
-export function constraintCompiler(
+async function compileTemplate(template: Template, catalog: Catalog, setup: StageSetup): Promise<CompiledTemplate> {
+  const engine = engineOf(template) as Engine;
+  const own =
+    engine.name === CEL_ENGINE
+      ? compileCel(template, engine.source, engine.path, setup)
+      : compileRegoTemplate(template, engine.source, engine.path, catalog);
+  return extended(own, {
+    traits: extended(own.traits, { readsRequester: JSON.stringify(engine.source).includes('userInfo') }),
+  });
+}
+
+/** A template is compiled for its first constraint. */
+export async function compileConstraint(
+  constraint: Constraint,
   catalog: Catalog,
   setup: StageSetup,
-): (constraint: Constraint, template: Template) => CompiledConstraint {
-  const compiled = new Map<Template, CompiledTemplate>();
-
-  function compile(template: Template): CompiledTemplate {
-    const engine = engineOf(template) as Engine;
-    const own =
-      engine.name === CEL_ENGINE
-        ? compileCel(template, engine.source, engine.path, setup)
-        : compileRegoTemplate(template, engine.source, engine.path, catalog);
-    return JSON.stringify(engine.source).includes('userInfo')
-      ? { ...own, traits: { ...own.traits, readsRequester: true } }
-      : own;
-  }
-
-  return (constraint, template) => {
-    if (!compiled.has(template)) compiled.set(template, compile(template));
-    const { judgeFor, ...shared } = compiled.get(template) as CompiledTemplate;
-    return {
-      ...shared,
-      matcher: compileMatch(constraint.spec.match),
-      judge: judgeFor(constraint, parametersOf(constraint, template)),
-    };
-  };
+): Promise<CompiledConstraint> {
+  const template = templateOf(constraint, catalog);
+  const { traits, ignoresErrors, judgeFor } = await setup.reuse(template, catalog.settings, () =>
+    compileTemplate(template, catalog, setup),
+  );
+  const judge = judgeFor(constraint, parametersOf(constraint, template));
+  return { traits, ignoresErrors, judge, matcher: compileMatch(constraint.spec.match) };
 }
 
 /** Every field of `match` must hold for the object, or every field for the old one. */

@@ -2,7 +2,7 @@
 import { definedBy, type FailurePolicy, type HookDefinition, type Rule, type ValidationAction } from '@usher/admission';
 import type { PolicyDefaults } from '@usher/manifests';
 import { actionsAt, POINTS } from './actions.ts';
-import type { Catalog } from './catalog.ts';
+import { templateOf, type Catalog } from './catalog.ts';
 import { expansionsToward } from './expansion.ts';
 import { operationsOf as mutatedOperations } from './mutation/mutators.ts';
 import {
@@ -15,12 +15,6 @@ import {
 } from './rules.ts';
 import { CEL_ENGINE, engineOf } from './templates/engine.ts';
 import type { Constraint, Mutator, Template } from './types.ts';
-
-export function templateOf({ kind, metadata }: Constraint, { templates }: Catalog): Template {
-  const template = templates.get(kind);
-  if (!template) throw new Error(`${kind} "${metadata.name}" has no ConstraintTemplate`);
-  return template;
-}
 
 /** Usher generates no ValidatingAdmissionPolicy, so it does that one's work itself. */
 export function admissionActions(constraint: Constraint, template: Template): ValidationAction[] {
@@ -57,8 +51,8 @@ export function describeConstraint(
   const isOfOwnLabels =
     expansions.length === 0 && !resourceRules.some(({ operations }) => operations?.includes('CONNECT'));
   return {
-    ...definedBy(constraint),
     plugin: kind,
+    ...definedBy(constraint),
     name: metadata.name,
     phase: 'validate',
     failurePolicy,
@@ -80,8 +74,8 @@ export function describeMutator(mutator: Mutator, catalog: Catalog, defaults?: P
   const failurePolicy = defaults?.gatekeeperFailurePolicy ?? 'Fail';
   const rules = applyTo?.flatMap((entry) => rulesForApplyTo(entry, mutatedOperations(entry)));
   return {
-    ...definedBy(mutator),
     plugin: mutator.kind,
+    ...definedBy(mutator),
     name: mutator.metadata.name,
     phase: 'mutate',
     failurePolicy,

@@ -3,8 +3,7 @@ import type { AdmissionRequest, GroupVersionKind, KubeObject, Labels } from '@us
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import { groupVersion } from '@usher/objects';
 import type { Value } from '@usher/rego';
-import type { SyncedKind } from './inventory/kinds.ts';
-import type { Expansion } from './types.ts';
+import type { Expansion, SyncedKind } from './types.ts';
 
 /** The cluster, as one request sees it. Both methods may throw what a look-up throws. */
 export interface World {

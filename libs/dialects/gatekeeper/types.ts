@@ -89,6 +89,12 @@ export interface Expansion extends Resource {
   spec: { applyTo?: ApplyTo[]; templateSource: string; generatedGVK: GroupVersionKind; enforcementAction?: Action };
 }
 
+/** A kind under `data.inventory`. */
+export interface SyncedKind {
+  readonly apiVersion: string;
+  readonly kind: string;
+}
+
 export interface Config extends Resource {
   spec: {
     sync?: { syncOnly?: GroupVersionKind[] };

@@ -86,16 +86,20 @@ class Pass {
   report(): void {
     for (const result of this.#results.sort(inGatekeepersOrder)) {
       const { description: hook, ignoresErrors, actions } = result.unit;
-      const { isInternal, isOutage, ...violation } = result.finding;
-      if (violation.cause === 'error' && (isOutage ? hook.failurePolicy === 'Ignore' : ignoresErrors && !isInternal)) {
-        this.review.ignore(hook, violation.message);
+      const { cause, message: own, expression, field, origin, isInternal, isOutage } = result.finding;
+      if (cause === 'error' && (isOutage ? hook.failurePolicy === 'Ignore' : ignoresErrors && !isInternal)) {
+        this.review.ignore(hook, own);
         continue;
       }
       const taken = result.action ? [ACTIONS[result.action]] : actions[this.#occasion];
-      const message = `[${hook.name}] ${violation.message}`;
+      const message = `[${hook.name}] ${own}`;
       const status = isInternal ? { code: 500, message } : { code: 403, reason: 'Forbidden', message };
       this.review.fail({
-        ...violation,
+        cause,
+        message: own,
+        expression,
+        field,
+        origin,
         hook,
         actions: taken,
         status: taken.includes('Deny') ? status : undefined,

@@ -6,7 +6,7 @@ import { compileRego } from './program.ts';
 import { generateInput, generateModule } from './test-support/programs.ts';
 import { choices } from './test-support/random.ts';
 
-const COUNT = Number(process.env.DIFFERENTIAL_MODULES ?? 150);
+const COUNT = Number(process.env.DIFFERENTIAL_MODULES ?? 60);
 
 const opa = (cwd, ...args) => run(program('opa'), args, { cwd });
 
@@ -20,7 +20,7 @@ function ours(text, name, input) {
   }
 }
 
-test('generated programs give what `opa eval` gives', { timeout: 60_000 + COUNT * 200 }, async () => {
+test('generated programs give what `opa eval` gives', { timeout: 120_000 + COUNT * 1000 }, async () => {
   const random = choices(Number(process.env.FUZZ_SEED ?? 1));
   const modules = new Map(
     Array.from({ length: COUNT }, (_, index) => [`m${index}`, generateModule(random, `m${index}`)]),

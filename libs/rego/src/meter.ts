@@ -27,7 +27,12 @@ export function regexRun(): Run {
 
 /** Call it before the work, so that nothing large is built first. */
 export function spend(units: number): void {
-  if ((account.left -= units) < 0) throw new RegoError('eval_cancel_error', 'the evaluation exceeded its work limit');
+  if ((account.left -= units) < 0) cancel();
+}
+
+/** Apart, so that `spend` is small enough for V8 to inline everywhere. */
+function cancel(): never {
+  throw new RegoError('eval_cancel_error', 'the evaluation exceeded its work limit');
 }
 
 export function metered<T>(limit: number, work: () => T, onWork?: (units: number) => void): T {

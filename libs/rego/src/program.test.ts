@@ -60,6 +60,10 @@ describe('rules', () => {
     ['r[x] { x := [2, 1, 2][_] }', [1, 2]],
     ['r[k] = v { v := ["a"][k] }', { 0: 'a' }],
     ['r = 1 { false } else = false { true } else = 3 { true }', false],
+    [
+      'f(x) = x + input.n + 0 + 0\nr = [a, b] { a := [f(1), f(2), f(1)] with input.n as 1; b := f(1) with input.n as 5 }',
+      [[2, 3, 2], 6],
+    ],
     ['default r = 1\nr = 2 { false }', 1],
     ['f("a", _)\nr { f("a", 1); not f("b", 1) }', true],
     ['r { in := 1; contains("ab", "a"); if := in }', true],
@@ -112,7 +116,7 @@ describe('limits', () => {
     ['comparing shared parts', `${doubling('1', '[X, X]')}\nr := x60 < x60`],
     [
       'calls',
-      `f0(_) := 1\n${Array.from({ length: 60 }, (_, n) => `f${n + 1}(x) := f${n}(x) - f${n}(x)`).join('\n')}\nr := f60(1)`,
+      `f0(_) := 1\n${Array.from({ length: 60 }, (_, n) => `f${n + 1}(x) := f${n}(x) - f${n}([x])`).join('\n')}\nr := f60(1)`,
     ],
   ])('work is bounded in %s', (_, rules) =>
     expect(() => evaluate(rules, { workLimit: 500_000 })).toThrow('exceeded its work limit'),

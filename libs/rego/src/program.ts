@@ -5,7 +5,8 @@ import { RegoError, type Place } from './errors.ts';
 import { metered, WORK_LIMIT } from './meter.ts';
 import { planRules } from './plan/plan.ts';
 import { refuseRecursion, stepsOf } from './plan/recursion.ts';
-import { buildTree, type NodeKind, type RuleNode } from './plan/tree.ts';
+import type { NodeKind, RuleNode } from './plan/steps.ts';
+import { buildTree } from './plan/tree.ts';
 import { Context, type DocumentNode } from './runtime/context.ts';
 import { SUPPORT } from './runtime/support.ts';
 import type { Import, Module } from './syntax/ast.ts';
@@ -50,7 +51,7 @@ export interface Program {
   kindAt(path: readonly string[]): NodeKind | undefined;
   /** The document at a path under `data`, with sets as sorted arrays. Throws a `RegoError`, or whatever a view throws. */
   evaluate(path: readonly string[], query: Query): Json | undefined;
-  /** The members of the set at a path, or the keys of the object, in order. */
+  /** The members of the set at a path, or the keys of the object, in no particular order. */
   keysAt(path: readonly string[], query: Query): Json[];
 }
 
@@ -128,7 +129,7 @@ function evaluatorOf(
       },
       query.onWork,
     );
-  const keysOf = (value: Value): Json[] => SUPPORT.keysToVisit(value, true).map(toJson);
+  const keysOf = (value: Value): Json[] => SUPPORT.keysToVisit(value, false).map(toJson);
   return {
     kindAt: (path) => kinds.get(JSON.stringify(path)),
     evaluate: (path, query) => run(path, query, toJson),

@@ -6,14 +6,9 @@ import type { Catalog } from '../catalog.ts';
 import { kindsOf } from '../match.ts';
 import { engineOf, REGO_ENGINE } from '../templates/engine.ts';
 import { compilationOf, textsOf } from '../templates/rego-programs.ts';
-import type { ApplyTo, Template } from '../types.ts';
+import type { ApplyTo, SyncedKind, Template } from '../types.ts';
 
 export const SYNC_ANNOTATION = 'metadata.gatekeeper.sh/requires-sync-data';
-
-export interface SyncedKind {
-  readonly apiVersion: string;
-  readonly kind: string;
-}
 
 const isEntry = (entry: Json): boolean =>
   isJsonObject(entry) &&

@@ -1,7 +1,7 @@
 // `data.inventory`, read straight from the inventory's indexes. As in OPA's store, no level of it is ever empty.
 import type { KubeObject, ObjectIndex } from '@usher/api';
 import { ObjectView, type Value } from '@usher/rego';
-import type { SyncedKind } from './kinds.ts';
+import type { SyncedKind } from '../types.ts';
 
 export interface Shelf extends SyncedKind {
   readonly objects: ObjectIndex;

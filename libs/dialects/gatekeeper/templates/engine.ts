@@ -37,7 +37,7 @@ export interface Finding extends Pick<Violation, 'cause' | 'message' | 'expressi
 export type Judge = (review: Review, subject: Subject, hook: HookDescription) => readonly Finding[];
 
 export interface CompiledTemplate {
-  readonly traits: Partial<HookDescription>;
+  readonly traits: Partial<Pick<HookDescription, 'validations' | 'readsNamespace' | 'readsRequester' | 'looksUp'>>;
   /** Whether an error in its own code lets a request pass. */
   readonly ignoresErrors: boolean;
   /** `parameters` have their defaults. */

@@ -52,15 +52,20 @@ export function validateRego(source: RegoSource, field: Field): void {
 
 /** As in Gatekeeper, those without `msg` are dropped, and only `msg` and `details` tell two apart. */
 function findingsOf(violations: readonly Json[]): Finding[] {
-  const findings = new Map<string, Finding>();
+  const detailsByMessage = new Map<string, Json[]>();
   for (const violation of violations) {
     if (!isJsonObject(violation) || violation.msg === undefined) continue;
     const { msg, details = {} } = violation;
     if (typeof msg !== 'string')
       return [{ cause: 'error', message: "a violation's msg is no string", isInternal: true }];
-    findings.set(violations.length > 1 ? canonicalJson([msg, details]) : msg, { cause: 'verdict', message: msg });
+    if (!detailsByMessage.get(msg)?.push(details)) detailsByMessage.set(msg, [details]);
   }
-  return [...findings.values()];
+  const findings: Finding[] = [];
+  for (const [message, details] of detailsByMessage) {
+    const count = details.length > 1 ? new Set(details.map((each) => canonicalJson(each))).size : 1;
+    for (let index = 0; index < count; index++) findings.push({ cause: 'verdict', message });
+  }
+  return findings;
 }
 
 function errorOf({ at, code, message }: RegoError, template: Template, source: RegoSource, path: Path): Finding {

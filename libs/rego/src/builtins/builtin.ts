@@ -4,6 +4,8 @@ import { integerOf, isNumber, type RegoNumber } from '../values/numbers.ts';
 import { ANY, BOOLEAN, describeType, typeOf, type Type } from '../values/types.ts';
 import { isArray, type RegoSet, type Value } from '../values/value.ts';
 
+export const CALL_WORK = STEP_WORK * 2;
+
 export interface Clock {
   /** Nanoseconds since 1970. It stands still during an evaluation. */
   now(): bigint;
@@ -51,7 +53,7 @@ export function accepts(parse: (text: string) => unknown, param: Type<Value> = A
 
 /** Checks the operands, pays for reading the strings among them, and calls. Throws a `BuiltinFailure`. */
 export function invoke({ params, call }: Builtin, clock: Clock, args: Value[]): Value | undefined {
-  let work = STEP_WORK * 2;
+  let work = CALL_WORK;
   for (let index = 0; index < params.length; index++) {
     const [arg, wanted] = [args[index] as Value, params[index] as Type];
     if (!(typeOf(arg) & wanted))
@@ -62,16 +64,20 @@ export function invoke({ params, call }: Builtin, clock: Clock, args: Value[]): 
   return call.apply(clock, args);
 }
 
-/** As generated code calls it. */
+/** Pays for a failure, which leaves a call undefined. Anything else goes on its way. */
+export function absorb(thrown: unknown): undefined {
+  if (!(thrown instanceof BuiltinFailure)) throw thrown;
+  spend(500);
+}
+
+/** As a function that `with` can replace, or whose failure is an error. */
 export function guarded(callee: Builtin, strict: boolean): (clock: Clock, ...args: Value[]) => Value | undefined {
   return (clock, ...args) => {
     try {
       return invoke(callee, clock, args);
     } catch (thrown) {
-      if (!(thrown instanceof BuiltinFailure)) throw thrown;
-      if (strict) throw new RegoError('eval_builtin_error', `${callee.name}: ${thrown.message}`);
-      spend(500);
-      return undefined;
+      if (!strict || !(thrown instanceof BuiltinFailure)) return absorb(thrown);
+      throw new RegoError('eval_builtin_error', `${callee.name}: ${thrown.message}`);
     }
   };
 }

@@ -64,9 +64,11 @@ function merge(networks: Network[]): RegoSet {
   }
   const cidrs = new RegoSet();
   for (const { first, last, isV4 } of ranges) {
-    for (let start = first, free = 0n; start <= last; start += 1n << free) {
-      for (free = 0n; start % (2n << free) === 0n && start + (2n << free) - 1n <= last;) free++;
+    for (let start = first; start <= last;) {
+      let free = 0n;
+      while (start % (2n << free) === 0n && start + (2n << free) - 1n <= last) free++;
       cidrs.add(`${textOf(start)}/${(isV4 ? 32n : 128n) - free}`);
+      start += 1n << free;
     }
   }
   return cidrs;

@@ -19,8 +19,26 @@ function operandOf(value: Value): Operand {
   return Number.isFinite(Number(text)) ? Number(text) : text;
 }
 
+/** Nearly every message has only a bare `%v` for each value. Undefined for any other. */
+function substitute(format: string, values: readonly Value[]): string | undefined {
+  let [text, copied] = ['', 0];
+  for (const value of values) {
+    const at = format.indexOf('%', copied);
+    if (at < 0 || format[at + 1] !== 'v' || (isNumber(value) && !Number.isSafeInteger(value))) return undefined;
+    const written = typeof value === 'string' ? value : show(value);
+    spend(written.length * 2);
+    text += format.slice(copied, at) + written;
+    copied = at + 2;
+  }
+  return format.includes('%', copied) ? undefined : text + format.slice(copied);
+}
+
 export function sprintf(format: string, values: readonly Value[]): string {
   spend(values.length * ENTRY_WORK);
+  return substitute(format, values) ?? interpret(format, values);
+}
+
+function interpret(format: string, values: readonly Value[]): string {
   const operands = values.map(operandOf);
   let next = 0;
   let indexed = false;

@@ -94,7 +94,7 @@ export const STRINGS: Library = {
   lower: recase((text) => text.toLowerCase()),
   upper: recase((text) => text.toUpperCase()),
   replace: builtin([STRING, STRING, STRING], STRING, (text, from, to) =>
-    join(from === '' ? ['', ...characters(text), ''] : split(text, from), to),
+    text.includes(from) ? join(from === '' ? ['', ...characters(text), ''] : split(text, from), to) : text,
   ),
   split: builtin([STRING, STRING], ARRAY, split),
   sprintf: builtin([STRING, ARRAY], STRING, sprintf),

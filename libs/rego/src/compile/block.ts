@@ -1,9 +1,9 @@
 // One body in generated code: a row of statements, where a test that fails moves on to the next turn of the innermost
 // loop, or leaves the block.
 import { RegoError, type Place } from '../errors.ts';
-import { ITEM_WORK, spend, STEP_WORK } from '../meter.ts';
+import { ENTRY_WORK, ITEM_WORK, spend, STEP_WORK } from '../meter.ts';
 import { inPairs, variablesOf, type Operand, type Variable } from '../plan/steps.ts';
-import { ANY, ARRAY, OBJECT, SET, typeOf, type Type } from '../values/types.ts';
+import { ANY, ARRAY, OBJECT, SET, STRING, typeOf, type Type } from '../values/types.ts';
 import { isNumber } from '../values/numbers.ts';
 import type { Code } from './code.ts';
 
@@ -84,14 +84,18 @@ export class Block {
     if (operand.kind === 'set') return { js: this.code.hold(`new RegoSet([${items.join()}])`), type: SET };
     if (operand.kind === 'array')
       return { js: this.code.hold(`(spend(${ITEM_WORK * (items.length + 2)}), [${items.join()}])`), type: ARRAY };
-    return {
-      js: this.code.hold(
-        `objectOf([${inPairs(items)
-          .map((pair) => `[${pair.join()}]`)
-          .join()}])`,
-      ),
-      type: OBJECT,
-    };
+    const pairs = inPairs(items);
+    // A computed key is always an own one, `__proto__` too.
+    const js = inPairs(operand.items).every(([key]) => key.kind === 'constant' && typeof key.value === 'string')
+      ? `(spend(${ENTRY_WORK * pairs.length}), {${pairs.map(([key, item]) => `[${key}]: ${item}`).join()}})`
+      : `objectOf([${pairs.map((pair) => `[${pair.join()}]`).join()}])`;
+    return { js: this.code.hold(js), type: OBJECT };
+  }
+
+  /** Fails unless the value has one of the types. */
+  requireType({ js, type }: Typed, wanted: Type): void {
+    if ((type & ~wanted) === 0) return;
+    this.require(wanted === STRING ? `isString(${js})` : `typeOf(${js}) & ${wanted}`);
   }
 
   /** Binds the pattern's unbound variables, and compares the rest. */

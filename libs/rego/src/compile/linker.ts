@@ -1,7 +1,6 @@
 import { guarded } from '../builtins/builtin.ts';
 import { stepsOf } from '../plan/recursion.ts';
-import type { Callee } from '../plan/steps.ts';
-import { RuleNode } from '../plan/tree.ts';
+import { RuleNode, type Callee } from '../plan/steps.ts';
 import type { DocumentNode } from '../runtime/context.ts';
 import { Code } from './code.ts';
 
@@ -17,7 +16,7 @@ export class Linker {
 
   constructor(
     readonly root: RuleNode,
-    private readonly strict: boolean,
+    readonly strict: boolean,
   ) {
     for (const step of root.descendants().flatMap(stepsOf)) {
       for (const replacement of step.op === 'with' ? step.replacements : []) {

@@ -1,10 +1,10 @@
 // One JavaScript function for each rule.
 import { STEP_WORK } from '../meter.ts';
 import { stepsOf } from '../plan/recursion.ts';
-import type { Definition, Operand } from '../plan/steps.ts';
-import type { RuleNode } from '../plan/tree.ts';
+import type { RuleNode, Definition, Operand } from '../plan/steps.ts';
 import { equal } from '../values/value.ts';
 import { Block, untyped } from './block.ts';
+import type { Code } from './code.ts';
 import type { Linker } from './linker.ts';
 import { writeBody } from './steps.ts';
 
@@ -19,14 +19,15 @@ function writeDefinition(
   const { code } = linker;
   const block = new Block(code, 0, false);
   params.forEach((param, index) => block.bind(param, untyped(`a${index}`)));
-  code.line('let solved = false;');
+  if (branches.length > 1) code.line('let solved = false;');
   for (const branch of branches) {
-    block.require('!solved');
+    if (branch !== branches[0]) block.require('!solved');
     writeBody({ linker, block, context: 'c' }, branch.body, (inner) => {
       give(inner, branch);
       // Further solutions could only repeat a constant head.
       const isConstant = [...branch.keys, branch.value].every(({ kind }) => kind === 'constant');
-      code.line(isConstant ? `break ${block.label};` : 'solved = true;');
+      if (isConstant) code.line(`break ${block.label};`);
+      else if (branch !== branches.at(-1)) code.line('solved = true;');
     });
   }
   block.close();
@@ -92,18 +93,37 @@ function writeObject(linker: Linker, top: RuleNode): void {
   code.line('return result.finish();');
 }
 
+/** Rules tend to ask a helper about the same few values, such as a Pod's containers. The list is searched, so it is short. */
+const MAX_REMEMBERED = 16;
+
+const isWorthRemembering = (node: RuleNode): boolean =>
+  node.arity === 1 && stepsOf(node).filter(({ op }) => op === 'call').length > 2;
+
+function writeRemembering(code: Code, name: string, body: string, slot: number): void {
+  code.line(`function ${name}(c, a0) {
+const known = (c.cache[${slot}] ??= []);
+spend(${STEP_WORK} + known.length);
+for (let at = 0; at < known.length; at += 2) if (known[at] === a0) return known[at + 1];
+const result = ${body}(c, a0);
+if (known.length < ${2 * MAX_REMEMBERED}) known.push(a0, result);
+return result;
+}`);
+}
+
 export function writeRules(linker: Linker): void {
   const { code } = linker;
   const nodes = linker.root.descendants().filter(({ kind }) => kind !== 'package');
   nodes.forEach((node, slot) => {
     const name = linker.functionName(node);
-    const body = node.kind === 'function' ? name : code.name('r');
+    const isPlainCall = node.kind === 'function' && !isWorthRemembering(node);
+    const body = isPlainCall ? name : code.name('r');
     const params = Array.from({ length: node.arity }, (_, index) => `a${index}`);
     code.line(`function ${body}(${['c', ...params].join()}) {`);
     code.line(`spend(${STEP_WORK * (stepsOf(node).length + 1)});`);
     (node.kind === 'set' ? writeSet : node.kind === 'object' ? writeObject : writeValue)(linker, node);
     code.line('}');
-    if (node.kind === 'function') return;
+    if (isPlainCall) return;
+    if (node.kind === 'function') return writeRemembering(code, name, body, slot);
     // The box tells a rule that is undefined from one that has not run.
     code.line(`function ${name}(c) { return (c.cache[${slot}] ??= [${body}(c)])[0]; }`);
     code.line(`${code.constant(linker.document(node))}.evaluate = ${name};`);

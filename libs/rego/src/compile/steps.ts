@@ -1,10 +1,9 @@
 // The code of each step.
-import type { Builtin } from '../builtins/builtin.ts';
+import { CALL_WORK, type Builtin } from '../builtins/builtin.ts';
 import { RegoError } from '../errors.ts';
 import { ENTRY_WORK, ITEM_WORK } from '../meter.ts';
-import type { Operand, Step } from '../plan/steps.ts';
-import { RuleNode } from '../plan/tree.ts';
-import { ANY, ARRAY, BOOLEAN, describeType, OBJECT, SET } from '../values/types.ts';
+import { RuleNode, type Operand, type Step } from '../plan/steps.ts';
+import { ANY, ARRAY, BOOLEAN, describeType, OBJECT, SET, STRING, type Type } from '../values/types.ts';
 import { Block, equality, untyped, type Typed } from './block.ts';
 import type { Linker } from './linker.ts';
 
@@ -49,8 +48,10 @@ function writeStep(site: Site, step: Step): void {
       return block.bind(step.out, collect(site, step));
     case 'with':
       return block.bind(step.out, replace(site, step));
-    case 'test':
-      return block.require(`${block.value(step.value).js} !== false`);
+    case 'test': {
+      const { js, type } = block.value(step.value);
+      return type & BOOLEAN ? block.require(`${js} !== false`) : undefined;
+    }
     case 'unify':
       return block.isGround(step.right)
         ? block.match(step.left, block.value(step.right))
@@ -131,7 +132,7 @@ function lookup(site: Site, step: StepOf<'lookup'>): Typed {
     step.base === 'data'
       ? enterData(site, step)
       : [step.base === 'input' ? `${context}.input` : block.value(step.base).js, step.path];
-  let current = block.defined(start);
+  let current = typeof step.base === 'string' ? block.defined(start) : start;
   for (const key of path) {
     if (isStored && key.kind === 'constant' && typeof key.value === 'number') {
       // OPA's store takes a number for the key that spells it.
@@ -162,7 +163,32 @@ function comparison(name: string, [left, right]: [Typed, Typed]): string | undef
   return COMPARISONS.has(name) ? `compare(${left.js}, ${right.js}) ${COMPARISONS.get(name)} 0` : undefined;
 }
 
-function call({ linker, block, context }: Site, step: StepOf<'call'>): Typed {
+/** What `guarded` does, less the checks that are settled at load. Each site has one callee, which V8 can inline. */
+function callDirectly({ block, context }: Site, { params, call: work }: Builtin, args: Typed[]): string {
+  const { code } = block;
+  const lengths = args.flatMap((arg, index) => {
+    const wanted = params[index] as Type;
+    block.requireType(arg, wanted);
+    const type = arg.type & wanted;
+    return type === STRING ? `${arg.js}.length` : type & STRING ? `lengthOf(${arg.js})` : [];
+  });
+  const result = code.name('v');
+  code.line(`spend(${[CALL_WORK, ...lengths].join(' + ')}); let ${result};`);
+  const operands = [context, ...args.map(({ js }) => js)].join();
+  code.line(`try { ${result} = ${code.constant(work)}.call(${operands}); } catch (thrown) { absorb(thrown); }`);
+  block.require(`${result} !== undefined`);
+  return result;
+}
+
+/** `object.get` with a constant key, which is how policies read a field that may be absent. */
+function fieldOr(block: Block, [object, , fallback]: [Typed, Typed, Typed], key: Operand): Typed {
+  block.require(`${object.js}?.constructor === Object || isObject(${object.js})`);
+  const found = block.code.hold(block.member(object.js, key));
+  return untyped(block.code.hold(`${found} === undefined ? ${fallback.js} : ${found}`));
+}
+
+function call(site: Site, step: StepOf<'call'>): Typed {
+  const { linker, block, context } = site;
   const { callee } = step;
   const args = step.args.map((arg) => block.value(arg));
   const invoke = (name: string): string => block.defined(`${name}(${[context, ...args.map(({ js }) => js)].join()})`);
@@ -175,7 +201,11 @@ function call({ linker, block, context }: Site, step: StepOf<'call'>): Typed {
   checkTypes(callee, args, step);
   const inline = comparison(callee.name, args as [Typed, Typed]);
   if (inline) return { js: block.code.hold(inline), type: BOOLEAN };
-  const result = invoke(linker.functionName(callee));
+  const [, key] = step.args;
+  if (callee.name === 'object.get' && !linker.strict && key?.kind === 'constant' && typeof key.value === 'string') {
+    return fieldOr(block, args as [Typed, Typed, Typed], key);
+  }
+  const result = linker.strict ? invoke(linker.functionName(callee)) : callDirectly(site, callee, args);
   return callee.isRelation ? block.iterate(result, step.at).value : { js: result, type: callee.result };
 }
 

@@ -2,8 +2,7 @@ import { BUILTINS } from '../builtins/index.ts';
 import { RegoError, type Place } from '../errors.ts';
 import type { RegoVersion } from '../syntax/parser.ts';
 import type { Globals } from './scope.ts';
-import type { Callee } from './steps.ts';
-import type { RuleNode } from './tree.ts';
+import type { RuleNode, Callee } from './steps.ts';
 
 export interface Surroundings {
   root: RuleNode;

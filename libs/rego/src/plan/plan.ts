@@ -5,8 +5,7 @@ import type { Surroundings } from './callees.ts';
 import { Lowering } from './lower.ts';
 import { orderSteps } from './safety.ts';
 import { globalsOf, Scope, type Globals } from './scope.ts';
-import type { Definition, Variable } from './steps.ts';
-import type { RuleNode } from './tree.ts';
+import type { RuleNode, Definition, Variable } from './steps.ts';
 
 function define(rule: Rule, keyTerms: Term[], globals: Globals, surroundings: Surroundings): Definition {
   const params = rule.args.map(({ at }): Variable => ({ kind: 'variable', at }));

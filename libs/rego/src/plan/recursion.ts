@@ -1,7 +1,6 @@
 import { RegoError } from '../errors.ts';
 import { spend } from '../meter.ts';
-import { allSteps, type Operand, type Step } from './steps.ts';
-import { RuleNode } from './tree.ts';
+import { RuleNode, allSteps, type Operand, type Step } from './steps.ts';
 
 /** Far above any real policy, and far below what the stack holds. */
 const MAX_CHAIN = 500;

@@ -1,9 +1,8 @@
-// A body as a list of steps, each of which does one thing to operands that need no evaluation of their own.
+// A program as a tree of rules, whose bodies are lists of steps, each of which does one thing to operands that need no evaluation of their own.
 import type { Builtin } from '../builtins/builtin.ts';
 import type { Place } from '../errors.ts';
-import type { CollectionType } from '../syntax/ast.ts';
+import type { CollectionType, Module, Rule, Term } from '../syntax/ast.ts';
 import type { Value } from '../values/value.ts';
-import type { RuleNode } from './tree.ts';
 
 export interface Variable {
   kind: 'variable';
@@ -48,6 +47,33 @@ export interface Definition {
   isDefault: boolean;
   /** `keys` are the parts of the head's reference below the rule's node. */
   branches: { at: Place; body: Step[]; keys: Operand[]; value: Operand }[];
+}
+
+/** A `package` has no rule of its own. An `object` has rules with a variable key, and takes in those below it. */
+export type NodeKind = 'package' | 'value' | 'set' | 'object' | 'function';
+
+export class RuleNode {
+  kind: NodeKind = 'package';
+  arity = 0;
+  readonly children = new Map<string, RuleNode>();
+  /** With the keys of each head that are not constant strings. */
+  readonly rules: { module: Module; rule: Rule; keys: Term[] }[] = [];
+  definitions: Definition[] = [];
+
+  constructor(readonly path: readonly string[]) {}
+
+  get name(): string {
+    return ['data', ...this.path].join('.');
+  }
+
+  find(path: readonly string[]): RuleNode | undefined {
+    return path.reduce<RuleNode | undefined>((node, key) => node?.children.get(key), this);
+  }
+
+  /** Itself first. */
+  descendants(): RuleNode[] {
+    return [this, ...[...this.children.values()].flatMap((child) => child.descendants())];
+  }
 }
 
 export function variablesOf(operand: Operand): Variable[] {

@@ -1,34 +1,7 @@
 // The document under `data` that packages and rules form.
 import { RegoError } from '../errors.ts';
-import type { Module, Rule, Term } from '../syntax/ast.ts';
-import type { Definition } from './steps.ts';
-
-/** A `package` has no rule of its own. An `object` has rules with a variable key, and takes in those below it. */
-export type NodeKind = 'package' | 'value' | 'set' | 'object' | 'function';
-
-export class RuleNode {
-  kind: NodeKind = 'package';
-  arity = 0;
-  readonly children = new Map<string, RuleNode>();
-  /** With the keys of each head that are not constant strings. */
-  readonly rules: { module: Module; rule: Rule; keys: Term[] }[] = [];
-  definitions: Definition[] = [];
-
-  constructor(readonly path: readonly string[]) {}
-
-  get name(): string {
-    return ['data', ...this.path].join('.');
-  }
-
-  find(path: readonly string[]): RuleNode | undefined {
-    return path.reduce<RuleNode | undefined>((node, key) => node?.children.get(key), this);
-  }
-
-  /** Itself first. */
-  descendants(): RuleNode[] {
-    return [this, ...[...this.children.values()].flatMap((child) => child.descendants())];
-  }
-}
+import type { Module, Rule } from '../syntax/ast.ts';
+import { RuleNode } from './steps.ts';
 
 function nodeAt(root: RuleNode, path: readonly string[]): RuleNode {
   return path.reduce((node, key) => {

@@ -20,7 +20,7 @@ function replaceAt(document: Value | undefined, path: readonly string[], value: 
 }
 
 export class Context {
-  /** The value of each rule that has been evaluated. Generated code keeps them, by its own numbers. */
+  /** The value of each rule that has been evaluated, and of some calls. Generated code keeps them, by its own numbers. */
   readonly cache: unknown[] = [];
 
   constructor(

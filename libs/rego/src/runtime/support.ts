@@ -1,6 +1,8 @@
 // Everything that generated code may call.
+import { absorb } from '../builtins/builtin.ts';
 import { RegoError, type Place } from '../errors.ts';
 import { spend } from '../meter.ts';
+import { typeOf } from '../values/types.ts';
 import {
   compare,
   equal,
@@ -50,6 +52,10 @@ class ObjectRule {
 
 export const SUPPORT = {
   spend,
+  absorb,
+  typeOf,
+  isString: (value: Value): boolean => typeof value === 'string',
+  lengthOf: (value: Value): number => (typeof value === 'string' ? value.length : 0),
   get,
   equal,
   compare,

@@ -28,6 +28,7 @@ export function fromBigInt(integer: bigint): number | bigint {
 
 /** Undefined for a text that is no decimal number, or one beyond the limit. */
 export function parseNumber(text: string): RegoNumber | undefined {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
   const [, , whole = '', fraction = '', exponent = '0'] = (text.length <= MAX_DIGITS && NUMBER.exec(text)) || [];
   if (whole + fraction === '' || Math.abs(Number(exponent)) > MAX_DIGITS) return undefined;
   if (/^[+-]?\d+$/.test(text)) return text.length < 16 ? Number(text) + 0 : fromBigInt(BigInt(text));

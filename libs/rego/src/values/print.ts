@@ -2,7 +2,7 @@ import { goQuote } from '@usher/cel';
 import { setOwn, stringifyJson, type Json, type JsonObject } from '@usher/json';
 import { ITEM_WORK, spend } from '../meter.ts';
 import { Decimal, isNumber, numberText, toDouble } from './numbers.ts';
-import { entriesOf, isArray, RegoSet, type Value } from './value.ts';
+import { entriesOf, get, isArray, RegoSet, sortedKeysOf, type Value } from './value.ts';
 
 /** A value as it is written in Rego. */
 export function show(value: Value, quote: (text: string) => string = goQuote): string {
@@ -46,6 +46,6 @@ export function toJson(value: Value): Json {
   if (isArray(value)) return value.map(toJson);
   if (value instanceof RegoSet) return value.sorted().map(toJson);
   const object: JsonObject = {};
-  for (const [key, item] of entriesOf(value)) setOwn(object, keyText(key), toJson(item));
+  for (const key of sortedKeysOf(value)) setOwn(object, keyText(key), toJson(get(value, key) as Value));
   return object;
 }

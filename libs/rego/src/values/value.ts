@@ -80,6 +80,9 @@ class KeyedObject extends ObjectView {
 
 export const isArray = Array.isArray as (value: unknown) => value is readonly Value[];
 
+/** Quick, but false for one that has a key named `constructor`. */
+const isSurelyPlain = (value: object): value is PlainObject => value.constructor === Object;
+
 export function isObject(value: Value | undefined): value is RegoObject {
   return (
     typeof value === 'object' &&
@@ -97,6 +100,7 @@ export function rankOf(value: Value): number {
   if (typeof value === 'string') return 3;
   if (typeof value !== 'object') return typeof value === 'boolean' ? 1 : 2;
   if (value === null) return 0;
+  if (isSurelyPlain(value)) return 5;
   return isArray(value) ? 4 : value instanceof RegoSet ? 6 : value instanceof Decimal ? 2 : 5;
 }
 
@@ -104,10 +108,12 @@ export function rankOf(value: Value): number {
 export function get(collection: Value | undefined, key: Value): Value | undefined {
   if (typeof collection !== 'object' || collection === null) return undefined;
   if (isArray(collection)) return typeof key === 'number' ? collection[key] : undefined;
-  if (collection instanceof RegoSet) return collection.has(key) ? key : undefined;
-  if (collection instanceof ObjectView) return collection.get(key);
-  if (collection instanceof Decimal) return undefined;
-  return typeof key === 'string' && Object.hasOwn(collection, key) ? collection[key] : undefined;
+  if (collection.constructor !== Object) {
+    if (collection instanceof RegoSet) return collection.has(key) ? key : undefined;
+    if (collection instanceof ObjectView) return collection.get(key);
+    if (collection instanceof Decimal) return undefined;
+  }
+  return typeof key === 'string' && Object.hasOwn(collection, key) ? (collection as PlainObject)[key] : undefined;
 }
 
 export function keysOf(object: RegoObject): readonly Value[] {
@@ -171,11 +177,15 @@ export function equal(left: Value, right: Value): boolean {
 /** The parts of a collection, in the order in which they are compared. */
 function partsOf(collection: readonly Value[] | RegoObject | RegoSet): readonly Value[] {
   if (isArray(collection)) return collection;
-  return collection instanceof RegoSet ? collection.sorted() : entriesOf(collection).flat();
+  if (collection instanceof RegoSet) return collection.sorted();
+  const parts: Value[] = [];
+  for (const key of sortedKeysOf(collection)) parts.push(key, get(collection, key) as Value);
+  return parts;
 }
 
 export function compare(left: Value, right: Value): number {
   spend(STEP_WORK);
+  if (typeof left === 'number' && typeof right === 'number') return Math.sign(left - right);
   const order = rankOf(left) - rankOf(right);
   if (order !== 0 || left === null) return order;
   if (typeof left === 'string') {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { documents, ROOT, scratch, startUsher } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow, send } from '../load.ts';
 import { verify, type Bench, type Section } from '../section.ts';
 import { reviewLoad, startOpa, type Server } from '../servers.ts';
 import { REVIEWS } from '../workloads.ts';
@@ -114,6 +114,8 @@ export const gatekeeper: Section = {
     const [usher, opa] = [await startWithUsher(bench, policies, dryRun), await startWithOpa(bench, policies, dryRun)];
     const [ours, theirs] = [await denialsOf(usher, REVIEWS.denied), await denialsOf(opa, REVIEWS.denied)];
     verify(ours.join() === theirs.join(), 'Usher or OPA', `${ours.join('\n')}\nagainst\n${theirs.join('\n')}`);
+    // Thirty templates are much code for V8 to optimize.
+    await send(await reviewLoad('Usher', usher), 2 * bench.warmUpSeconds);
     // OPA answers so few that those in flight at the end of a round would count against it.
     const all = await compare(
       [
