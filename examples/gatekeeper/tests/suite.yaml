@@ -2,8 +2,8 @@ apiVersion: test.gatekeeper.sh/v1alpha1
 kind: Suite
 tests:
   - name: hosts
-    template: ../hosts.yaml
-    constraint: ../hosts.yaml
+    template: ../hosts/template.yaml
+    constraint: ../hosts/constraint.yaml
     cases:
       - name: free
         object: shop.yaml

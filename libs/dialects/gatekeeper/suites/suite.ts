@@ -75,7 +75,7 @@ const testCase = struct({
 
 const suite = struct({
   apiVersion: string,
-  kind: string,
+  kind: (value, field) => void field.oneOf(String(value ?? ''), ['Suite']),
   metadata: anything,
   skip: boolean,
   tests: list(

@@ -24,18 +24,3 @@ spec:
                 data.inventory.namespace[namespace][_].Ingress[name].spec.rules[_].host == rule.host
                 [namespace, name] != [own.metadata.namespace, own.metadata.name]
               }
----
-apiVersion: constraints.gatekeeper.sh/v1beta1
-kind: UniqueHosts
-metadata:
-  name: one-ingress-for-a-host
-spec:
-  match:
-    kinds: [{apiGroups: [networking.k8s.io], kinds: [Ingress]}]
----
-apiVersion: syncset.gatekeeper.sh/v1alpha1
-kind: SyncSet
-metadata:
-  name: ingresses
-spec:
-  gvks: [{group: networking.k8s.io, version: v1, kind: Ingress}]
