@@ -1,6 +1,5 @@
 // What Usher does not run, and what to do instead.
-import type { Path } from '@usher/manifests';
-import { imageRefusalOf } from './images/refusals.ts';
+import { imageRefusalOf, type Refusal } from './images/refusals.ts';
 import { isImageKind } from './images/types.ts';
 import type { MutatingSpec } from './types.ts';
 
@@ -25,12 +24,6 @@ export const OTHER_KINDS: Readonly<Record<string, string | null>> = {
   GlobalContextEntry: NO_GLOBAL_CONTEXT,
   UpdateRequest: null,
 };
-
-export interface Refusal {
-  readonly path: Path;
-  readonly message: string;
-  readonly hint: string;
-}
 
 /** Why a policy of a kind that Usher runs cannot be run. The spec may be as it was written. */
 export function refusalOf(kind: string, spec: Partial<MutatingSpec>): Refusal | undefined {

@@ -1,10 +1,16 @@
 import type { Path } from '@usher/manifests';
 import type { ImageFields } from './types.ts';
 
+export interface Refusal {
+  readonly path: Path;
+  readonly message: string;
+  readonly hint: string;
+}
+
 /** The first part of an ImageValidatingPolicy that Usher cannot run. The spec may be as it was written. */
-export function imageRefusalOf(spec: object): { path: Path; message: string; hint: string } | undefined {
+export function imageRefusalOf(spec: object): Refusal | undefined {
   const { attestors, attestations } = spec as ImageFields;
-  const refusal = (path: Path, message: string, hint: string) => ({ path: ['spec', ...path], message, hint });
+  const refusal = (path: Path, message: string, hint: string): Refusal => ({ path: ['spec', ...path], message, hint });
   for (const [index, attestor] of (Array.isArray(attestors) ? attestors : []).entries()) {
     const at = (...path: Path): Path => ['attestors', index, ...path];
     const { key, keyless, tuf } = attestor?.cosign ?? {};
