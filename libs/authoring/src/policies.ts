@@ -11,7 +11,7 @@ import type { Chain, ReadStored } from '@usher/authorization';
 import { compileAdmission } from '@usher/dialects';
 import { missingParameters, webhookTargets } from '@usher/dialects/kubernetes';
 import { wasmPoliciesOf, type WasmModules } from '@usher/dialects/kubewarden';
-import { authorizationPoliciesOf, type AuthorizationPolicy } from '@usher/dialects/usher';
+import { authorizationPoliciesOf } from '@usher/dialects/usher';
 import { createWebhookCaller } from '@usher/kube';
 import { isError, type Configuration, type Loaded, type Position, type Problem } from '@usher/manifests';
 import { loadConfiguration, renderProblems, type Sources } from '@usher/sources';
@@ -79,7 +79,7 @@ export async function readPolicies(sources: PolicySources): Promise<PolicyFiles>
 
 /** Only the local rules answer: a remote authorizer is never asked from here. */
 export async function localAuthorizer(
-  authorizationPolicies: AuthorizationPolicy[],
+  authorizationPolicies: ReturnType<typeof authorizationPoliciesOf>,
   readStored?: ReadStored,
 ): Promise<Chain> {
   const { compileChain } = await import('@usher/authorization');
@@ -141,6 +141,6 @@ export function assumptions({ engine: { hooks }, cluster, configuration }: Polic
   }
   const askers = names((hook) => hook.usesAuthorizer);
   if (askers && !cluster.client)
-    notes.push(`only AuthorizationPolicies answer the authorizer of ${askers}: see --kubeconfig`);
+    notes.push(`only authorization policies answer the authorizer of ${askers}: see --kubeconfig`);
   return cluster.client ? notes : [...notes, ...missingParameters(configuration)];
 }

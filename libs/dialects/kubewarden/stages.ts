@@ -1,5 +1,6 @@
-import type { Review, Stage, StageSetup } from '@usher/admission';
+import { redecoded, type Review, type Stage, type StageSetup } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
+import { settle } from '@usher/cel';
 import type { Resource } from '@usher/manifests';
 import { wasmPolicyId } from './calls.ts';
 import { groupJudge } from './group.ts';
@@ -36,7 +37,9 @@ async function runMutating(review: Review, hooks: readonly WasmHook[]): Promise<
   for (const hook of hooks) {
     const match = await hook.match(review);
     if (match.type === 'matched' && review.shouldInvoke(hook.description)) {
-      review.invoked(hook.description, match.request, conclude(review, await invoke(review, hook, match.request)));
+      const result = conclude(review, await invoke(review, hook, match.request));
+      const object = result && (await settle(() => redecoded(match.request, result, review.lookups)));
+      review.invoked(hook.description, match.request, object);
     }
     if (review.denied) return;
   }

@@ -29,6 +29,7 @@ describe('a repository', () => {
       'app/.git/a.yaml': pod('git'),
       'app/node_modules/a.yaml': pod('package'),
       'app/.vscode/settings.json': '{\n  // A comment.\n  "a": 1,\n}',
+      'app/skaffold.yaml': 'apiVersion: skaffold/v3\nkind: Config\nmetadata: {name: a}\n',
       'app/.gitlab-ci.yml': 'job: !reference [a, b]\n',
     });
     expect([code, verdicts, warnings]).toEqual([1, ['hidden false'], []]);
@@ -37,6 +38,7 @@ describe('a repository', () => {
       'app/.gitlab-ci.yml',
       'app/.vscode/settings.json',
       'app/node_modules',
+      'app/skaffold.yaml',
     ]);
   });
 
@@ -83,6 +85,19 @@ describe('a repository', () => {
     expect(summary).toMatchObject({ allowed: 400, denied: 1, errors: 0 });
     expect(results[399]).toMatchObject({ allowed: false, position: { line: 399 * 7 + 2 } });
   });
+});
+
+it('lets a policy look up the other objects of the input, with their defaults', async () => {
+  const expression = "resource.Get('v1', 'services', 'default', 'web').spec.type == 'ClusterIP'";
+  const policy = documents({
+    apiVersion: 'policies.kyverno.io/v1',
+    kind: 'ValidatingPolicy',
+    metadata: { name: 'served' },
+    spec: { ...on([''], ['pods']), validationActions: ['Deny'], validations: [{ expression }] },
+  });
+  const run = (input: string) => runUsher(['check', '--policies', scratch({ 'a.yaml': policy }), '-'], { input });
+  const service = documents({ apiVersion: 'v1', kind: 'Service', metadata: { name: 'web' }, spec: {} });
+  expect(await Promise.all([run(pod('a') + service), run(pod('a'))])).toMatchObject([{ code: 0 }, { code: 1 }]);
 });
 
 describe('a field', () => {

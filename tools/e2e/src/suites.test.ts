@@ -120,7 +120,7 @@ describe('is an error', () => {
     [
       'an unknown AuthorizationPolicy',
       suite([{ name: 'a', policy: 'x', authorize: { verb: 'get', path: '/' }, expect: { verdict: 'no-opinion' } }]),
-      'no AuthorizationPolicy named x',
+      'no authorization policy named x',
     ],
     [
       'a misspelt expectation',

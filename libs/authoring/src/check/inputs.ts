@@ -1,9 +1,9 @@
 // The files that `check` is given. They are read as they are judged, and again for the objects that others look up.
 import { stat } from 'node:fs/promises';
-import { isJsonObject, type Json } from '@usher/json';
+import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import { isError, type Problem } from '@usher/manifests';
-import { select } from '@usher/objects';
-import { problemAt, readEntries, type Entry, type Locate } from '../entries.ts';
+import { BUILT_IN_RESOURCES, groupVersion, select } from '@usher/objects';
+import { isReview, problemAt, readEntries, type Entry, type Locate } from '../entries.ts';
 import { displayName, heldChunksOf, listFiles, STANDARD_INPUT } from '../files.ts';
 import { counted } from '../text.ts';
 import { isManifest, type Manifest } from './judge.ts';
@@ -33,7 +33,10 @@ const NOT_THE_USERS = /^(\.(git|hg|svn)$|node_modules$|\.[.#_])/;
 
 async function openSource(path: string): Promise<Source> {
   const notes: string[] = [];
-  const listed = await listFiles(path, (name, inner) => NOT_THE_USERS.test(name) && notes.push(`${inner} is passed over`) > 0);
+  const listed = await listFiles(
+    path,
+    (name, inner) => NOT_THE_USERS.test(name) && notes.push(`${inner} is passed over`) > 0,
+  );
   const stats = path === STANDARD_INPUT ? undefined : await stat(path);
   if (!stats?.isFile() && !stats?.isDirectory()) {
     return { path, isDirectory: false, files: listed, piped: await heldChunksOf(path), projects: [], notes };
@@ -46,18 +49,33 @@ async function openSource(path: string): Promise<Source> {
     if (part === 'template') templates.push(file);
     return !part;
   });
-  if (templates.length) notes.push(`passed over, as ${counted(templates.length, 'template')} of Helm: ${templates.join(', ')}`);
+  if (templates.length)
+    notes.push(`passed over, as ${counted(templates.length, 'template')} of Helm: ${templates.join(', ')}`);
   return { path, isDirectory: stats.isDirectory(), files, projects, notes };
+}
+
+/** Such as Skaffold's or kind's: no built-in kind, and without metadata or in an API group that no cluster can have. */
+function isToolConfiguration({ apiVersion, kind, metadata }: JsonObject): boolean {
+  const { group } = groupVersion(String(apiVersion));
+  const isOdd = !metadata || (!group.includes('.') && BUILT_IN_RESOURCES.every((each) => each.group !== group));
+  return isOdd && BUILT_IN_RESOURCES.every((each) => each.kind.toLowerCase() !== String(kind).toLowerCase());
 }
 
 /** A chart's values, a workflow and the like lie among objects. A Kustomization is known even when it is named. */
 function isForOthers(value: Json, isNamed: boolean): boolean {
   if (!isJsonObject(value) || (!value.kind && !value.metadata)) return !isNamed;
   const isLocal = select(value, 'metadata.annotations')[0]?.['config.kubernetes.io/local-config'] === 'true';
-  return isLocal || String(value.apiVersion).startsWith('kustomize.config.k8s.io/') || (!isNamed && value.kind === 'TestSuite');
+  return (
+    isLocal ||
+    String(value.apiVersion).startsWith('kustomize.config.k8s.io/') ||
+    (!isNamed && !isReview(value) && (value.kind === 'TestSuite' || isToolConfiguration(value)))
+  );
 }
 
-async function* readSource({ files, isDirectory, piped }: Source, only?: RegExp): AsyncIterable<Entry | { note: string }> {
+async function* readSource(
+  { files, isDirectory, piped }: Source,
+  only?: RegExp,
+): AsyncIterable<Entry | { note: string }> {
   for (const file of files) {
     const isNamed = !isDirectory && !/(^|[\\/])kustomization\.ya?ml$/.test(file);
     let hasOthers = false;
@@ -70,7 +88,7 @@ async function* readSource({ files, isDirectory, piped }: Source, only?: RegExp)
 }
 
 const describeProject = ({ directory, sort, renderer }: Project, command: string): string =>
-  `${directory} is a ${sort}. To check what it makes, run: ${renderer} | ${command} -`;
+  `${directory} is a ${sort}. To check what it makes, run \`${renderer} | ${command} -\``;
 
 async function* readSources(sources: readonly Source[], command: string): AsyncIterable<Input> {
   const empty: Source[] = [];

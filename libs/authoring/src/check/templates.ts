@@ -28,8 +28,8 @@ const textsOf = (value: Json | undefined): string[] =>
 /** The paths that a Kustomization names for anything but its resources. */
 function materialOf(kustomization: JsonObject): string[] {
   return [
-    ...['patches', 'patchesStrategicMerge', 'transformers', 'generators', 'validators', 'configurations'].flatMap((key) =>
-      textsOf(kustomization[key]),
+    ...['patches', 'patchesStrategicMerge', 'transformers', 'generators', 'validators', 'configurations'].flatMap(
+      (key) => textsOf(kustomization[key]),
     ),
     ...select(kustomization, 'patches|patchesJson6902|replacements').flatMap(({ path }) => textsOf(path)),
     // A generator's file may be written as `key=path`.
@@ -39,7 +39,8 @@ function materialOf(kustomization: JsonObject): string[] {
   ];
 }
 
-export const forShell = (path: string): string => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+export const forShell = (path: string): string =>
+  /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
 
 /** Looks in the directories of the files and in those above them. */
 export function findTemplates(files: readonly string[]): Templates {
@@ -51,20 +52,25 @@ export function findTemplates(files: readonly string[]): Templates {
   const charts = [...directories].filter((directory) => existsSync(join(directory, 'Chart.yaml')));
   const kustomized = [...directories].filter((directory) => {
     const file = KUSTOMIZATION_NAMES.map((name) => join(directory, name)).find(existsSync);
-    for (const { value } of file ? readDocuments(readFileSync(file), file).documents : []) {
-      if (isJsonObject(value)) for (const path of materialOf(value)) material.add(resolve(directory, path));
-    }
-    return file;
+    const value = file && readDocuments(readFileSync(file), file).documents[0]?.value;
+    if (!isJsonObject(value)) return false;
+    for (const path of materialOf(value)) material.add(resolve(directory, path));
+    // A component builds only as part of another.
+    return value.kind !== 'Component';
   });
 
-  const project = (sort: Project['sort'], command: string) => (path: string): Project => {
-    const directory = relative('', path) || '.';
-    return { directory, sort, renderer: `${command} ${forShell(directory)}` };
-  };
+  const project =
+    (sort: Project['sort'], command: string) =>
+    (path: string): Project => {
+      const directory = relative('', path) || '.';
+      return { directory, sort, renderer: `${command} ${forShell(directory)}` };
+    };
   const isIn = (directory: string, path: string): boolean => path.startsWith(directory + sep);
   return {
     projects: [
-      ...charts.filter((chart) => !charts.some((outer) => isIn(outer, chart))).map(project('Helm chart', 'helm template')),
+      ...charts
+        .filter((chart) => !charts.some((outer) => isIn(outer, chart)))
+        .map(project('Helm chart', 'helm template')),
       ...kustomized.map(project('Kustomization', 'kubectl kustomize')),
     ],
     partOf(file) {

@@ -153,7 +153,7 @@ export async function diffTraffic(
       canonicalJson(authorizationPoliciesOf(candidate.configuration))
     ) {
       notes.push(
-        'the AuthorizationPolicies differ too, which recorded admission traffic cannot show: see `usher test`',
+        'the authorization policies differ too, which recorded admission traffic cannot show: see `usher test`',
       );
     }
     const changes = [...replay.groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, group]) => group);

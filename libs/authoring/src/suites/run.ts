@@ -71,7 +71,7 @@ class Run {
     const findings = await ('question' in input ? this.#authorize(each, input) : this.#admit(each, input));
     if (findings) return void this.#report.cases.push({ name, position, ...findings });
 
-    const kind = 'question' in input ? 'AuthorizationPolicy' : 'admission policy or webhook';
+    const kind = 'question' in input ? 'authorization policy' : 'admission policy or webhook';
     const problem = problemAt(
       policy?.position ?? position,
       `there is no ${kind}${policy ? ` named ${policy.name}` : ''}`,

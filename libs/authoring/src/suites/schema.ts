@@ -73,7 +73,7 @@ const CASE = fields(
     object: input('An object. It gets the defaults of a cluster.'),
     review: input('An AdmissionReview, judged as it stands.'),
     authorize: AUTHORIZE,
-    oldObject: input('The stored object, for an update or for an AuthorizationPolicy that reads it.'),
+    oldObject: input('The stored object, for an update or for an authorization policy that reads it.'),
     operation: {
       description: 'The default is CREATE, or UPDATE with oldObject.',
       enum: ['CREATE', 'UPDATE', 'DELETE'],
