@@ -41,17 +41,18 @@ async function ask(url: string, signal: AbortSignal): Promise<Fetched<unknown>> 
 }
 
 /** Follows a route while the tab is visible. With `isHeld`, it keeps the answer that it has for these parameters. */
-export function useData<Value>(path: string, query?: Parameters, isHeld = false): Fetched<Value> {
-  const url = withQuery(path, query);
+export function useData<Value>(path: string | undefined, query?: Parameters, isHeld = false): Fetched<Value> {
+  const url = path && withQuery(path, query);
   const [state, setState] = useState<Fetched<Value> & { url?: string }>({});
   const isDone = isHeld && state.url === url && state.value !== undefined;
 
   useEffect(() => {
+    if (!url) return setState({});
     if (isDone) return;
     const leaving = new AbortController();
     let timer: ReturnType<typeof setTimeout> | undefined;
     async function poll(isWanted: boolean): Promise<void> {
-      const next = isWanted ? ((await ask(url, leaving.signal)) as Fetched<Value>) : undefined;
+      const next = isWanted ? ((await ask(url as string, leaving.signal)) as Fetched<Value>) : undefined;
       if (leaving.signal.aborted) return;
       const isOutage = next?.failure && (next.failure.status === 0 || next.failure.status >= 500);
       if (next) setState((last) => ({ ...(isOutage && last.url === url && last), ...next, url }));

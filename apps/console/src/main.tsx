@@ -92,8 +92,8 @@ function Console(): VNode {
           ))}
         </nav>
         {server.needsToken && (
-          <button type="button" class="forget" onClick={() => lock('missing')}>
-            Forget the token
+          <button type="button" class="forget" title="Forget the token" onClick={() => lock('missing')}>
+            Lock
           </button>
         )}
       </header>

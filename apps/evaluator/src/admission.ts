@@ -2,20 +2,20 @@ import {
   buildResponse,
   InvalidReviewError,
   readReview,
-  type AdmissionEngine,
   type IncomingReview,
   type Decision,
   type Phase,
 } from '@usher/admission';
 import { nextTurn } from '@usher/basics';
-import type { DecisionLog } from '@usher/decisions';
+import type { DecisionLog, SecretSight } from '@usher/decisions';
 import { parseJson, parseJsonInPieces, stringifyJson, type Json } from '@usher/json';
 import { annotateSpan, refusal, type Exchange, type Reply } from '@usher/service';
 import type { Logger } from 'pino';
+import type { Engines } from './compiler.ts';
 import { Patience } from './deadline.ts';
 import type { Recorder } from './recording.ts';
 
-export type AnswerAdmission = (exchange: Exchange, engine: AdmissionEngine, version: string) => Reply | Promise<Reply>;
+export type AnswerAdmission = (exchange: Exchange, engines: Engines, version: string) => Reply | Promise<Reply>;
 
 /** Names the request and who refused it. Messages are left out: a policy may quote a Secret in one. */
 function summary({ request }: IncomingReview, decision: Decision, version: string): Record<string, string | undefined> {
@@ -59,19 +59,19 @@ export function admissionRoute(
   decisions: DecisionLog | undefined,
   recorder: Recorder | undefined,
 ): AnswerAdmission {
-  function conclude(review: IncomingReview, decision: Decision, version: string): Reply {
+  function conclude(review: IncomingReview, decision: Decision, version: string, secrets: SecretSight): Reply {
     const { apiVersion, kind, request } = review;
     const result = decision.allowed ? 'allowed' : 'denied';
     const level = decision.allowed ? 'debug' : 'info';
     if (log.isLevelEnabled(level)) log[level](summary(review, decision, version), result);
     annotateSpan(() => ({ 'usher.request.uid': request.uid, 'usher.config.version': version, 'usher.result': result }));
     recorder?.record(request, phase);
-    decisions?.admission(request, decision, phase, version);
+    decisions?.admission(request, decision, phase, version, secrets);
     const response = buildResponse(request, decision, phase, version);
     return { status: 200, body: stringifyJson({ apiVersion, kind, response }), version, result };
   }
 
-  function judge(body: Json, patience: Patience, engine: AdmissionEngine, version: string): Reply | Promise<Reply> {
+  function judge(body: Json, patience: Patience, engines: Engines, version: string): Reply | Promise<Reply> {
     let review: IncomingReview;
     try {
       review = readReview(body);
@@ -79,16 +79,17 @@ export function admissionRoute(
       if (error instanceof InvalidReviewError) return refusal(400, error.message, version);
       throw error;
     }
-    const decision = engine.review(review.request, phase, patience);
-    if (decision instanceof Promise) return decision.then((late) => conclude(review, late, version));
-    return conclude(review, decision, version);
+    const decision = engines.admission.review(review.request, phase, patience);
+    const secrets = (): SecretSight => (patience.sawSecret ? 'all' : engines.guestsReadSecrets ? 'guests' : 'none');
+    if (decision instanceof Promise) return decision.then((late) => conclude(review, late, version, secrets()));
+    return conclude(review, decision, version, secrets());
   }
 
-  return (exchange, engine, version) => {
+  return (exchange, engines, version) => {
     const patience = new Patience(exchange);
     if (exchange.body.length > PIECE_LENGTH) {
       return parseInTurns(exchange.body, patience).then(
-        (body) => judge(body, patience, engine, version),
+        (body) => judge(body, patience, engines, version),
         (error: unknown) => unreadable(error, version),
       );
     }
@@ -98,6 +99,6 @@ export function admissionRoute(
     } catch (error) {
       return unreadable(error, version);
     }
-    return judge(body, patience, engine, version);
+    return judge(body, patience, engines, version);
   };
 }

@@ -24,6 +24,8 @@ export interface Engines {
   /** Equal for two versions with the same local authorization rules. */
   readonly accessRules: string;
   compileQuietly(side: 'live' | 'candidate'): Promise<QuietEngines>;
+  /** Whether a Wasm policy declares that it looks Secrets up. */
+  readonly guestsReadSecrets: boolean;
   /** Lets go of the kinds that its hooks look up. */
   release(): void;
 }
@@ -77,6 +79,7 @@ export async function createCompiler(
       });
       return {
         admission,
+        guestsReadSecrets: readsOf(configuration, 'sandbox').some(({ kind }) => kind === 'Secret'),
         authorization,
         accessRules: stringifyJson(authorizationOf(configuration).authorizationPolicies),
         compileQuietly: (side) => compileQuietly(bus, cluster.client, snapshot, reading, side),

@@ -26,6 +26,13 @@ export class Patience {
     return this.#exchange.arrival + timeout - Math.min(Math.max(timeout / 10, 150), 500, timeout / 2);
   }
 
+  /** Whether a policy has looked up a Secret, which its message may then quote. */
+  sawSecret = false;
+
+  onSecret(): void {
+    this.sawSecret = true;
+  }
+
   get signal(): AbortSignal {
     return this.#exchange.signal();
   }

@@ -16,22 +16,39 @@ import { openRecorder, recordingFlags, type RecordingOptions } from './recording
 import { reviewHandlers } from './routes.ts';
 import { createShadow, shadowFlags, type ShadowOptions } from './shadow/index.ts';
 
-type EvaluatorOptions = FleetOptions & CompilerOptions & ClusterAccessOptions & ReviewOptions & RecordingOptions & WriterOptions & ShadowOptions;
+type EvaluatorOptions = FleetOptions &
+  CompilerOptions &
+  ClusterAccessOptions &
+  ReviewOptions &
+  RecordingOptions &
+  WriterOptions &
+  ShadowOptions;
 
 export const evaluator: ServiceDefinition<EvaluatorOptions> = {
   role: 'evaluator',
-  flags: [clusterFlags, clusterObjectsFlag, inventoryFlags, compilerFlags, fleetFlags, reviewFlags, recordingFlags, writerFlags, shadowFlags],
+  flags: [
+    clusterFlags,
+    clusterObjectsFlag,
+    inventoryFlags,
+    compilerFlags,
+    fleetFlags,
+    reviewFlags,
+    recordingFlags,
+    writerFlags,
+    shadowFlags,
+  ],
 
   async create(context, options) {
     const cluster = await accessCluster(context, options);
     const recorder = await openRecorder(context, options);
     const writer = await openDecisionWriter(context, options);
-    const decisions = writer && logReviews(writer, options.readSecrets === true);
+    const decisions = writer && logReviews(writer);
     const shadow = createShadow(context, options);
     const compiler = { ...(await createCompiler(context, cluster, options)), candidateChanged: shadow.follow };
     const member = joinFleet(context, options, ['holds-requests', 'tries-candidates'], compiler);
     return {
-      routes: (server) => addReviewRoutes(server, context, options, reviewHandlers(member, shadow, context.log, decisions, recorder)),
+      routes: (server) =>
+        addReviewRoutes(server, context, options, reviewHandlers(member, shadow, context.log, decisions, recorder)),
       start: () => member.start(),
       unready: () => member.unready(),
       async stop() {

@@ -43,7 +43,7 @@ export function reviewHandlers(
 ): Record<string, ReviewHandler> {
   const admission = (phase: Phase): Answer => {
     const answer = admissionRoute(phase, log, decisions, recorder);
-    return (exchange, { compiled, version }) => answer(exchange, compiled.admission, version);
+    return (exchange, { compiled, version }) => answer(exchange, compiled, version);
   };
   const answers: Record<string, Answer> = {
     '/mutate': admission('mutate'),

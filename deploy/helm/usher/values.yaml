@@ -211,7 +211,7 @@ networkPolicy:
   enabled: true
   # Who may send reviews. Empty allows anyone, since kube-apiserver's addresses differ from cluster to cluster.
   reviewsFrom: []
-  # Who may read metrics and the status page, besides kubectl port-forward.
+  # Who may read metrics and the console, besides kubectl port-forward.
   monitoringFrom:
     - namespaceSelector:
         matchLabels: { kubernetes.io/metadata.name: monitoring }

@@ -49,6 +49,8 @@ export interface HookDefinition {
   readonly configuration?: string;
   /** The resource that defines it. */
   readonly source: Source;
+  /** Another resource that holds its logic, for people to read beside it. */
+  readonly template?: Source;
   readonly phase: Half;
   readonly tier: Tier;
   readonly failurePolicy: FailurePolicy;

@@ -4,13 +4,15 @@ import { hasResult, RESULTS, type Case, type Circumstances, type LoggedHook } fr
 type Hook = Pick<HookDescription, 'name' | 'plugin'> & Partial<HookDescription>;
 export type Finding = Omit<HookDecision, 'hook'> & { readonly hook: Hook | undefined };
 
+/** Which hooks may have seen a Secret's data. `guests` are Wasm policies, whose look-ups an evaluator cannot see. */
+export type SecretSight = 'all' | 'guests' | 'none';
+
 /** A review as the evaluator saw it, with its texts whole. */
 export interface Sighting extends Circumstances {
   readonly findings: readonly Finding[];
   readonly warnings: readonly string[];
   readonly violations: readonly Violation[];
-  /** Which hooks may have seen a Secret's data. */
-  readonly secrets: 'all' | 'look-ups' | 'none';
+  readonly secrets: SecretSight;
 }
 
 /** With these, a case stays under half a megabyte whatever its characters are, and so fits one message of NATS. */
@@ -27,8 +29,8 @@ const cut = (text: string, length: number): string => (text.length > length ? `$
 /** A review's fields are the caller's, and may be of any type or size. */
 export const shortName = (name: unknown): string => (typeof name === 'string' ? cut(name, MAX_NAME_LENGTH) : '');
 
-function maySeeSecret(secrets: Sighting['secrets'], hook: Hook | undefined): boolean {
-  return secrets === 'all' || (secrets === 'look-ups' && (hook?.looksUp === true || hook?.runsIn === 'sandbox'));
+function maySeeSecret(secrets: SecretSight, hook: Hook | undefined): boolean {
+  return secrets === 'all' || (secrets === 'guests' && hook?.runsIn === 'sandbox');
 }
 
 /** A policy can cut up or encode a value, so only a message that stands in it word for word is known to be safe. */

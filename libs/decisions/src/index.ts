@@ -7,3 +7,4 @@ export { logReviews, type DecisionLog } from './reviews.ts';
 export type { DecisionPage } from './store.ts';
 export { decisionLine, explainDecision } from './text.ts';
 export { openDecisionWriter } from './writer.ts';
+export type { SecretSight } from './case.ts';

@@ -100,14 +100,14 @@ test('filters are read as people write them, or refused by name', () => {
 });
 
 test('where a Secret may have been seen, only messages that stand in the policy are kept', () => {
-  const looking = { ...HOOKS[1], looksUp: true };
+  const looking = { ...HOOKS[1], runsIn: 'sandbox' };
   const findings = [finding(HOOKS[0], { message: 'as written' }), finding(HOOKS[0]), finding(looking)];
   const texts = (secrets) => {
     const { hooks, warnings } = caseOf(sighting({ findings, warnings: ['of a webhook'], secrets }));
     return [...hooks.map(({ message }) => message), ...warnings];
   };
   expect(texts('none')).toEqual(['as written', 'no', 'no', 'of a webhook']);
-  expect(texts('look-ups')).toEqual(['as written', 'no', HIDDEN, HIDDEN]);
+  expect(texts('guests')).toEqual(['as written', 'no', HIDDEN, HIDDEN]);
   expect(texts('all')).toEqual(['as written', HIDDEN, HIDDEN, HIDDEN]);
 });
 
@@ -141,12 +141,12 @@ test('a stuck sink holds a bounded queue, and every decision is written or count
   const write = (batch, dropped) => stuck.then(() => store.add(++sequence, batch.text(dropped), 0));
   const context = { registry, health, log: pino({ level: 'silent' }) };
   const writer = createDecisionWriter(context, [{ name: 'store', write }], 0);
-  const [log, request] = [logReviews(writer, false), podRequest()];
+  const [log, request] = [logReviews(writer), podRequest()];
   const passed = { hook: HOOKS[0], evaluation: 'passed', action: 'none' };
-  log.admission(request, { allowed: true, hooks: [passed], warnings: [] }, 'admit', 'v');
+  log.admission(request, { allowed: true, hooks: [passed], warnings: [] }, 'admit', 'v', 'none');
   for (let index = 0; index < 20_000; index++) {
     const hooks = [finding(HOOKS[0], { message: `${index}`.padEnd(1000) })];
-    log.admission(request, { allowed: false, hooks, warnings: [], violations: [] }, 'admit', 'v');
+    log.admission(request, { allowed: false, hooks, warnings: [], violations: [] }, 'admit', 'v', 'none');
   }
   expect(health.read().notices).toEqual([{ kind: 'decision-log', message: expect.stringContaining('dropped') }]);
   release();

@@ -2,11 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { isForSecret, type Decision, type HookDecision } from '@usher/admission';
 import type { AdmissionRequest, ObjectMeta, SubjectAccessReviewSpec } from '@usher/api';
-import { shortName, type Finding } from './case.ts';
+import { shortName, type Finding, type SecretSight } from './case.ts';
 import type { DecisionWriter } from './writer.ts';
 
 export interface DecisionLog {
-  admission(request: AdmissionRequest, decision: Decision, route: string, version: string): void;
+  /** `secrets` says which hooks may have looked a Secret up, and so may quote one while they judge something else. */
+  admission(request: AdmissionRequest, decision: Decision, route: string, version: string, secrets: SecretSight): void;
   accessDenied(spec: SubjectAccessReviewSpec, finding: Finding, version: string): void;
 }
 
@@ -22,10 +23,9 @@ function nameOf({ name, object }: AdmissionRequest): unknown {
   return name || metadata?.name || metadata?.generateName;
 }
 
-/** `readsSecrets` says whether policies may look Secrets up, and so quote one while they judge something else. */
-export function logReviews(writer: DecisionWriter, readsSecrets: boolean): DecisionLog {
+export function logReviews(writer: DecisionWriter): DecisionLog {
   return {
-    admission(request, { allowed, hooks, warnings, violations }, route, version) {
+    admission(request, { allowed, hooks, warnings, violations }, route, version, secrets) {
       if (allowed && warnings.length === 0 && !hooks.some(isEventful) && !writer.isSampled()) return;
       writer.add(request.uid, nameOf(request), {
         version,
@@ -40,7 +40,7 @@ export function logReviews(writer: DecisionWriter, readsSecrets: boolean): Decis
         findings: hooks.filter(isEventful),
         warnings,
         violations,
-        secrets: holdsSecret(request) ? 'all' : readsSecrets ? 'look-ups' : 'none',
+        secrets: holdsSecret(request) ? 'all' : secrets,
       });
     },
     accessDenied({ user, resourceAttributes: target, nonResourceAttributes: other }, finding, version) {

@@ -53,6 +53,7 @@ export function describeConstraint(
   return {
     plugin: kind,
     ...definedBy(constraint),
+    template: definedBy(template).source,
     name: metadata.name,
     phase: 'validate',
     failurePolicy,

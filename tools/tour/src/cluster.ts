@@ -69,7 +69,7 @@ function read(path: string): object | undefined {
   const [, apiVersion, resource, name] = /^\/apis?\/((?:[^/]+\/)??v1\w*)(?:\/([^/]+))?(?:\/([^/]+))?$/.exec(path) ?? [];
   const kinds = KINDS.filter((each) => each.apiVersion === apiVersion);
   if (kinds.length > 0 && !resource)
-    return { resources: kinds.map((each) => ({ ...each, verbs: ['get', 'list', 'watch'] })) };
+    return { resources: kinds.map((each) => ({ ...each, verbs: ['create', 'get', 'list', 'watch'] })) };
   const kind = kinds.find((each) => each.name === resource)?.kind;
   // Whatever namespace a reader's own review names, it exists.
   if (name)

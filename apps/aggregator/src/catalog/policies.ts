@@ -31,7 +31,7 @@ export interface PolicyPage extends Page<PolicyRow> {
 
 export interface PolicyDetail extends PolicyRow {
   readonly messages: readonly string[];
-  readonly hook?: Omit<HookDefinition, 'source' | 'messages'> | undefined;
+  readonly hook?: Omit<HookDefinition, 'source' | 'template' | 'messages'> | undefined;
   /** Where a watcher's files define it now, as `FILE:LINE`. */
   readonly file?: string | undefined;
   /** As YAML, with its defaults. */
@@ -99,11 +99,14 @@ export function listPolicies(catalog: Catalog, counts: Counts, origins: Origins,
   return { version: catalog.version, formats, ...page, items };
 }
 
-function sourceOf({ source, listing }: Policy, catalog: Catalog): string | undefined {
-  const resource = source && catalog.resourceOf(source, listing.tier);
-  if (!resource) return undefined;
-  const { tier: _, apiVersion, kind, metadata, ...rest } = resource;
-  const text = stringifyYaml({ apiVersion, kind, metadata, ...rest } as unknown as Json);
+function sourceOf({ source, hook, listing }: Policy, catalog: Catalog): string | undefined {
+  const resources = [source, hook?.template].flatMap((each) => (each && catalog.resourceOf(each, listing.tier)) ?? []);
+  const text = resources
+    .map(({ tier: _, apiVersion, kind, metadata, ...rest }) =>
+      stringifyYaml({ apiVersion, kind, metadata, ...rest } as unknown as Json),
+    )
+    .join('---\n');
+  if (!text) return undefined;
   return text.length > MAX_SOURCE_LENGTH ? `${text.slice(0, MAX_SOURCE_LENGTH)}\n# The rest is left out.\n` : text;
 }
 
@@ -115,7 +118,7 @@ export function policiesNamed(catalog: Catalog, name: string | undefined): Polic
 }
 
 export function describePolicy(policy: Policy, catalog: Catalog, counts: Counts, origins: Origins): PolicyDetail {
-  const { source: _source, messages: _messages, ...hook } = policy.hook ?? ({} as HookDefinition);
+  const { source: _source, template: _template, messages: _messages, ...hook } = policy.hook ?? ({} as HookDefinition);
   return {
     ...rowOf(policy, catalog, counts, origins),
     messages: policy.messages.slice(0, MAX_LISTED),

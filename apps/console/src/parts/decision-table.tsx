@@ -66,7 +66,7 @@ export function DecisionTable({ decisions, policy }: { decisions: readonly Logge
           <a href={linkTo('decision', { uid: decision.uid })}>{objectOf(decision)}</a>
           <div class="quiet">
             {actionOf(decision)}
-            {decision.user && ` by ${decision.user}`}
+            {decision.user && ` by ${decision.user.replace(/^system:serviceaccount:/, '')}`}
           </div>
         </div>
       ),

@@ -84,7 +84,7 @@ export function Command({ text }: { text: string }): VNode {
   }
   return (
     <div class="command">
-      <code>{text}</code>
+      <code>{text.split(/( )/).map((word) => (word.startsWith('--') ? <span>{word}</span> : word))}</code>
       <button type="button" onClick={(event) => void copy(event)} onBlur={() => setCopied(undefined)}>
         {copied === text ? 'Copied' : 'Copy'}
       </button>

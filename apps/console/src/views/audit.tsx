@@ -170,7 +170,7 @@ export function Audit(): VNode {
   );
   return (
     <>
-      <Heading title="Audit">Which stored objects the live version would not admit.</Heading>
+      <Heading title="Audit">Which stored objects fail the live version's policies.</Heading>
       <Loaded from={useData<AuditStatus>('audit')} absent={absent}>
         {(status) => <Findings {...status} />}
       </Loaded>

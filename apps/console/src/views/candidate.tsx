@@ -54,7 +54,7 @@ const COLUMNS: Column<ChangeGroup>[] = [
 ];
 
 function promotionOf({ promotion, newlyDenied, reviews }: CandidateStatus): [ComponentChildren, ComponentChildren] {
-  if (!promotion) return ['By hand', 'There is no --promote-after'];
+  if (!promotion) return ['By hand', 'No time is set for it'];
   if (!promotion.waitingFor) return ['Now', 'It is due'];
   if (newlyDenied > 0 || promotion.waitingFor.startsWith('usher promote'))
     return ['By hand', 'It would newly deny a review'];
@@ -110,14 +110,14 @@ export function Candidate(candidate: CandidateStatus): VNode {
         ]}
       />
       {caveats.length > 0 && (
-        <Callout tone="warn" title="The figures may not tell all">
+        <Callout tone="info" title="Beyond these figures">
           {caveats.map((text) => (
             <p>{text}</p>
           ))}
         </Callout>
       )}
       <Loaded from={report}>{(value) => <Changes {...value} />}</Loaded>
-      <p class="quiet">This makes it live.{CHANGE_CAVEAT}</p>
+      <p class="quiet">This command makes it live.{CHANGE_CAVEAT}</p>
       <Command text={changing('promote', shortVersion(version))} />
     </Section>
   );

@@ -1,4 +1,5 @@
 import type { ExceptionPage, PolicyPage, TrafficReport } from '@usher/aggregator';
+import type { AuditStatus } from '@usher/audit';
 import type { CandidateStatus, FleetStatus, MemberStatus } from '@usher/fleet';
 import type { VNode } from 'preact';
 import { useData, type Fetched } from '../data.ts';
@@ -80,6 +81,19 @@ function Problems({ problems, reloadError, version }: FleetStatus): VNode | null
   );
 }
 
+/** The audit and the candidate have views of their own. */
+function Notices({ notices }: FleetStatus): VNode | null {
+  const shown = notices.filter(({ kind }) => !/^(audit|candidate)-/.test(kind));
+  if (shown.length === 0) return null;
+  return (
+    <Callout tone="info" title="Worth knowing">
+      {shown.map(({ message }) => (
+        <p>{message}</p>
+      ))}
+    </Callout>
+  );
+}
+
 function Candidate({ version, reviews, newlyDenied, changed }: CandidateStatus): VNode {
   return (
     <Callout tone="info" title={`Version ${shortVersion(version)} is being tried on live traffic`}>
@@ -91,9 +105,16 @@ function Candidate({ version, reviews, newlyDenied, changed }: CandidateStatus):
   );
 }
 
-function Figures({ status: { version, history }, traffic }: { status: FleetStatus; traffic?: TrafficReport }): VNode {
+function Figures({
+  status: { version, history, members },
+  traffic,
+}: {
+  status: FleetStatus;
+  traffic?: TrafficReport;
+}): VNode {
   const policies = useData<PolicyPage>('policies', { limit: '0' }).value;
   const exceptions = useData<ExceptionPage>('exceptions', { limit: '0' }).value?.states;
+  const audit = useData<AuditStatus>(members.some(({ role }) => role === 'auditor') ? 'audit' : undefined).value;
   const [live] = history;
   const { allowed = 0, denied = 0, refused = 0 } = traffic?.totals ?? {};
   return (
@@ -108,12 +129,17 @@ function Figures({ status: { version, history }, traffic }: { status: FleetStatu
         policies && [
           'Policies',
           <a href={linkTo('policies')}>{count(policies.total)}</a>,
-          Object.keys(policies.formats).join(', '),
+          `in ${plural(Object.keys(policies.formats).length, 'format')}`,
         ],
         traffic && [
           'Denied',
           <a href={linkTo('decisions', { result: 'denied' })}>{count(denied)}</a>,
           `of ${plural(allowed + denied + refused, 'review')}`,
+        ],
+        audit && [
+          'Failing the audit',
+          <a href={linkTo('audit')}>{count(audit.failing)}</a>,
+          `of ${plural(audit.objects, 'object')}`,
         ],
         exceptions && [
           'Exceptions',
@@ -156,13 +182,7 @@ export function Overview({ fleet }: { fleet: Fetched<FleetStatus> }): VNode {
                 </div>
               )}
             </Loaded>
-            {status.notices.length > 0 && (
-              <Callout tone="info" title="Worth knowing">
-                {status.notices.map(({ message }) => (
-                  <p>{message}</p>
-                ))}
-              </Callout>
-            )}
+            <Notices {...status} />
             <Members {...status} />
           </>
         )}

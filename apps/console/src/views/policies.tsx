@@ -52,6 +52,7 @@ const COLUMNS: Column<PolicyRow>[] = [
   ['Matched', ({ counts }) => <Count value={counts.evaluated} />, 'number'],
   ['Denied', ({ counts }) => <Count value={counts.denied} />, 'number'],
   ['Warned', ({ counts }) => <Count value={counts.warned} />, 'number'],
+  ['Audited', ({ counts }) => <Count value={counts.audited} />, 'number'],
   ['Errors', ({ counts }) => <Count value={counts.erred} />, 'number'],
   ['Mean time', ({ meanSeconds }) => (meanSeconds === null ? <None /> : duration(meanSeconds)), 'number'],
 ];

@@ -87,7 +87,7 @@ function Comparison({ version: live, history, candidate }: FleetStatus): VNode {
       </Filters>
       <Difference key={live} version={version} against={against} offset={offset} />
       {isEarlier && [
-        <p class="quiet">This rolls back to it, until the files change.{CHANGE_CAVEAT}</p>,
+        <p class="quiet">This command rolls back to it, until the files change.{CHANGE_CAVEAT}</p>,
         <Command text={changing('activate', version)} />,
       ]}
     </Section>

@@ -20,7 +20,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The fleet has a problem of the kind {{ $labels.kind }}.
-          action: The status page and usher status say what it is, and which member has it.
+          action: The console and usher status say what it is, and which member has it.
 
       # A ConfigMap reaches each node within about two minutes, and until then a standby watcher drifts.
       - alert: UsherDrift
@@ -30,7 +30,7 @@ groups:
         annotations:
           summary: A member runs or holds other content than the live version.
           action: >-
-            The status page and usher status name the member and the reason. After usher activate,
+            The console and usher status name the member and the reason. After usher activate,
             bring the files in line with the live version.
 
       - alert: UsherReloadFailing
@@ -41,7 +41,7 @@ groups:
           summary: The files of {{ $labels.member }} are not in force.
           action: >-
             The last good version still serves, but this process could not start again. Fix or revert the edit
-            before it restarts. The status page has the first error, and usher lint all of them.
+            before it restarts. The console has the first error, and usher lint all of them.
 
       - alert: UsherMemberStale
         expr: max by (namespace, member) (usher_config_stale) > 0
@@ -97,7 +97,7 @@ groups:
         annotations:
           summary: One review in a hundred on {{ $labels.route }} takes more than 250 ms.
           action: >-
-            The status page has each policy's and webhook's mean time. If none stands out,
+            The console has each policy's and webhook's mean time. If none stands out,
             the evaluators lack CPU: add replicas, and remove any CPU limit.
 
       - alert: UsherRefusingReviews

@@ -13,7 +13,7 @@ export interface Compiler<Compiled> {
   activated?(compiled: Compiled, snapshot: Snapshot): void;
   /** With `tries-candidates`: called when a candidate has loaded, is replaced or is gone. */
   candidateChanged?(candidate: CandidateVersion<Compiled> | undefined): void;
-  /** Anything that the status page should know. It travels with the member's metrics. */
+  /** Anything that the console should know. It travels with the member's metrics. */
   details?(): Json;
 }
 
