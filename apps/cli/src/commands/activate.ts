@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { askForSwap, swapFlags, type SwapOptions } from '../swap-request.ts';
 
 export function configure(command: Command): void {
-  command.argument('<version>', 'a version that usher status lists, or its first digits');
+  command.argument('<version>', 'a version that usher status lists, its first digits, or "previous"');
   swapFlags(command);
   command
     .addHelpText(
@@ -14,7 +14,7 @@ Exits with 1 when a member refuses it.
 
 Examples:
   usher activate 3f9a1c07be52 --nats-url nats://127.0.0.1:4222 --signing-key-file signing.key
-  usher activate 3f9a1c07be52 --url https://127.0.0.1:8443 --ca-file certs/ca.crt --token-file token`,
+  usher activate previous --url https://127.0.0.1:8443 --ca-file certs/ca.crt --token-file token`,
     )
     .action((version: string, options: SwapOptions) => askForSwap('/activate', requestActivation, version, options));
 }

@@ -18,7 +18,11 @@ async function ask(version: string, options: Options): Promise<VersionReport> {
 
 export function configure(command: Command): void {
   command
-    .argument('[version]', 'a version that usher status lists, its first digits, "live" or "candidate"', 'live')
+    .argument(
+      '[version]',
+      'a version that usher status lists, its first digits, "live", "previous" or "candidate"',
+      'live',
+    )
     .option('--against <version>', 'compare with this version, and not with the one before')
     .addOption(new Option('--output <format>', 'how to print').choices(['text', 'json']).default('text'));
   operatorClientFlags(command);

@@ -1,4 +1,4 @@
-import type { Entry } from '../entry.ts';
+import type { Activation, Entry } from '../entry.ts';
 
 /** What an operator asked for cannot be done. `status` is what HTTP calls the cause. */
 export class OperatorError extends Error {
@@ -35,9 +35,20 @@ export function storedVersions(entry: Entry | undefined): string[] {
   return [...(entry?.history ?? []), ...(entry?.candidate ? [entry.candidate] : [])].map(({ version }) => version);
 }
 
-/** Like `resolveVersion`, among the entry's versions and `others`. It also knows the words `live` and `candidate`. */
+/** The last version with other files than the live one. A change in the cluster alone cannot be rolled back. */
+function previousVersion(entry: Entry | undefined): string {
+  const history = entry?.history ?? [];
+  const filesOf = ({ base, version }: Activation): string => base ?? version;
+  const live = history.find(({ version }) => version === entry?.version);
+  const previous = live && history.find((each) => filesOf(each) !== filesOf(live));
+  if (!previous) throw new OperatorError(404, 'no earlier version of the files is stored');
+  return previous.version;
+}
+
+/** Like `resolveVersion`, among the entry's versions and `others`. It also knows `live`, `previous` and `candidate`. */
 export function versionNamed(text: string, entry: Entry | undefined, others: readonly string[] = []): string {
   if (text === 'live' && entry) return entry.version;
+  if (text === 'previous') return previousVersion(entry);
   if (text !== 'candidate') return resolveVersion(text, [...storedVersions(entry), ...others]);
   if (!entry?.candidate) throw new OperatorError(404, NO_CANDIDATE);
   return entry.candidate.version;
