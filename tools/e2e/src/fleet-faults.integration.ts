@@ -46,7 +46,9 @@ function startLoad({ running, histories }: Fleet) {
       const from = performance.now();
       await running[id]!.call('/livez').catch(() => undefined);
       await sleep(200);
-      if (performance.now() - from > LIMITS.prompt / 2) histories[id]!.starved.push({ from, to: performance.now() });
+      const to = performance.now();
+      if (to - from > LIMITS.prompt / 2) histories[id]!.starved.push({ from, to });
+      if (to - from - 200 > LIMITS.prompt / 10) histories[id]!.lagging.push({ from, to });
     }
   }
   // These two probes never wait for a hook, so their lane keeps sampling the instant of a swap.
@@ -121,6 +123,10 @@ test(
     await load.stop();
     check(Infinity);
     expect(versions.size).toBeGreaterThan(3);
-    console.info(`${total()} reviews, ${versions.size} versions`, Object.fromEntries(answered));
+    const lagMs = fleet.histories[EVALUATORS[0]!]!.lagging.reduce((sum, { from, to }) => sum + to - from, 0);
+    console.info(
+      `${total()} reviews, ${versions.size} versions, ${Math.round(lagMs / 1000)} s of lag`,
+      Object.fromEntries(answered),
+    );
   },
 );

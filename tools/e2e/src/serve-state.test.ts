@@ -44,10 +44,10 @@ test('a source that loses all its files is a bad edit, across a restart too, and
   const other = scratch({ 'other.yaml': podPolicy('other', 'true') });
   const command = ['serve', '--manifests', files.path, '--manifests', other, '--state-dir', state];
   await using first = await startUsher(command);
-  await until(() => existsSync(join(state, 'snapshot.jsonl')));
   rmSync(files.file);
   await until(async () => (await fleetAt(first)).reloadError?.message.includes('all its files are gone'));
   expect(await observe('', first, 'forbidden')).toMatchObject({ allowed: false });
+  await until(() => existsSync(join(state, 'snapshot.jsonl')));
   await first.stop();
 
   await using second = await startUsher(command);

@@ -58,3 +58,10 @@ test('mixed versions are never excused', () => {
   expect(kinds([answer(0, 1, 1, { hookEdition: 2 })], { stale: ALWAYS })).toEqual(['mixed versions']);
   expect(kinds([answer(0, 1, 1), answer(0, 1, 2, { version: 'v1' })])).toEqual(['mixed versions']);
 });
+
+test('a busy machine excuses a hook that is slow or times out, and never one that fails at once', () => {
+  const [quick, timedOut] = [1, 41].map((ms) => answer(0, ms, 1, { probe: 'hook-forbidden' }));
+  expect(kinds([timedOut!])).toEqual(['wrong allow']);
+  expect(kinds([timedOut!], { lagging: ALWAYS })).toEqual([]);
+  expect(kinds([quick!, answer(0, 25, 1)], { lagging: ALWAYS })).toEqual(['wrong allow', 'slow answer']);
+});

@@ -45,6 +45,8 @@ export interface History {
   readonly sandbox: Span[];
   /** It, or the test, was slow to answer even `/livez`: the machine was busy. */
   readonly starved: Span[];
+  /** Less so, but enough to slow a hook, whose call passes through the test's proxies about ten times. */
+  readonly lagging: Span[];
 }
 
 export const emptyHistory = (): History => ({
@@ -55,6 +57,7 @@ export const emptyHistory = (): History => ({
   dispatcher: [],
   sandbox: [],
   starved: [],
+  lagging: [],
 });
 
 /** How long an answer may take, in milliseconds. */
@@ -78,15 +81,19 @@ function mayLackHook(observation: Observation, history: History): boolean {
   return needs !== undefined && [history[needs], history.down].some((spans) => overlaps(spans, observation));
 }
 
+const hookLagged = (observation: Observation, history: History): boolean =>
+  PROBES[observation.probe].needs !== undefined && overlaps(history.lagging, observation);
+
 /** Guarantees 1, 5 and 8. */
-function wrongAnswer(observation: Observation, history: History): string | undefined {
-  const { status, allowed, probe, hookEdition } = observation;
+function wrongAnswer(observation: Observation, history: History, limits: Limits): string | undefined {
+  const { status, allowed, probe, hookEdition, sentAt, answeredAt } = observation;
   if (status !== 200) {
     const isExcused = overlaps(history.down, observation) || (status === 503 && overlaps(history.behind, observation));
     return isExcused ? undefined : breach('no verdict', observation);
   }
   if (allowed === PROBES[probe].allowed) return undefined;
-  if (hookEdition === undefined && mayLackHook(observation, history)) return undefined;
+  const timedOut = answeredAt - sentAt >= limits.hookTimeout && hookLagged(observation, history);
+  if (hookEdition === undefined && (timedOut || mayLackHook(observation, history))) return undefined;
   return breach(allowed === false ? 'wrong denial' : 'wrong allow', observation);
 }
 
@@ -95,6 +102,7 @@ function slowAnswer(observation: Observation, history: History, limits: Limits):
   const { sentAt, answeredAt } = observation;
   if (answeredAt - sentAt <= limits.prompt) return undefined;
   if ([history.down, history.behind, history.starved].some((spans) => overlaps(spans, observation))) return undefined;
+  if (hookLagged(observation, history)) return undefined;
   const staysStale = history.stale.some(({ from, to }) => from <= sentAt && answeredAt <= to);
   const limit =
     limits.prompt +
@@ -142,7 +150,7 @@ export function findBreaches(
   const answers = observations.filter(({ status }) => status === 200);
   return [
     ...observations.flatMap(
-      (each) => wrongAnswer(each, historyOf(each)) ?? slowAnswer(each, historyOf(each), limits) ?? [],
+      (each) => wrongAnswer(each, historyOf(each), limits) ?? slowAnswer(each, historyOf(each), limits) ?? [],
     ),
     ...mixedVersions(answers),
     ...stepsBack(answers, (each) => overlaps(historyOf(each).stale, each)),
