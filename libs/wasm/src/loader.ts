@@ -4,6 +4,7 @@ import {
   placeOf,
   wasmPoliciesOf,
   withWasmPolicies,
+  type SignerQuorum,
   type WasmModules,
   type WasmPolicy,
 } from '@usher/dialects/kubewarden';
@@ -76,6 +77,13 @@ async function trustStamp({
   sigstoreTrustedRoot: root,
 }: ModuleSettings): Promise<string> {
   return config ? `${await fileStamp(config)} ${root && (await fileStamp(root))}` : '';
+}
+
+async function readVerificationConfig(file: string): Promise<SignerQuorum[]> {
+  const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new Error(`cannot read ${file}, the file of --module-verification-config: ${code}`);
+  });
+  return parseVerificationConfig(file, bytes);
 }
 
 /**
@@ -174,7 +182,7 @@ class Resolution {
 
   async #download(source: Source): Fetched['module'] {
     const { moduleVerificationConfig: config } = this.#options;
-    const quorums = config ? parseVerificationConfig(config, await readFile(config)) : undefined;
+    const quorums = config ? await readVerificationConfig(config) : undefined;
     const bytes = await fetchModule(source, this.#options, quorums);
     return { bytes, digest: digestOf(bytes) };
   }

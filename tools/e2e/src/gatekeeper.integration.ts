@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { makeCertificates, ROOT, runUsher, sharedApiServer, startUsher, until } from '@usher/testing';
-import { loadAll } from 'js-yaml';
+import { makeCertificates, ROOT, sharedApiServer, startUsher, until } from '@usher/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { registerIn } from './test-support/cluster.ts';
 
 const POLICIES = join(ROOT, 'examples/gatekeeper');
 let api, namespace;
@@ -23,25 +23,7 @@ beforeAll(async () => {
   namespace = await api.newNamespace();
   const tls = await makeCertificates();
   const usher = await startUsher(['serve', '--policies', POLICIES, '--kubeconfig', api.kubeconfig], { tls });
-  // Usher's own registration, confined to this test's namespace.
-  const { stdout } = await runUsher([
-    'registration',
-    '--policies',
-    POLICIES,
-    '--url',
-    usher.url,
-    '--ca-file',
-    tls.files.ca,
-  ]);
-  const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': namespace } };
-  await api.apply(
-    ...loadAll(stdout)
-      .filter((object) => object?.webhooks)
-      .map(({ apiVersion, kind, webhooks }) => ({
-        ...{ apiVersion, kind, metadata: { name: namespace } },
-        webhooks: webhooks.map((webhook) => ({ ...webhook, namespaceSelector })),
-      })),
-  );
+  await registerIn(api, namespace, POLICIES, usher, tls.files.ca);
   await until(async () => (await createPod('probe', {}, '?dryRun=All')).status === 403);
   await until(async () =>
     (await createPod('probe', { owner: 'a' }, '?dryRun=All')).text.includes('"imagePullPolicy":"Always"'),

@@ -1,10 +1,10 @@
 // A real kube-apiserver, a real registry, and signatures that the real cosign makes.
 import { join } from 'node:path';
 import { documents, makeCertificates, makeCosignKey, makeSigstore, pushImage } from '@usher/testing';
-import { runUsher, scratch, sharedApiServer, signImage, startMockRegistry } from '@usher/testing';
+import { scratch, sharedApiServer, signImage, startMockRegistry } from '@usher/testing';
 import { startRegistry, startUsher, until, type Image } from '@usher/testing';
-import { loadAll } from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { registerIn } from './test-support/cluster.ts';
 
 const [registry, mock, key, otherKey, sigstore] = await Promise.all([
   startRegistry(),
@@ -75,25 +75,7 @@ beforeAll(async () => {
   const [tls, files] = [await makeCertificates(), scratch({ root: sigstore.trustedRoot, docker: '{}' })];
   const trust = ['--sigstore-trusted-root', join(files, 'root'), '--registry-credentials-file', join(files, 'docker')];
   usher = await startUsher(['serve', '--policies', policies, ...trust], { tls });
-  // Usher's own registration, confined to this test's namespace.
-  const { stdout } = await runUsher([
-    'registration',
-    '--policies',
-    policies,
-    '--url',
-    usher.url,
-    '--ca-file',
-    tls.files.ca,
-  ]);
-  const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': namespace } };
-  await api.apply(
-    ...loadAll(stdout)
-      .filter((object) => object?.webhooks)
-      .map(({ apiVersion, kind, webhooks }) => ({
-        ...{ apiVersion, kind, metadata: { name: namespace } },
-        webhooks: webhooks.map((webhook) => ({ ...webhook, namespaceSelector })),
-      })),
-  );
+  await registerIn(api, namespace, policies, usher, tls.files.ca);
   // Only both webhooks together give this denial.
   const probe = await pushImage(registry, 'signed/probe');
   await until(async () => (await createPod(probe.name)).text.includes('no signature'));

@@ -1,4 +1,5 @@
 import { runUsher, until, type ApiServer, type Usher } from '@usher/testing';
+import { loadAll } from 'js-yaml';
 
 export const ADMISSION_API = '/apis/admissionregistration.k8s.io';
 export const WITHOUT_BUILT_IN_POLICIES =
@@ -60,4 +61,18 @@ export async function untilUsherFollows(api: ApiServer, usher: Usher): Promise<v
     const { status } = (await usher.review('/validate', request)).body.response;
     return JSON.stringify(status ?? '').includes(`'${name}'`);
   });
+}
+
+/** Applies Usher's own registration under the namespace's name, confined to that namespace. */
+export async function registerIn(api: ApiServer, name: string, policies: string, { url }: Usher, caFile: string) {
+  const text = await registration('--policies', policies, '--url', url, '--ca-file', caFile);
+  const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': name } };
+  await api.apply(
+    ...(loadAll(text) as { apiVersion: string; kind: string; webhooks: object[] }[])
+      .filter((object) => object?.webhooks)
+      .map(({ apiVersion, kind, webhooks }) => ({
+        ...{ apiVersion, kind, metadata: { name } },
+        webhooks: webhooks.map((webhook) => ({ ...webhook, namespaceSelector })),
+      })),
+  );
 }
