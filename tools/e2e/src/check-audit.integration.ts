@@ -1,4 +1,14 @@
-import { fixture, fixturePod, podPolicy, runUsher, scratch, startApiServer, until } from '@usher/testing';
+import {
+  documents,
+  fixture,
+  fixturePod,
+  POD_RULE,
+  podPolicy,
+  runUsher,
+  scratch,
+  startApiServer,
+  until,
+} from '@usher/testing';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 
 const twelveRules = scratch({ 'rules.yaml': fixture('pod-security.yaml') });
@@ -81,4 +91,23 @@ it('does not pass what it may not list', async () => {
     code: 2,
     stderr: expect.stringMatching(/pods could not be listed: .*forbidden/),
   });
+});
+
+it('lays the objects of its files over those of the cluster', async () => {
+  const names = "resource.List('v1', 'pods', 'default').items.map(pod, pod.metadata.name).sort().join(' ')";
+  const policy = documents({
+    apiVersion: 'policies.kyverno.io/v1',
+    kind: 'ValidatingPolicy',
+    metadata: { name: 'neighbours' },
+    spec: {
+      matchConstraints: { resourceRules: [POD_RULE] },
+      validationActions: ['Deny'],
+      validations: [{ expression: 'false', messageExpression: names }],
+    },
+  });
+  const { stdout, stderr } = await runUsher(
+    ['check', '--policies', scratch({ 'a.yaml': policy }), '--kubeconfig', server.kubeconfig, '-o', 'json', '-'],
+    { input: documents(fixturePod('allowed', 'first'), fixturePod('allowed', 'second')) },
+  );
+  expect([stderr, JSON.parse(stdout).results[0].violations[0].message]).toEqual(['', 'bad first second']);
 });

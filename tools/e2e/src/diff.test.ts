@@ -1,5 +1,15 @@
-import { readFileSync } from 'node:fs';
-import { documents, fixture, fixturePath, podPolicy, podRequest, runUsher, scratch, startUsher } from '@usher/testing';
+import { existsSync, readFileSync } from 'node:fs';
+import {
+  documents,
+  fixture,
+  fixturePath,
+  podPolicy,
+  podRequest,
+  runUsher,
+  scratch,
+  startUsher,
+  until,
+} from '@usher/testing';
 import { expect, it } from 'vitest';
 
 const policies = (...texts: string[]) => scratch({ 'policies.yaml': texts.join('') });
@@ -127,11 +137,11 @@ it('counts a write once that a server recorded at both routes', async () => {
         body: line('a'),
       });
     }
+    await until(() => existsSync(traffic) && readFileSync(traffic, 'utf8').split('\n').length === 3);
   } finally {
     await usher.stop();
   }
   const recorded = readFileSync(traffic, 'utf8');
-  expect(recorded.trim().split('\n')).toHaveLength(2);
   expect(JSON.parse((await diff(refuse('b'), refuse('a'), recorded, '-o', 'json')).stdout)).toMatchObject({
     summary: { reviews: 1, different: 1, newlyDenied: 1 },
     changes: [{ count: 1 }],

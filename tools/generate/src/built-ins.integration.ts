@@ -95,7 +95,9 @@ function subjects() {
 
 test('policies are shown the same of sparse objects of every kind', { timeout: 3_600_000 }, async () => {
   await record();
-  const numbers = fc.sample(fc.noBias(fc.noShrink(fc.infiniteStream(fc.noBias(fc.nat(2 ** 30 - 1))))), { seed: SEED })[0];
+  const numbers = fc.sample(fc.noBias(fc.noShrink(fc.infiniteStream(fc.noBias(fc.nat(2 ** 30 - 1))))), {
+    seed: SEED,
+  })[0];
   const grown = randomObjects(() => numbers.next().value / 2 ** 30, api.definitions);
   const differences = [];
   const neverValidated = new Set();
@@ -106,6 +108,7 @@ test('policies are shown the same of sparse objects of every kind', { timeout: 3
     const name = least?.metadata && !Object.keys(least.metadata).length ? {} : { name: 'sample' };
     const metadata = { ...name, ...(namespaced && { namespace: 'default' }), ...least?.metadata };
     const write = { version, userInfo: ADMIN, onFault: () => {} };
+    const served = usher.servedType(api.definitions, resource);
     neverValidated.add(kind);
 
     for (let index = 0; index < count; index++) {
@@ -121,6 +124,7 @@ test('policies are shown the same of sparse objects of every kind', { timeout: 3
       const mutating = usher.atMutatingStage(object, write);
       if (shown.Mutating) {
         compare('Mutating', mutating, shown.Mutating);
+        if (served) compare('Served', usher.atMutatingStage(object, { ...write, served }), shown.Mutating);
         for (const to of otherVersions(resource)) compare(to, usher.convertObject(mutating, to), shown[to]);
       } else if (answer.status < 300 && resource.group === 'admissionregistration.k8s.io') {
         // No webhook is called for these, so the answer stands in.
@@ -129,6 +133,7 @@ test('policies are shown the same of sparse objects of every kind', { timeout: 3
       if (!shown.Validating) continue;
       neverValidated.delete(kind);
       compare('Validating', usher.atValidatingStage(mutating, write), shown.Validating);
+      compare('Validating', usher.unmutatedAtValidatingStage(object, write), shown.Validating);
     }
   }
   expect.soft(differences.slice(0, 5)).toEqual([]);

@@ -1,3 +1,4 @@
+import { extended } from '@usher/basics';
 import { formatProblem, isError } from '@usher/manifests';
 import { groupVersion, type Fault } from '@usher/objects';
 import { isReview, problemAt, requestOf, type Locate, type Place } from '../entries.ts';
@@ -19,7 +20,10 @@ export interface RequestFlags {
 }
 
 /** Finds the old state of each object by its kind and name. */
-async function readOldObjects({ oldObject, namespace = 'default' }: RequestFlags): Promise<(object: Manifest) => Manifest | undefined> {
+async function readOldObjects({
+  oldObject,
+  namespace = 'default',
+}: RequestFlags): Promise<(object: Manifest) => Manifest | undefined> {
   if (oldObject === undefined) return () => undefined;
   const keyOf = ({ apiVersion, kind, metadata }: Manifest): string =>
     [groupVersion(apiVersion).group, kind, metadata.namespace || namespace, metadata.name].join('/');
@@ -36,7 +40,13 @@ async function readOldObjects({ oldObject, namespace = 'default' }: RequestFlags
   return (object) => objects.get(keyOf(object));
 }
 
-export async function judgeInputs(policies: Policies, inputs: Inputs, attempt: Attempt, flags: RequestFlags, tally: Tally): Promise<void> {
+export async function judgeInputs(
+  policies: Policies,
+  inputs: Inputs,
+  attempt: Attempt,
+  flags: RequestFlags,
+  tally: Tally,
+): Promise<void> {
   const { explain } = attempt;
   const { cluster } = policies;
   const oldStateOf = await readOldObjects(flags);
@@ -47,7 +57,8 @@ export async function judgeInputs(policies: Policies, inputs: Inputs, attempt: A
   async function judge(object: Manifest, locate: Locate): Promise<string | undefined> {
     const { apiVersion, kind } = object;
     const unserved = typeFault(apiVersion, kind);
-    if (unserved && !(cluster.client && (await cluster.typeOf(apiVersion, kind).catch(() => undefined))?.served)) return unserved;
+    if (unserved && !(cluster.client && (await cluster.typeOf(apiVersion, kind).catch(() => undefined))?.served))
+      return unserved;
     const oldObject = oldStateOf(object);
     if (flags.oldObject !== undefined && !oldObject && flags.operation) {
       return `${flags.oldObject} has no object of this kind, namespace and name`;
@@ -56,7 +67,7 @@ export async function judgeInputs(policies: Policies, inputs: Inputs, attempt: A
     const operation = oldObject ? 'UPDATE' : attempt.operation;
     const faults: Fault[] = [];
     const onFault = (fault: Fault): void => void faults.push(fault);
-    const judgements = await judgeObject(policies, object, { ...attempt, operation, oldObject, onFault });
+    const judgements = await judgeObject(policies, object, extended(attempt, { operation, oldObject, onFault }));
 
     const problems = faults.map((fault) => faultProblem(fault, object, locate));
     for (const problem of problems) tally.problem(problem);
@@ -72,9 +83,14 @@ export async function judgeInputs(policies: Policies, inputs: Inputs, attempt: A
       const { value, locate } = input;
       const request = requestOf(value);
       if (typeof request === 'string') tally.problem(problemAt(locate(), request));
-      else await tally.add(summarize(policies, [await judgeRequest(policies, request, 'admit', explain)], { locate, explain }));
+      else
+        await tally.add(
+          summarize(policies, [await judgeRequest(policies, request, 'admit', explain)], { locate, explain }),
+        );
       if (flags.oldObject ?? flags.operation ?? flags.user ?? flags.group ?? flags.namespace) {
-        tally.note('an AdmissionReview is judged as it stands: the flags that describe a request apply to objects only');
+        tally.note(
+          'an AdmissionReview is judged as it stands: the flags that describe a request apply to objects only',
+        );
       }
     } else {
       const object = manifestOf(input.value, true);

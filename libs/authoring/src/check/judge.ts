@@ -91,7 +91,8 @@ export const isManifest = (value: Json): value is Manifest => typeof manifestOf(
 
 function placed(object: Manifest, { namespaced }: ResourceType, fallback = 'default'): Manifest {
   const { namespace, ...metadata } = object.metadata;
-  return { ...object, metadata: namespaced ? { ...metadata, namespace: namespace || fallback } : metadata } as Manifest;
+  if (namespaced) metadata.namespace = namespace || fallback;
+  return { ...object, metadata } as Manifest;
 }
 
 function requestFor(

@@ -1,5 +1,6 @@
 import { fullName, type HookDecision, type TraceStep, type Violation } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
+import { extended } from '@usher/basics';
 import type { JsonObject } from '@usher/json';
 import { apiVersionOf, select } from '@usher/objects';
 import { diff } from '@usher/patch';
@@ -137,7 +138,7 @@ export interface Origin {
 
 export function summarize(policies: Policies, [own, pod]: [Judgement, Judgement?], origin: Origin): Result[] {
   const { locate, uid, explain = false } = origin;
-  const object = { ...subjectOf(own.request), uid };
+  const object = extended(subjectOf(own.request), { uid });
   const results = [{ object, pod: false, position: locate?.(), ...summarizeOne(policies, own, explain) }];
   if (!pod || isAllSaid(own, pod)) return results;
   const position = locate?.(
