@@ -10,40 +10,82 @@ export interface Entry {
   readonly case: Case;
 }
 
-/** With three bits for each of a block's few hundred values, a search enters about one block in 500 in vain. */
+/** Even if no two names in a block begin alike, a search enters only about one block in fifty in vain. */
 const ENTRIES = 64;
-const BITS = 8192;
+const BITS = 16_384;
 const PROBES = 3;
+const LONGEST_PREFIX = 24;
 
-const FIELDS = ['uid', 'name', 'namespace', 'user', 'policy', 'exception', 'result'] as const;
+const CASE_FIELDS = ['namespace', 'user', 'policy', 'exception', 'result'] as const;
+const FIELDS = ['uid', 'name', ...CASE_FIELDS] as const;
 type Field = (typeof FIELDS)[number];
 
-/** FNV-1a, from a start that depends on the field. */
-function hashOf(field: Field, value: string): number {
+/** FNV-1a, from a start that depends on the field. `onPrefix` gets the hash of each beginning of the value. */
+function hashOf(field: Field, value: string, onPrefix?: (hash: number) => void): number {
   let hash = 0x811c9dc5 + FIELDS.indexOf(field);
-  for (let index = 0; index < value.length; index++) hash = Math.imul(hash ^ value.charCodeAt(index), 0x01000193);
-  return hash ^ (hash >>> 15);
+  for (let index = 0; index < value.length; index++) {
+    hash = Math.imul(hash ^ value.charCodeAt(index), 0x01000193);
+    if (index < LONGEST_PREFIX) onPrefix?.(hash);
+  }
+  return hash;
 }
 
-const bitOf = (hash: number, probe: number): number => (hash + probe * ((hash >>> 16) | 1)) & (BITS - 1);
+const bitOf = (hash: number, probe: number): number =>
+  ((hash ^ (hash >>> 15)) + probe * ((hash >>> 16) | 1)) & (BITS - 1);
+const signatureOf = (hash: number): number => (1 << bitOf(hash, 0)) | (1 << (hash >>> 27));
 
-/** The hashes that a block must have seen to hold a match. */
-export function hashesOf(filter: Filter): number[] {
-  return FIELDS.flatMap((field) => {
-    const value = filter[field];
-    return value === undefined || (field === 'name' && value.endsWith('*')) ? [] : [hashOf(field, value)];
-  });
+/** A filter, prepared for many blocks. */
+export class Search {
+  readonly hashes: number[] = [];
+  signature = 0;
+  readonly #filter: Filter;
+  readonly #prefix: string | undefined;
+
+  constructor(filter: Filter) {
+    this.#filter = filter;
+    this.#prefix = filter.name?.endsWith('*') ? filter.name.slice(0, -1) : undefined;
+    const name = this.#prefix?.slice(0, LONGEST_PREFIX) ?? filter.name;
+    if (name) this.hashes.push(hashOf('name', name));
+    if (filter.uid !== undefined) this.hashes.push(hashOf('uid', filter.uid));
+    for (const field of CASE_FIELDS) {
+      const value = filter[field];
+      if (value === undefined) continue;
+      this.hashes.push(hashOf(field, value));
+      this.signature |= signatureOf(hashOf(field, value));
+    }
+  }
+
+  matches({ place, uid, name, time, case: each }: Entry): boolean {
+    const filter = this.#filter;
+    const { policy, exception, result } = filter;
+    const isOfPolicy = (hook: Case['hooks'][number]): boolean =>
+      hook.name === policy || (hook.configuration !== undefined && `${hook.configuration}/${hook.name}` === policy);
+    return (
+      place > (filter.after ?? -1) &&
+      place < (filter.before ?? Infinity) &&
+      time >= (filter.since ?? 0) &&
+      (filter.uid ?? uid) === uid &&
+      (this.#prefix === undefined ? (filter.name ?? name) === name : name.startsWith(this.#prefix)) &&
+      (filter.namespace ?? each.namespace) === each.namespace &&
+      (filter.user ?? each.user) === each.user &&
+      (result === undefined || hasResult(each, result)) &&
+      (exception === undefined || each.hooks.some((hook) => hook.exception === exception)) &&
+      (policy === undefined || each.hooks.some(isOfPolicy))
+    );
+  }
 }
 
 /**
- * A run of entries with a Bloom filter of their values. A search skips the blocks that cannot match, and the log
- * forgets a block as a whole, so there is no index to keep in step.
+ * A run of entries with a Bloom filter of their values, and a small one for each entry, which rules out values that
+ * are all in the block but never together. The log forgets a block as a whole, so there is no index to keep in step.
  */
 export class Block {
   readonly entries: Entry[] = [];
   bytes = 0;
   newestTime = 0;
-  readonly #bits = new Int32Array(BITS / 32);
+  /** The block's filter, and after it the entries'. */
+  readonly #words = new Int32Array(BITS / 32 + ENTRIES);
+  #signature = 0;
 
   get isFull(): boolean {
     return this.entries.length >= ENTRIES;
@@ -51,57 +93,53 @@ export class Block {
 
   add(entry: Entry, bytes: number): void {
     const previous = this.entries.at(-1);
+    this.#mark(hashOf('uid', entry.uid));
+    if (entry.name !== previous?.name) this.#mark(hashOf('name', entry.name, this.#mark));
+    if (entry.case !== previous?.case) this.#markCase(entry.case);
+    this.#words[BITS / 32 + this.entries.length] = this.#signature;
     this.entries.push(entry);
     this.bytes += bytes;
     this.newestTime = Math.max(this.newestTime, entry.time);
-    this.#mark('uid', entry.uid);
-    this.#mark('name', entry.name);
-    if (entry.case !== previous?.case) this.#markCase(entry.case);
   }
 
-  mayHold(hashes: readonly number[]): boolean {
+  /** The oldest first. */
+  find(search: Search): Entry[] {
+    const [words, found] = [this.#words, [] as Entry[]];
+    const { hashes, signature } = search;
     for (const hash of hashes) {
       for (let probe = 0; probe < PROBES; probe++) {
         const bit = bitOf(hash, probe);
-        if (!((this.#bits[bit >>> 5] as number) & (1 << bit))) return false;
+        if (!((words[bit >>> 5] as number) & (1 << bit))) return found;
       }
     }
-    return true;
+    for (let index = 0; index < this.entries.length; index++) {
+      if (((words[BITS / 32 + index] as number) & signature) !== signature) continue;
+      if (search.matches(this.entries[index] as Entry)) found.push(this.entries[index] as Entry);
+    }
+    return found;
   }
 
   #markCase(each: Case): void {
-    this.#mark('namespace', each.namespace);
-    this.#mark('user', each.user);
-    for (const result of RESULTS) if (hasResult(each, result)) this.#mark('result', result);
+    this.#signature = 0;
+    const mark = (field: Field, value: string): void => {
+      const hash = hashOf(field, value);
+      this.#mark(hash);
+      this.#signature |= signatureOf(hash);
+    };
+    mark('namespace', each.namespace);
+    mark('user', each.user);
+    for (const result of RESULTS) if (hasResult(each, result)) mark('result', result);
     for (const { name, configuration, exception } of each.hooks) {
-      this.#mark('policy', name);
-      if (configuration) this.#mark('policy', `${configuration}/${name}`);
-      if (exception) this.#mark('exception', exception);
+      mark('policy', name);
+      if (configuration) mark('policy', `${configuration}/${name}`);
+      if (exception) mark('exception', exception);
     }
   }
 
-  #mark(field: Field, value: string): void {
-    const hash = hashOf(field, value);
+  readonly #mark = (hash: number): void => {
     for (let probe = 0; probe < PROBES; probe++) {
       const bit = bitOf(hash, probe);
-      (this.#bits[bit >>> 5] as number) |= 1 << bit;
+      (this.#words[bit >>> 5] as number) |= 1 << bit;
     }
-  }
-}
-
-export function matches({ uid, name, time, case: each }: Entry, filter: Filter): boolean {
-  const { policy, exception, result } = filter;
-  return (
-    (filter.uid ?? uid) === uid &&
-    (filter.name?.endsWith('*') ? name.startsWith(filter.name.slice(0, -1)) : (filter.name ?? name) === name) &&
-    time >= (filter.since ?? 0) &&
-    (filter.namespace ?? each.namespace) === each.namespace &&
-    (filter.user ?? each.user) === each.user &&
-    (result === undefined || hasResult(each, result)) &&
-    (exception === undefined || each.hooks.some((hook) => hook.exception === exception)) &&
-    (policy === undefined ||
-      each.hooks.some(
-        (hook) => hook.name === policy || (hook.configuration && `${hook.configuration}/${hook.name}` === policy),
-      ))
-  );
+  };
 }

@@ -44,7 +44,8 @@ function within(findings: readonly Finding[]): readonly Finding[] {
   return findings.toSorted((a, b) => Number(b.action === 'deny') - Number(a.action === 'deny')).slice(0, MAX_HOOKS);
 }
 
-export function caseOf({ findings, warnings: allWarnings, violations, secrets, ...circumstances }: Sighting): Case {
+export function caseOf(sighting: Sighting): Case {
+  const { findings, warnings: allWarnings, violations, secrets } = sighting;
   const kept = within(findings);
   const isOwn = (warning: string): boolean => !kept.some(({ message }) => message && warning.includes(message));
   const ownWarnings = findings === kept ? allWarnings.slice(0, MAX_HOOKS + MAX_WARNINGS).filter(isOwn) : [];
@@ -69,13 +70,24 @@ export function caseOf({ findings, warnings: allWarnings, violations, secrets, .
 
   // A warning does not say whose it is.
   const warnings = ownWarnings.slice(0, MAX_WARNINGS).map((text) => (secrets === 'none' ? cut(text, share) : HIDDEN));
-  const facts = {
-    ...circumstances,
-    hooks: kept.map(logged),
+  const { version, route, operation, kind, subresource, namespace, user, dryRun, allowed } = sighting;
+  const outcome = { allowed, hooks: kept.map(logged), warnings: warnings.length > 0 ? warnings : undefined };
+  // Spreading would cost more than all the rest.
+  return {
+    version,
+    route,
+    operation,
+    kind,
+    subresource,
+    namespace,
+    user,
+    dryRun,
+    allowed,
+    result: RESULTS.find((result) => hasResult(outcome, result)) ?? 'allowed',
+    hooks: outcome.hooks,
     omittedHooks: findings.length - kept.length || undefined,
-    warnings: warnings.length > 0 ? warnings : undefined,
+    warnings: outcome.warnings,
   };
-  return { ...facts, result: RESULTS.find((result) => hasResult(facts, result)) ?? 'allowed' };
 }
 
 const sameFinding = (a: Finding, b: Finding | undefined): boolean =>

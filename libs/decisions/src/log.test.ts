@@ -71,6 +71,16 @@ test('paging back and following forward both give what a plain search gives', ()
   fc.assert(property, { seed: 17, numRuns: 60 });
 });
 
+test('a prefix of any length finds its names', () => {
+  const name = 'a-name-that-is-longer-than-any-indexed-prefix';
+  const store = storeOf([{ name }, { name: 'other' }]);
+  for (let length = 1; length <= name.length; length++) {
+    expect(store.find({ name: `${name.slice(0, length)}*`, limit: 5 }, 0).decisions).toMatchObject([{ name }]);
+  }
+  expect(store.find({ name: '*', limit: 5 }, 0).decisions).toHaveLength(2);
+  expect(store.find({ name: name.slice(0, 5), limit: 5 }, 0).decisions).toEqual([]);
+});
+
 test('the store is bounded by count, bytes and age, and sums what was dropped', () => {
   const rows = (length) => Array.from({ length }, () => ({}));
   const full = storeOf(rows(101_000), ROOMY, 1000).find({ limit: 1 }, 0);

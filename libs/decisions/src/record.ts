@@ -49,7 +49,10 @@ export interface LoggedDecision extends Case {
   readonly name: string;
 }
 
-export function hasResult({ allowed, hooks, warnings }: Omit<Case, 'result'>, result: Result): boolean {
+export function hasResult(
+  { allowed, hooks, warnings }: Pick<Case, 'allowed' | 'hooks' | 'warnings'>,
+  result: Result,
+): boolean {
   switch (result) {
     case 'denied':
       return !allowed;

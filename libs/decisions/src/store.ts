@@ -1,5 +1,5 @@
 import { MAX_BATCH_ROWS, readBatch } from './batch.ts';
-import { Block, hashesOf, matches, type Entry } from './block.ts';
+import { Block, Search, type Entry } from './block.ts';
 import type { Filter } from './filter.ts';
 import type { Retention } from './flags.ts';
 import type { Case, LoggedDecision } from './record.ts';
@@ -83,15 +83,14 @@ export class DecisionStore {
 
   /** From the newest back or, with `after`, from there on, so that a follower misses none. */
   *#search(filter: Filter & { since: number }): Generator<Entry> {
-    const { after = -1, before = Infinity, since } = filter;
-    const hashes = hashesOf(filter);
-    const inOrder = <Item>(items: Item[]): Item[] => (filter.after === undefined ? items.toReversed() : items);
-    for (const block of inOrder(this.#blocks)) {
-      if (block.newestTime < since || !block.mayHold(hashes)) continue;
-      if (placeOf(block, -1) <= after || placeOf(block, 0) >= before) continue;
-      yield* inOrder(
-        block.entries.filter((entry) => entry.place > after && entry.place < before && matches(entry, filter)),
-      );
+    const { after, before = Infinity, since } = filter;
+    const search = new Search(filter);
+    for (const block of after === undefined ? this.#blocks.toReversed() : this.#blocks) {
+      if (block.newestTime < since) continue;
+      if ((after !== undefined && placeOf(block, -1) <= after) || (before < Infinity && placeOf(block, 0) >= before))
+        continue;
+      const found = block.find(search);
+      if (found.length > 0) yield* after === undefined ? found.reverse() : found;
     }
   }
 

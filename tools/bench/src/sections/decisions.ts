@@ -8,7 +8,15 @@ import { TWELVE_RULES } from '../workloads.ts';
 
 type Part = Required<Omit<Findings, 'chart'>>;
 
-const QUERIES = ['', 'uid=uid-7', 'namespace=team-7&name=web-7', 'policy=absent', 'user=user-3&result=denied&limit=20'];
+const QUERIES = [
+  '',
+  'uid=uid-7',
+  'namespace=team-7&name=web-7',
+  'name=web-777*',
+  'policy=absent',
+  'namespace=team-7&user=user-8',
+  'user=user-3&result=denied&limit=20',
+];
 
 async function cost(bench: Bench): Promise<Part> {
   const manifests = manifestsOf(TWELVE_RULES);
