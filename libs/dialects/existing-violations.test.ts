@@ -5,6 +5,8 @@ const annotations = { 'usher/existing-violations': 'allow' };
 const bad = (name, more = {}) => container(name, { securityContext: { privileged: true }, ...more });
 const good = container;
 const of = (...containers) => pod({ containers });
+const mounting = (name) => container(name, { volumeMounts: [{ name: 'host', mountPath: '/host' }] });
+const HOST_VOLUME = { name: 'host', hostPath: { path: '/' } };
 
 const ALL = '(object.spec.containers + object.spec.?initContainers.orValue([]))';
 const PRIVILEGED = 'c.?securityContext.?privileged.orValue(false)';
@@ -96,6 +98,24 @@ test.each([
     { expression: 'object.spec.priority < 5', messageExpression: 'string(object.spec.priority)' },
     pod({ priority: 6 }),
     pod({ priority: 9 }),
+  ],
+  [
+    'a second container breaks a rule that needs its volumes',
+    'object.spec.containers.all(c, c.?volumeMounts.orValue([]).all(m, !object.spec.volumes.exists(v, v.name == m.name && has(v.hostPath))))',
+    pod({ containers: [mounting('a'), good('b')], volumes: [HOST_VOLUME] }),
+    pod({ containers: [mounting('a'), mounting('b')], volumes: [HOST_VOLUME] }),
+  ],
+  [
+    "a change of the Pod's own field turns a second container bad",
+    'object.spec.containers.all(c, c.?securityContext.?runAsUser.orValue(object.spec.securityContext.runAsUser) > 0)',
+    pod({
+      containers: [good('a', { securityContext: { runAsUser: 0 } }), good('b')],
+      securityContext: { runAsUser: 1 },
+    }),
+    pod({
+      containers: [good('a', { securityContext: { runAsUser: 0 } }), good('b')],
+      securityContext: { runAsUser: 0 },
+    }),
   ],
   ['the rule is against updates', "request.operation != 'UPDATE'", pod(), pod({ hostname: 'new' })],
   [

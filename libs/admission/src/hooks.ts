@@ -45,6 +45,8 @@ export interface HookDefinition {
   readonly plugin: Plugin;
   /** As its denials give it, and as an exception names it. */
   readonly name: string;
+  /** What its denials call it, if that is less than `name`. An exception may give either. */
+  readonly shortName?: string;
   /** The name of a webhook's configuration. */
   readonly configuration?: string;
   /** The resource that defines it. */
@@ -113,6 +115,11 @@ export function definedBy({ kind, metadata, tier }: Resource): Pick<HookDefiniti
 export function fullName(hook: Pick<HookDefinition, 'name' | 'configuration'> | undefined): string {
   if (!hook) return 'usher';
   return hook.configuration ? `${hook.configuration}/${hook.name}` : hook.name;
+}
+
+/** Every name by which an exception may mean the hook. */
+export function namesOf(hook: HookDefinition): string[] {
+  return [...new Set([hook.name, fullName(hook), hook.shortName ?? hook.name])];
 }
 
 export const SEVERITIES = ['critical', 'high', 'medium', 'low', 'info'];

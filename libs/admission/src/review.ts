@@ -177,8 +177,8 @@ export class Review {
     return true;
   }
 
-  deny(status: Status, violation: Omit<Violation, 'actions'>): void {
-    this.fail({ actions: ['Deny'], status, ...violation });
+  deny(status: Status, violation: Omit<Violation, 'actions'>): boolean {
+    return this.fail({ actions: ['Deny'], status, ...violation });
   }
 
   /** An error that the hook's failurePolicy lets through. */

@@ -52,11 +52,14 @@ export interface WasmVerdict {
   auditAnnotations?: Record<string, string>;
   /** Of a group: the members that refused. */
   causes?: StatusCause[];
+  /** Why this may not be the guest's own verdict: it was stopped, or the cluster gave it no answer. */
+  doubt?: string;
 }
 
 /** The guest trapped, passed a limit or answered nonsense. This denies whatever `failurePolicy` says. */
 export interface WasmFault {
   fault: string;
+  doubt?: WasmVerdict['doubt'];
 }
 
 /** The run came to no verdict. Make these calls, and run the guest again with their replies. */

@@ -1,9 +1,9 @@
 // A policy group's expression: CEL's syntax, with only the members and the logical operators.
 import { parseExpression, type Node } from '@usher/cel';
 
-/** Tells whether a member accepts the request. */
-export type AskMember = (name: string) => Promise<boolean>;
-export type GroupExpression = (ask: AskMember) => Promise<boolean>;
+/** Tells whether a member accepts the request. Undefined is for not known, and spreads as an error does in CEL. */
+export type AskMember = (name: string) => Promise<boolean | undefined>;
+export type GroupExpression = (ask: AskMember) => Promise<boolean | undefined>;
 
 /** Throws what is wrong with it. The result asks from left to right, and only until the value is settled. */
 export function compileGroupExpression(source: string, members: readonly string[]): GroupExpression {
@@ -16,8 +16,13 @@ export function compileGroupExpression(source: string, members: readonly string[
     if (node.kind === 'logical') {
       const [terms, decisive] = [node.terms.map(compile), node.operator === '||'];
       return async (ask) => {
-        for (const term of terms) if ((await term(ask)) === decisive) return decisive;
-        return !decisive;
+        let isKnown = true;
+        for (const term of terms) {
+          const value = await term(ask);
+          if (value === decisive) return decisive;
+          isKnown &&= value !== undefined;
+        }
+        return isKnown ? !decisive : undefined;
       };
     }
     if (node.kind === 'call' && node.args.length === 0) {
@@ -26,8 +31,10 @@ export function compileGroupExpression(source: string, members: readonly string[
     }
     if (node.kind === 'call' && ['!_', '_==_', '_!=_'].includes(node.name)) {
       const [left, right] = node.args.map(compile) as [GroupExpression, GroupExpression?];
-      if (!right) return async (ask) => !(await left(ask));
-      return async (ask) => ((await left(ask)) === (await right(ask))) === (node.name === '_==_');
+      return async (ask) => {
+        const [one, other] = [await left(ask), right ? await right(ask) : true];
+        return one === undefined || other === undefined ? undefined : (one === other) === (node.name === '_==_');
+      };
     }
     throw new Error(`${text()} is not allowed: call the policies as name(), and join them with &&, ||, !, == and !=`);
   }

@@ -13,6 +13,8 @@ const ANSWERS = {
   never: () => ({ accepted: false, message: 'never says no' }),
   traps: () => ({ fault: 'the guest trapped' }),
   mutates: () => ({ accepted: true, mutatedObject: { changed: true } }),
+  slow: () => ({ fault: 'past its deadline', doubt: 'past its deadline' }),
+  blind: () => ({ accepted: false, doubt: 'the cluster is down' }),
   silent: () => Promise.reject(new Error('the queue is full')),
   asks: ({ replies: [reply] }) =>
     reply ? { accepted: reply.ok } : { needs: [{ operation: 'net/v1/dns_lookup_host', payload: '"example.com"' }] },
@@ -51,6 +53,10 @@ describe('a group', () => {
     ['no() || no() || false', false, ['no']],
     ['true || silent()', true, []],
     ['traps() || yes()', true, ['traps', 'yes']],
+    ['!traps()', true, ['traps']],
+    ['slow()', false, ['slow']],
+    ['!slow() || yes()', true, ['slow', 'yes']],
+    ['!(slow() && no())', true, ['slow', 'no']],
     ['asks() || yes()', true, ['asks', 'asks', 'yes']],
   ])('with %s gives %s, and runs only %j', async (expression, allowed, ran) => {
     expect(await admit(group(expression))).toMatchObject({ allowed, ran, warnings: [] });
@@ -69,6 +75,9 @@ describe('a group', () => {
   test.each([
     ['!silent()', 'the queue is full'],
     ['asks()', 'the resolver is down'],
+    ['!asks()', 'its member asks came to no verdict: the resolver is down'],
+    ['yes() && !slow()', 'its member slow came to no verdict: past its deadline'],
+    ['blind() == no()', 'its member blind came to no verdict: the cluster is down'],
   ])('follows its failurePolicy when %s gets no answer', async (expression, cause) => {
     expect((await admit(group(expression))).status.message).toContain(`failed calling Wasm policy "g": ${cause}`);
     const ignored = await admit(group(expression, { failurePolicy: 'Ignore' }));

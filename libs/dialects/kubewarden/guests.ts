@@ -33,6 +33,8 @@ function textOf(request: AdmissionRequest): string {
 export class Guests {
   /** Why a look-up got no answer. A refusal that follows may be due to that alone. */
   trouble: string | undefined;
+  /** How many got none. */
+  troubles = 0;
 
   readonly #deadline: number;
 
@@ -74,7 +76,10 @@ export class Guests {
           await thrown.promise;
           continue;
         }
-        if (!(thrown instanceof LookupRefused)) this.trouble ??= messageOf(thrown);
+        if (!(thrown instanceof LookupRefused)) {
+          this.trouble ??= messageOf(thrown);
+          this.troubles++;
+        }
         return { ...call, ok: false, text: messageOf(thrown) };
       }
     }

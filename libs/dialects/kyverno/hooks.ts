@@ -49,6 +49,7 @@ export function definitionOf(policy: Policy, exceptions: readonly PolicyExceptio
     ...definedBy(policy as Resource),
     plugin: kind,
     name: qualifiedName(policy),
+    ...(policy.metadata.namespace && { shortName: policy.metadata.name }),
     phase: isMutating(kind) ? 'mutate' : 'validate',
     failurePolicy: spec.failurePolicy,
     failsClosed: admission.enabled && spec.failurePolicy === 'Fail' && (actions?.includes('Deny') ?? true),

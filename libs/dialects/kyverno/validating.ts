@@ -60,7 +60,7 @@ export function joined(denials: readonly Failure[]): string {
   return [...texts.values()].join('; ');
 }
 
-/** Gives true if the policy ran and passed. */
+/** Gives true if the policy ran, and has not ended at a failure. */
 export function judge(
   review: Review,
   unit: ValidatingUnit,
@@ -76,7 +76,8 @@ export function judge(
 
   review.matched(hook);
   const first = additions?.first();
-  if (first) return object(review, unit, first);
+  if (first) object(review, unit, first);
+  if (first && !unit.runsEveryValidation) return;
   const watch = review.traced ? tracer(review, unit, activation) : undefined;
   let objection = firstObjection(activation, spec, watch);
   if (objection?.cause === 'verdict' && additions)
@@ -91,7 +92,7 @@ export function judge(
   else if (properties)
     review.defer(() => review.ledger.note({ hook, evaluation: 'passed', action: 'none', properties }));
   if (later) for (const each of later) object(review, unit, each);
-  if (!error && !objection) return true;
+  if (unit.runsEveryValidation || (!error && !objection)) return true;
 }
 
 const NO_ANNOTATIONS: ReturnType<typeof auditAnnotations> = {};

@@ -63,7 +63,9 @@ export interface Format {
   /** Rules across objects. It gets its resources of one source, invalid ones too. */
   check?(resources: readonly Resource[], context: CheckContext): Iterable<Problem>;
   /** Gets valid resources only. */
-  hooks(resources: readonly Resource[]): readonly { readonly name: string; readonly configuration?: string }[];
+  hooks(
+    resources: readonly Resource[],
+  ): readonly { readonly name: string; readonly shortName?: string; readonly configuration?: string }[];
   /** Which other objects of a repository its policies need, such as parameters. It may see only an object's type, name, namespace and labels. */
   takes?(resources: readonly Resource[]): (object: KubeObject) => boolean;
 }

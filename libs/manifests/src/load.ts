@@ -89,7 +89,11 @@ function hookNamesOf(manifests: Collection['all']): Set<string> {
   const all = [...manifests.values()];
   const hooks = [...byFormat(all.filter(({ valid }) => valid))].flatMap(([format, own]) => format.hooks(own));
   return new Set([
-    ...hooks.flatMap(({ name, configuration }) => (configuration ? [name, `${configuration}/${name}`] : [name])),
+    ...hooks.flatMap(({ name, shortName = name, configuration }) => [
+      shortName,
+      name,
+      ...(configuration ? [`${configuration}/${name}`] : []),
+    ]),
     // What refers to an invalid policy is not at fault.
     ...all.flatMap(({ valid, resource }) => (valid ? [] : [resource.metadata.name])),
   ]);

@@ -60,7 +60,7 @@ test.each([
   ['sleep', /past its deadline of 2 s/, {}],
 ])('%s is a fault with a cause, and the next call works', async (action, cause, spec) => {
   const { ask } = await loadGuest(command, spec);
-  expect(await ask(action)).toEqual({ fault: expect.stringMatching(cause) });
+  expect(await ask(action)).toMatchObject({ fault: expect.stringMatching(cause) });
   expect(await ask('web')).toMatchObject({ message: 'Go says no' });
 });
 

@@ -49,3 +49,6 @@ export type FromWorker =
   | { type: 'ready' }
   | { type: 'ask'; question: ClusterQuestion }
   | { type: 'done'; answer: WasmAnswer | CheckAnswer; logs: GuestLog[] };
+
+/** A guest hears of an absent object by an error, but unlike other errors it is the cluster's answer. */
+export class NotFound extends Error {}

@@ -5,6 +5,7 @@ import {
   type WasmModules,
   type WasmPolicy,
 } from '@usher/dialects/kubewarden';
+import { messageOf } from '@usher/basics';
 import { stringifyJson } from '@usher/json';
 import { runCheck } from './check.ts';
 import type { AnswerQuestion } from './cluster/questions.ts';
@@ -12,7 +13,7 @@ import type { ClusterReader } from './cluster/reader.ts';
 import { DEFAULT_EVAL_SECONDS } from './limits.ts';
 import { compileModule, type CompiledModule } from './module/compile.ts';
 import { Pool, type PoolOptions } from './pool.ts';
-import type { GuestLog } from './protocol.ts';
+import { NotFound, type GuestLog } from './protocol.ts';
 import type { Work } from './thread.ts';
 
 export interface RunnerOptions extends PoolOptions {
@@ -91,13 +92,19 @@ export function createWasmRunner(options: RunnerOptions = {}): WasmRunner {
     signal: AbortSignal | undefined,
   ): Promise<WasmAnswer> {
     const { settings, contextAware } = prepared;
+    let doubt: string | undefined;
     const work: Work = {
       ...prepared,
+      askCluster: (question) =>
+        prepared.askCluster(question).catch((error: unknown) => {
+          if (!(error instanceof NotFound)) doubt ??= messageOf(error);
+          throw error;
+        }),
       task: { type: 'validate', request, settings, contextAware, confidential, replies },
     };
     const { answer, logs } = await pool.run(policy, work, timeoutMs, signal);
     for (const entry of logs) options.log?.(policy, entry);
-    return answer as WasmAnswer;
+    return (doubt ? { ...answer, doubt } : answer) as WasmAnswer;
   }
 
   async function load(policies: readonly WasmPolicy[], modules: WasmModules): Promise<LoadedPolicies> {

@@ -80,7 +80,7 @@ export class Thread {
     void this.#worker.terminate();
     this.#replies.close();
     this.#events.ended(this, cause);
-    this.#finish({ answer: { fault: cause }, logs: [] });
+    this.#finish({ answer: { fault: cause, doubt: cause }, logs: [] });
   }
 
   #send(message: ToWorker): void {

@@ -3,7 +3,7 @@ import { compileSelector, type AdmissionRequest, type Labels } from '@usher/api'
 import { isJsonObject } from '@usher/json';
 import { Activation, CONDITIONS_COST_BUDGET, type ActivationHost, type View } from '../expressions/activation.ts';
 import type { Compiler } from '../expressions/compiler.ts';
-import { fullName, type HookDefinition } from '../hooks.ts';
+import { namesOf, type HookDefinition } from '../hooks.ts';
 import type { ExceptionDefinition, ExceptionMatch } from './definition.ts';
 import type { Subject } from './lineage.ts';
 
@@ -59,7 +59,7 @@ function compileMatch(match: ExceptionMatch, compiler: Compiler): Excuse['covers
 }
 
 export class Exceptions {
-  /** By a hook's name, the one that lasts longest first. */
+  /** By a hook's name. */
   readonly #excuses = new Map<string, Excuse[]>();
 
   constructor(definitions: readonly ExceptionDefinition[], compiler: Compiler) {
@@ -68,15 +68,12 @@ export class Exceptions {
       const excuse = { name, expires, expiresAt: Date.parse(expires), covers: compileMatch(match, compiler) };
       for (const policy of policies) if (!this.#excuses.get(policy)?.push(excuse)) this.#excuses.set(policy, [excuse]);
     }
-    for (const excuses of this.#excuses.values()) excuses.sort(longestFirst);
   }
 
   /** Of those that cover the request, the one that lasts longest. It may have expired. */
   find(hook: HookDefinition, review: Excusable): Excuse | undefined {
-    const plain = this.#excuses.get(hook.name);
-    const qualified = hook.configuration ? this.#excuses.get(fullName(hook)) : undefined;
-    const all = plain && qualified ? [...plain, ...qualified].sort(longestFirst) : (plain ?? qualified);
-    return all?.find((excuse) => excuse.covers(review));
+    const all = namesOf(hook).flatMap((name) => this.#excuses.get(name) ?? []);
+    return all.sort(longestFirst).find((excuse) => excuse.covers(review));
   }
 }
 

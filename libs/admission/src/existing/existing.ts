@@ -7,10 +7,13 @@ import { fullName, type HookDescription } from '../hooks.ts';
 import { denies } from '../ledger.ts';
 import type { MayMatch } from '../matching/hook-index.ts';
 import type { Review } from '../review.ts';
-import { changesBetween, isolate, type Change } from './changes.ts';
+import { changesBetween, isolate, keptItems, withOnly, type Change, type Company } from './changes.ts';
 
-/** Each change costs up to four runs of the failing hooks. An update with more is no small repair, and is refused. */
+/** Each change costs up to six runs of the failing hooks. An update with more is no small repair, and is refused. */
 const MAX_CHANGES = 64;
+
+/** Likewise for the items that stay. The rest go untried, or a large object could never lose its finalizer. */
+const MAX_KEPT_ITEMS = 64;
 
 /** Who may do something is no property of the old object. */
 const ASKS_WHO = /\b(?:userInfo|authorizer)\b/;
@@ -20,8 +23,9 @@ export function allowsExisting(defaults: PolicyDefaults | undefined): MayMatch {
     // A webhook may have side effects, and is never asked twice.
     if (phase !== 'validate' || runsIn === 'dispatcher') return false;
     const annotation = source.metadata.annotations?.[EXISTING_VIOLATIONS_ANNOTATION];
-    // The default must not turn a rule that protects objects from some users into a warning.
-    return (annotation ?? (readsRequester ? 'deny' : defaults?.existingViolations)) === 'allow';
+    // The default must not turn a rule that protects objects from some users into a warning, and a module may be one.
+    const mayAskWho = readsRequester || runsIn === 'sandbox';
+    return (annotation ?? (mayAskWho ? 'deny' : defaults?.existingViolations)) === 'allow';
   };
 }
 
@@ -53,27 +57,28 @@ function judgeOf(review: Review, link: Link | undefined): Judge {
   };
 }
 
-/** The suspects that one change has no part in. `reworded` are those whose message the old object did not get. */
-async function notCausedBy(
-  change: Change,
-  suspects: readonly Failure[],
-  reworded: ReadonlySet<Failure>,
-  compare: (change: Change, isBare: boolean) => Promise<(readonly Failure[])[]>,
-): Promise<Failure[]> {
-  const [before = [], after = []] = await compare(change, false);
-  let bare: (readonly Failure[])[] | undefined;
-  const cleared: Failure[] = [];
-  for (const suspect of suspects) {
-    const isIn = (found: readonly Failure[] = []): boolean => found.some((each) => sameWay(each, suspect));
-    if (isIn(after)) {
-      if (!isIn(before) || reworded.has(suspect)) continue;
-      // Something beside the change fails too, and may hide it.
-      bare ??= await compare(change, true);
-      if (isIn(bare[1]) && !bare[0]?.some((each) => sameRule(each, suspect))) continue;
-    }
-    cleared.push(suspect);
-  }
-  return cleared;
+type Comparison = readonly [before: readonly Failure[], after: readonly Failure[]];
+
+/** Judges one place of the object, before and after, once for each company. */
+type Compare = (company: Company) => Promise<Comparison>;
+
+/** What a place has to do with a failure. `stays` is for one that it shows both before and after. */
+type Part = 'brings' | 'stays' | 'mends' | 'none';
+
+function partIn([before, after]: Comparison, suspect: Failure): Part {
+  const [was, is] = [before, after].map((found) => found.some((each) => sameWay(each, suspect)));
+  if (is) return was ? 'stays' : 'brings';
+  return was ? 'mends' : 'none';
+}
+
+async function partOf(compare: Compare, suspect: Failure): Promise<Part> {
+  const [alone, withLists] = [partIn(await compare('fields'), suspect), partIn(await compare('lists'), suspect)];
+  if (withLists === 'brings') return withLists;
+  if (alone !== 'stays') return alone === 'none' && withLists === 'mends' ? withLists : alone;
+  // Something beside the change fails too, and may hide it.
+  const [before, after] = await compare('nothing');
+  const isNew = after.some((each) => sameWay(each, suspect)) && !before.some((each) => sameRule(each, suspect));
+  return isNew ? 'brings' : 'stays';
 }
 
 /** A message cannot show that one more container fails, so each change is also judged alone, before and after. */
@@ -82,21 +87,42 @@ async function existingAmong(denials: readonly Failure[], review: Review, judge:
   const changes: Change[] = [];
   for (const change of changesBetween(old, updated)) if (changes.push(change) > MAX_CHANGES) return [];
 
-  const known = await judge(old);
-  let suspects = denials.filter((denial) => known.some((each) => sameWay(each, denial)));
-  const reworded = new Set(
-    suspects.filter((denial) => !known.some((each) => sameWay(each, denial) && each.message === denial.message)),
-  );
-  const compare = async (change: Change, isBare: boolean): Promise<(readonly Failure[])[]> => [
-    await judge(isolate(old, change, 'before', isBare)),
-    await judge(isolate(updated, change, 'after', isBare)),
-  ];
-  for (const change of changes) {
-    if (suspects.length === 0) break;
-    suspects = await notCausedBy(change, suspects, reworded, compare);
+  function comparing(place: Change): Compare {
+    const made: Partial<Record<Company, Comparison>> = {};
+    return async (company) =>
+      (made[company] ??= [
+        await judge(isolate(old, place, 'before', company)),
+        await judge(isolate(updated, place, 'after', company)),
+      ]);
   }
+
+  const known = await judge(old);
+  const suspects = new Set(denials.filter((denial) => known.some((each) => sameWay(each, denial))));
+  const isWordedAs = (found: readonly Failure[], suspect: Failure): boolean =>
+    found.some((each) => sameWay(each, suspect) && each.message === suspect.message);
+  const reworded = new Set([...suspects].filter((suspect) => !isWordedAs(known, suspect)));
+
+  const repairs = new Set<Change>();
+  for (const change of changes) {
+    const compare = comparing(change);
+    for (const suspect of suspects) {
+      const part = await partOf(compare, suspect);
+      if (part === 'brings' || (part === 'stays' && reworded.has(suspect))) suspects.delete(suspect);
+      else if (part === 'mends') repairs.add(change);
+    }
+  }
+
+  for (const item of changes.length > 0 ? [...keptItems(old, updated)].slice(0, MAX_KEPT_ITEMS) : []) {
+    const compare = comparing(item);
+    for (const suspect of suspects) if (partIn(await compare('lists'), suspect) === 'brings') suspects.delete(suspect);
+  }
+
+  // Only a repair may put a failure in other words. Else they tell of a new one, which no place shows by itself.
+  const repaired = reworded.size > 0 ? await judge(withOnly([...repairs], old, updated) as JsonObject) : known;
+  for (const suspect of reworded) if (!isWordedAs(repaired, suspect)) suspects.delete(suspect);
+
   // Hooks that ran out of time have cleared nothing.
-  return review.remainingMs() > 0 ? suspects : [];
+  return review.remainingMs() > 0 ? [...suspects] : [];
 }
 
 function asWarning({ status: _, ...failure }: Failure): Failure {

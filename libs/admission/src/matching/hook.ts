@@ -16,7 +16,7 @@ export interface Matched {
   readonly request: AdmissionRequest;
 }
 
-/** `skipped` covers ignored errors and webhooks that are left out. The review has been told of any of these. */
+/** `skipped` covers errors that are ignored or excused, and webhooks that are left out. The review has been told of any of these. */
 export type Match = Matched | { readonly type: 'skipped' } | { readonly type: 'denied' };
 
 export interface Hook {
@@ -85,8 +85,7 @@ function matchOrFail(review: Review, matching: Matching): Match {
     if (!(thrown instanceof NamespaceNotFound)) return fail(review, matching, internalError(message), message);
     // Upstream's failurePolicy does not soften this.
     const status = namespaceNotFound(review.request.namespace, thrown);
-    review.deny(status, { hook: matching.description, cause: 'error', message });
-    return DENIED;
+    return review.deny(status, { hook: matching.description, cause: 'error', message }) ? DENIED : SKIPPED;
   }
 }
 
@@ -119,6 +118,5 @@ function fail(review: Review, { description: hook }: Matching, status: Status, m
     review.ignore(hook, message);
     return SKIPPED;
   }
-  review.deny(status, { hook, cause: 'error', message });
-  return DENIED;
+  return review.deny(status, { hook, cause: 'error', message }) ? DENIED : SKIPPED;
 }

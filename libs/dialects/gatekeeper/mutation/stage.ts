@@ -18,10 +18,23 @@ function fail(review: Review, units: readonly MutatorUnit[], thrown: unknown): v
   if (thrown instanceof MutatorFailed)
     return refuse(review, (thrown.mutator as MutatorUnit).description, thrown.message);
   const message = describeFault(thrown);
+  // An exception from one mutator says nothing of the others, which the fault has stopped too.
+  const due = units.filter(({ description }) => !review.isExcused(description));
   const { description: hook } =
-    units.find(({ description }) => description.readsNamespace) ?? (units[0] as MutatorUnit);
+    due.find(({ description }) => description.readsNamespace) ?? due[0] ?? (units[0] as MutatorUnit);
   if (hook.failurePolicy === 'Fail') refuse(review, hook, message);
   else review.defer(() => review.ignore(hook, message));
+}
+
+/** Runs an excused mutator apart from the others, only so that the review records the exception. */
+function rehearse(review: Review, unit: MutatorUnit, world: World): void {
+  const { current } = review;
+  try {
+    const [first] = converge([unit], current, world, 'Original');
+    if (first) review.defer(() => review.mutate(unit.description, undefined, current, first.result));
+  } catch (thrown) {
+    refuse(review, unit.description, thrown instanceof MutatorFailed ? thrown.message : describeFault(thrown));
+  }
 }
 
 function mutate(review: Review, candidates: readonly MutatorUnit[], world: World, exemption: Exemption): void {
@@ -33,32 +46,23 @@ function mutate(review: Review, candidates: readonly MutatorUnit[], world: World
     if (reason) review.skipped(description, reason);
     return !reason;
   });
-  const excused = new Set(covered.filter(({ description }) => review.isExcused(description)));
-  const applied = converge(
-    covered.filter((unit) => !excused.has(unit)),
-    request,
-    world,
-    'Original',
-  );
+  const due = new Set(covered.filter(({ description }) => !review.isExcused(description)));
+  const applied = converge([...due], request, world, 'Original');
 
   const changers = new Set(applied.map(({ mutator }) => mutator));
-  const reasons = covered.map((unit) =>
-    changers.has(unit) ? undefined : unit.whyNot(request.operation, facts, world),
+  const reasons = [...due].map(
+    (unit) => [unit, changers.has(unit) ? undefined : unit.whyNot(request.operation, facts, world)] as const,
   );
-  // The review refuses these, and records the exception.
-  const refused = covered
-    .filter((unit, index) => excused.has(unit) && !reasons[index])
-    .flatMap((unit) => converge([unit], request, world, 'Original').slice(0, 1));
+  for (const unit of covered) if (!due.has(unit)) rehearse(review, unit, world);
 
   // Nothing below waits, so the step is not run again.
-  covered.forEach(({ description }, index) => {
-    if (reasons[index]) review.skipped(description, reasons[index]);
+  review.commit();
+  for (const [{ description }, reason] of reasons) {
+    if (reason) review.skipped(description, reason);
     else review.matched(description);
     review.commit();
-  });
-  for (const { mutator, result } of [...refused, ...applied]) {
-    review.mutate(mutator.description, undefined, review.current, result);
   }
+  for (const { mutator, result } of applied) review.mutate(mutator.description, undefined, review.current, result);
 }
 
 export function mutatingStage(

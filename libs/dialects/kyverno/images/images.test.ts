@@ -62,6 +62,26 @@ describe('an ImageValidatingPolicy', () => {
     expect(asked.map(({ topic }) => topic)).toEqual(['digest', 'digest', 'signature', 'signature']);
   });
 
+  test.each([
+    ['a signed', 'new-ci', SIGNED, true],
+    ['an unsigned', 'new', SIGNED, false],
+    [
+      'an unchecked',
+      'new',
+      "images.containers.all(i, i.contains('new') || verifyImageSignatures(i, [attestors.ci]) > 0)",
+      false,
+    ],
+  ])('with an existing violation, judges %s image that is added', async (_, name, expression, allowed) => {
+    const lenient = policy(expression, {
+      matchConstraints: { resourceRules: [{ ...PODS, operations: ['CREATE', 'UPDATE'] }] },
+      validationConfigurations: { mutateDigest: false },
+    });
+    lenient.metadata.annotations = { 'usher/existing-violations': 'allow' };
+    const oldObject = podOf(['app-ci:v1']).object;
+    const update = { ...podOf(['app-ci:v1', `${name}@${DIGEST}`]), operation: 'UPDATE', oldObject };
+    expect((await admit(lenient, update)).allowed).toBe(allowed);
+  });
+
   test('denies with its message and the cause', async () => {
     expect((await admit(policy(), podOf(['app:v1']))).message).toBe(
       `Policy signed failed: not signed (r.example/app:v1@${DIGEST}: attestor ci: no signature)`,

@@ -79,7 +79,8 @@ function checkDigests(review: Review, activation: ImageActivation): Objection | 
 function enforceRequired(review: Review, activation: ImageActivation, findings: Findings): void {
   const { unit } = activation;
   const evidence = findings.evidence.get(unit.policy.kind) as Evidence;
-  const image = (activation.allImages() as string[]).find((each) => !evidence.get(each));
+  const images = activation.allImages();
+  const image = images instanceof CelError ? undefined : images.find((each) => !evidence.get(each));
   if (image === undefined) return;
   if (findings.isAnyLeftOut) return review.leaveOut(unit.description);
   const reason = evidence.has(image)

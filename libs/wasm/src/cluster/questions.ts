@@ -3,7 +3,7 @@ import { getOwn, isJsonObject, parseJson, setOwn, stringifyJson, type Json, type
 import type { Collection, Inventory, KubeObject, ServedKind } from '@usher/api';
 import { LRUCache } from 'lru-cache';
 import { MAX_HOST_REPLY_BYTES, MIB } from '../limits.ts';
-import type { ClusterQuestion } from '../protocol.ts';
+import { NotFound, type ClusterQuestion } from '../protocol.ts';
 import type { ClusterReader, Kind } from './reader.ts';
 import { labelsOf, withFields } from './selection.ts';
 
@@ -82,7 +82,7 @@ function grantedKind(parameters: JsonObject, granted: readonly Kind[]): Kind {
 }
 
 function found<T extends ServedKind>({ apiVersion, kind }: Kind, served: T | undefined): T {
-  if (!served) throw new Error(`Cannot find resource ${apiVersion}/${kind}`);
+  if (!served) throw new NotFound(`Cannot find resource ${apiVersion}/${kind}`);
   return served;
 }
 
@@ -101,7 +101,7 @@ async function readObjects(
     if (object) return object;
     // The error is all that tells a policy of an absent object, so it has Kubewarden's exact words.
     const where = namespace ? `Some("${namespace}")` : 'None';
-    throw new Error(`Cannot find ${type} named '${name}' inside of namespace '${where}'`);
+    throw new NotFound(`Cannot find ${type} named '${name}' inside of namespace '${where}'`);
   }
   const inNamespace = operation === 'list_resources_by_namespace';
   if (inNamespace && !namespaced) throw new Error(`${type} is cluster-scoped, so no namespace holds it`);
