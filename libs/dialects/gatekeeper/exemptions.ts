@@ -59,15 +59,7 @@ export function describeGuard(constraints: readonly HookDefinition[]): HookDefin
     failurePolicy: failsClosed ? 'Fail' : 'Ignore',
     failsClosed,
     match: {
-      resourceRules: [
-        // These subresources can change labels too.
-        {
-          operations: WRITES,
-          apiGroups: [''],
-          apiVersions: ['*'],
-          resources: ['namespaces', 'namespaces/status', 'namespaces/finalize'],
-        },
-      ],
+      resourceRules: [{ operations: WRITES, apiGroups: [''], apiVersions: ['*'], resources: ['namespaces'] }],
       matchPolicy: 'Exact',
       objectSelector: { matchExpressions: [{ key: LABEL, operator: 'Exists' }] },
     },

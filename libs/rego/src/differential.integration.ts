@@ -7,6 +7,8 @@ import { generateInput, generateModule } from './test-support/programs.ts';
 import { choices } from './test-support/random.ts';
 
 const COUNT = Number(process.env.DIFFERENTIAL_MODULES ?? 60);
+/** OPA's time grows faster than the number of cases in one query. */
+const BATCH = 36;
 
 const opa = (cwd, ...args) => run(program('opa'), args, { cwd });
 
@@ -57,12 +59,15 @@ test('generated programs give what `opa eval` gives', { timeout: 120_000 + COUNT
     expect(stdout + stderr, each.text + JSON.stringify(each.input)).toContain(each.found.error);
   }
   const rest = cases.filter(({ found }) => !found.error);
-  const { code, stdout, stderr } = await evaluate(rest);
-  expect(code, stdout.slice(0, 500) + stderr).toBe(0);
-  parseJson(stdout).forEach((value, index) => {
-    const { text, input, found } = rest[index];
-    expect.soft(found, text + JSON.stringify(input)).toEqual({ value });
-  });
+  for (let start = 0; start < rest.length; start += BATCH) {
+    const batch = rest.slice(start, start + BATCH);
+    const { code, stdout, stderr } = await evaluate(batch);
+    expect(code, stdout.slice(0, 500) + stderr).toBe(0);
+    parseJson(stdout).forEach((value, index) => {
+      const { text, input, found } = batch[index];
+      expect.soft(found, text + JSON.stringify(input)).toEqual({ value });
+    });
+  }
   expect(erring.length).toBeGreaterThan(0);
   expect(rest.length).toBeGreaterThan(COUNT * 3);
 });
