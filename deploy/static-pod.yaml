@@ -21,7 +21,7 @@ spec:
   containers:
     - name: usher
       # Load the image on each node beforehand: the control plane must not wait for a registry.
-      image: localhost/usher:0.1.0
+      image: localhost/usher:0.2.0
       imagePullPolicy: Never
       args:
         - serve

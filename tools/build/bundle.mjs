@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { natsClient } from './nats-client.mjs';
 
 export const ROOT = join(import.meta.dirname, '../..');
 
@@ -73,10 +74,10 @@ async function bundleConsole(outdir) {
   writeFileSync(join(outdir, 'console-assets.js'), module);
 }
 
-/** Bundles the workspace's own code into one flat folder. Packages stay in node_modules. */
+/** Bundles the workspace's own code into one flat folder. Packages but the NATS client stay in node_modules. */
 export async function bundle(entries, outdir, plugins = []) {
   const entryPoints = { ...Object.fromEntries(workerEntries()), ...entries };
-  await build({ ...COMMON, entryPoints, outdir, plugins, splitting: true, format: 'esm' });
+  await build({ ...COMMON, entryPoints, outdir, plugins: [...plugins, natsClient], splitting: true, format: 'esm' });
   if (entries.usher) await bundleCheck(outdir, plugins);
   if (entries.usher || entries.main?.includes('aggregator')) await bundleConsole(outdir);
 }

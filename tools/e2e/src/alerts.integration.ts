@@ -30,7 +30,7 @@ test('a unit test makes each alert fire', () => {
 });
 
 test('each alert says what to do, and is in the manual', () => {
-  const manual = readFileSync(join(ROOT, 'docs/troubleshooting.md'), 'utf8');
+  const manual = readFileSync(join(ROOT, 'docs/operating.md'), 'utf8');
   for (const { alert, annotations } of alerts) {
     expect(Object.keys(annotations)).toEqual(['summary', 'action']);
     expect(manual).toContain(`\`${alert}\``);

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { fixture, fixturePath, program, ROOT, run, scratch, startUsher } from '@usher/testing';
+import { fixture, fixturePath, program, ROOT, run, scratch, startNats, startUsher } from '@usher/testing';
 
 async function succeed(command, args, cwd) {
   const { code, stdout, stderr } = await run(command, args, { cwd });
@@ -10,9 +10,8 @@ async function succeed(command, args, cwd) {
   return stdout;
 }
 
-// The checkout's own .npmrc reaches here through the environment, and a user's project would not have it.
-const npm = (args, cwd) =>
-  succeed(program('npm'), [...args, '--prefer-offline', '--no-audit', '--no-engine-strict'], cwd);
+// Under engine-strict, a package that wants a newer Node fails the install instead of printing a warning.
+const npm = (args, cwd) => succeed(program('npm'), [...args, '--prefer-offline', '--no-audit', '--engine-strict'], cwd);
 const git = (args, cwd) =>
   succeed(program('git'), ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], cwd);
 
@@ -60,9 +59,16 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
     expect([await allows('pod-allowed.json'), await allows('pod-denied.json')]).toEqual([true, false]);
   });
 
+  test('a watcher reaches NATS with the bundled client, whose licences are there', async () => {
+    await using nats = await startNats();
+    const args = ['watcher', '--manifests', manifests, '--nats-url', nats.url];
+    await using watcher = await startUsher(args, { cwd: project, path: usher });
+    await expect.poll(() => watcher.logs().map(({ msg }) => msg)).toContain('committed');
+    expect(readFileSync(join(project, 'node_modules/usher/dist/licenses.txt'), 'utf8')).toContain('@nats-io/nuid');
+  });
+
   test("the manual's examples type-check against the entry points, and run", async () => {
-    const [engine, cel] = examplesOf('library.md');
-    const [authorizer] = examplesOf('authorization.md');
+    const [engine, cel, authorizer] = examplesOf('library.md');
     const misuse = "import { compile } from 'usher/cel';\n// @ts-expect-error The types are real.\ncompile(1, 2);\n";
     const files = { 'engine.ts': engine, 'cel.ts': cel, 'authorizer.ts': authorizer, 'misuse.ts': misuse };
     const inputs = { 'policies.yaml': fixture('pod-security.yaml'), 'review.json': fixture('pod-denied.json') };

@@ -1,5 +1,13 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { freePort, makeCertificates, startApiServer, startUsher, type ApiServer, type Usher } from '@usher/testing';
+import {
+  freePort,
+  makeCertificates,
+  startApiServer,
+  startUsher,
+  until,
+  type ApiServer,
+  type Usher,
+} from '@usher/testing';
 
 let cluster: ApiServer;
 let usher: Usher;
@@ -24,9 +32,8 @@ beforeAll(async () => {
   const registration = ['--registration-url', `https://127.0.0.1:${port}`, '--registration-ca-file', tls.files.ca];
   const sources = ['--policies', 'examples/recipes', '--kubeconfig', cluster.kubeconfig];
   usher = await startUsher(['serve', ...sources, '--manage-registration', ...registration], { tls, port });
-  await expect
-    .poll(() => said(`${PODS}?dryRun=All`, { body: pod('probe', { ...app, image: 'nginx:1.27' }) }))
-    .toContain('nginx:1.27 must come from');
+  const body = pod('probe', { ...app, image: 'nginx:1.27' });
+  await until(async () => (await said(`${PODS}?dryRun=All`, { body })).includes('nginx:1.27 must come from'));
 });
 
 afterAll(() => Promise.all([usher.stop(), cluster.stop()]));

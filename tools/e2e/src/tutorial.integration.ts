@@ -46,5 +46,9 @@ test('each command of the tutorial prints what the page shows', async () => {
     if (ONLY_ASKS.test(commands)) {
       await expect.poll(() => second.run(commands), { message: commands, timeout: 60_000 }).toMatch(output);
     } else expect(await second.run(commands), commands).toMatch(output);
+    // A reader is slower than the evaluator, which needs a few milliseconds to compile the candidate.
+    if (commands !== 'usher show candidate') continue;
+    const version = /sha256:\w+/.exec(second.screen())![0];
+    await expect.poll(() => second.run(`grep ${version} ../usher.log`)).toContain('trying a candidate');
   }
 });
