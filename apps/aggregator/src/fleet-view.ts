@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { keyOf, observeFleet, type Observer, type Report } from '@usher/fleet';
+import { hasTrait, keyOf, observeFleet, type Observer, type Report } from '@usher/fleet';
 import type { MetricFamilies, ServiceContext } from '@usher/service';
 import { Counts } from './counts/counts.ts';
 import { REVIEW_TIMES } from './counts/rows.ts';
@@ -66,7 +66,7 @@ export function createFleetView(
     const before = new Map(reports);
     const keys = observer
       .members()
-      .flatMap(({ heartbeat }) => (heartbeat.role === 'evaluator' ? keyOf(heartbeat) : []));
+      .flatMap(({ heartbeat }) => (hasTrait(heartbeat, 'holds-requests') ? keyOf(heartbeat) : []));
     observer.askForReports();
     const deadline = performance.now() + REPORT_WAIT_MS;
     do await sleep(1);

@@ -4,7 +4,7 @@ import { callVersion } from './calls/routing.ts';
 import { readEntry } from './entry.ts';
 import { ACTIVATE, ANNOUNCEMENTS } from './messages.ts';
 import { KEPT_VERSIONS } from './publisher/history.ts';
-import { fetchStatus, requestActivation } from './operator.ts';
+import { fetchStatus } from './operator.ts';
 import { NO_KEYS, seal } from './signing.ts';
 import { digestOf } from './snapshot.ts';
 import { simulateFleet, snapshotOf } from './test-support/fleet.ts';

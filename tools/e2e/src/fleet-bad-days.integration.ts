@@ -122,9 +122,9 @@ describe.concurrent('on a bad day', () => {
     expect(await runUsher(['activate', first, '--nats-url', url])).toMatchObject({ code: 0 });
     await Promise.all([fleet[1].stop(), lost.stop()]);
 
-    await using _nats = await startNats({ port });
+    await using empty = await startNats({ port });
     await using later = await startAll(
-      startMember('evaluator-new', url, [], EARLY),
+      startMember('evaluator-new', empty.url, [], EARLY),
       startMember('watcher-2', url, ['--manifests', files.path]),
     );
     await untilEdition(2, [fleet[0], later[0]]);
@@ -184,7 +184,7 @@ describe.concurrent('on a bad day', () => {
   test('a state directory that cannot be written is a problem until it can', async () => {
     await using nats = await startNats();
     const obstacle = join(scratch({ file: '' }), 'file');
-    await using _fleet = await startAll(
+    await using fleet = await startAll(
       startMember('evaluator', nats.url, ['--state-dir', join(obstacle, 'state')]),
       startMember('watcher', nats.url, ['--manifests', manifestFolder().path]),
     );
@@ -192,6 +192,7 @@ describe.concurrent('on a bad day', () => {
       async () => (await statusAt(nats.url)).problems.some(({ kind }: { kind: string }) => kind === 'state-dir'),
       60_000,
     );
+    expect(await editionAt(fleet[0])).toBe(1);
     rmSync(obstacle);
     await until(async () => (await statusAt(nats.url)).healthy, 60_000);
   });

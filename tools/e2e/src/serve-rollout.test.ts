@@ -21,11 +21,11 @@ async function serve(first: string, flags: string[] = [], folder = scratch({ 'p.
     folder,
     get,
     cli: (...args: string[]) => runUsher([...args, '--url', usher.url, '--token-file', token]),
-    /** Resolves once the evaluator tries the new candidate. */
+    /** Resolves once each evaluator tries the new candidate. */
     async propose(text: string) {
       const seen = triesOf(usher);
       replaceFile(join(folder, 'p.yaml'), text);
-      await until(() => triesOf(usher) > seen);
+      await until(() => triesOf(usher) >= seen + (flags.includes('--workers') ? 2 : 1));
     },
     report: (reviews: number) =>
       until(async () => {
@@ -43,7 +43,7 @@ async function admits(usher: Usher, namespace: string, labels?: object, name = '
 }
 
 test('an edit is tried, shown, promoted and rolled back', async () => {
-  await using usher = await serve(BASE, ['--revision', 'release-7']);
+  await using usher = await serve(BASE, ['--revision', 'release-7', '--workers', '2']);
   const { version: first } = await usher.get('/fleet');
   await usher.propose(BASE + STRICT);
   for (const namespace of ['shop', 'shop', 'blog']) expect(await admits(usher, namespace)).toBe(true);

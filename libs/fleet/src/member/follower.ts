@@ -87,8 +87,8 @@ export class Follower {
 
   /** Reads for waiting requests, one read at a time. A failure is retried by the next tick. */
   confirm(): void {
-    if (this.contact.failure) return;
-    this.#reading ??= this.#read().then(() => {
+    if (this.contact.failure || this.#reading) return;
+    this.#reading = this.#read().then(() => {
       this.#reading = undefined;
       this.#onChange();
     });

@@ -17,12 +17,12 @@ import { describeRefusal } from '../status-text.ts';
 import { describeFleet } from '../status.ts';
 import { LISTEN_MS, TICK_MS } from '../timing.ts';
 import { keepTallies, type TallyBook } from '../trials/book.ts';
-import { describeCandidate } from '../trials/status.ts';
 import { createActivator, type Activator } from './activator.ts';
 import { Leadership } from './leadership.ts';
 import { Ledger } from './ledger.ts';
 import { ApiOverlay, type ParameterLookup } from './overlay.ts';
 import { OwnFiles, type Objection } from './own-files.ts';
+import { createPromoter } from './promoter.ts';
 import { Reconciler, type Versions } from './reconciler.ts';
 import { createRollout, type Rollout, type RolloutOptions } from './rollout.ts';
 import { createSwap } from './swap.ts';
@@ -30,9 +30,6 @@ import { setAsideIn } from './takeover.ts';
 import { createTurns } from './turns.ts';
 
 export type PublisherOptions = KeyOptions & RolloutOptions & Pick<FleetOptions, 'stateDir'>;
-
-/** A member that has refused a candidate is unlikely to take it a second later. */
-const PROMOTION_RETRY_MS = 60_000;
 
 /** A watcher's side of the fleet. It connects the parts in this folder with the bus and the clock. */
 export class Publisher {
@@ -45,6 +42,7 @@ export class Publisher {
   readonly #activator: Activator;
   readonly #reconciler: Reconciler;
   readonly #rollout: Rollout;
+  readonly #promoteIfDue: () => Promise<void>;
   readonly #tallies: TallyBook;
   readonly #proposes: boolean;
   readonly #files: OwnFiles;
@@ -55,7 +53,6 @@ export class Publisher {
   readonly #onVersions: ((versions: Versions) => void)[] = [];
   readonly #beforeCommit: ((snapshot: Snapshot) => Promise<void>)[] = [];
   #versions: Versions = {};
-  #refusedPromotion: { version: string; retryAt: number } | undefined;
   #saved: SavedState | undefined;
   #problem: string | undefined;
   #lastError: string | undefined;
@@ -101,6 +98,7 @@ export class Publisher {
       },
       onError: (error) => this.#report(error),
     });
+    this.#promoteIfDue = createPromoter({ ledger, files, roster, tallies, activator: this.#activator });
     const onVersions = (versions: Versions): void => this.#noteVersions(versions);
     this.#reconciler = new Reconciler(context, { ledger, roster, leadership, files, overlay, announce, onVersions });
     this.#subscriptions = [
@@ -281,15 +279,7 @@ export class Publisher {
   async #followCandidate(): Promise<void> {
     const ledger = this.#ledger;
     await this.#rollout.refresh();
-    const candidate = ledger.entry?.candidate;
-    const status = candidate && describeCandidate(candidate, this.#tallies, this.#roster.alive());
-    const refused = this.#refusedPromotion;
-    const mustWait = refused?.version === status?.version && performance.now() < (refused?.retryAt ?? 0);
-    if (status?.promotion?.waitingFor === null && !mustWait && !this.#files.arePending) {
-      const { version } = status;
-      const isRefused = 'refusal' in (await this.#activator.promote(version));
-      this.#refusedPromotion = isRefused ? { version, retryAt: performance.now() + PROMOTION_RETRY_MS } : undefined;
-    }
+    await this.#promoteIfDue();
     const files = this.#files.snapshot;
     this.#noteVersions({ live: await ledger.live(files), candidate: await ledger.candidate(files) });
   }
