@@ -16,7 +16,7 @@ Every flag can also be set in the environment: USHER_LOG_LEVEL stands for --log-
 Exit codes: 0 for success, 1 for a finding, 2 when the command could not do its work.
 
 Example:
-  usher serve --manifests examples/policies`,
+  usher serve --policies examples/policies`,
   );
 
 // Only the command that is named is loaded, so that an author's tool does not wait for the servers' code.

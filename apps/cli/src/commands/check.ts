@@ -77,9 +77,9 @@ export function configure(command: Command): void {
 Exits with 1 if anything is denied, and with 2 if any input could not be judged.
 
 Examples:
-  usher check --manifests examples/policies examples/reviews/denied.json
-  helm template ./chart | usher check --manifests examples/policies -
-  usher check --manifests examples/policies --kubeconfig ~/.kube/config`,
+  usher check --policies examples/policies examples/reviews/denied.json
+  helm template ./chart | usher check --policies examples/policies -
+  usher check --policies examples/policies --kubeconfig ~/.kube/config`,
     )
     .action(run);
 }

@@ -37,7 +37,7 @@ export function configure(command: Command): void {
 Exits with 1 if any answer would change.
 
 Example:
-  usher diff --manifests policies --candidate policies-next traffic.jsonl`,
+  usher diff --policies policies --candidate-policies policies-next traffic.jsonl`,
     )
     .action(async (traffic: string[], options: DiffOptions & { output: string }) => {
       // Nothing outlives its review, but over a long run V8 would trade tens of MiB for fewer collections.

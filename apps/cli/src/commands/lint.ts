@@ -103,6 +103,6 @@ export function configure(command: Command): void {
     .option('--api-policies', "Usher also runs the cluster's own policies, so an exception may name one of those")
     .option('--list-passed-over', 'list what --policies did not take, and why')
     .option('--strict', 'exit with 1 for warnings too')
-    .addHelpText('after', '\nExample:\n  usher lint --manifests examples/policies')
+    .addHelpText('after', '\nExample:\n  usher lint --policies examples/policies')
     .action(lint);
 }

@@ -203,9 +203,9 @@ export function configure(command: Command): void {
       'after',
       `
 Examples:
-  usher registration --manifests examples/policies --service usher --ca-file certs/ca.crt
-  usher registration authorization --manifests examples/protect --url https://127.0.0.1:8443 --output-dir usher
-  usher registration --manifests examples/policies --check --kubeconfig admin.conf`,
+  usher registration --policies examples/policies --service usher --ca-file certs/ca.crt
+  usher registration authorization --policies examples/protect --url https://127.0.0.1:8443 --output-dir usher
+  usher registration --policies examples/policies --check --kubeconfig admin.conf`,
     )
     .action(async (part: Part, options: Options) => {
       if (part === 'crds' && !options.check)

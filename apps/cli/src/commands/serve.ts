@@ -11,6 +11,6 @@ export function configure(command: Command): void {
   // The watcher starts last, so that its first swap finds every member.
   serviceCommand(command, [aggregator, sandbox, dispatcher, evaluator, optionalAuditor, watcher]).addHelpText(
     'after',
-    '\nExample:\n  usher serve --manifests policies --listen 127.0.0.1:8443',
+    '\nExample:\n  usher serve --policies policies --listen 127.0.0.1:8443',
   );
 }
