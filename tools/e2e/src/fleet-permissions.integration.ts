@@ -2,36 +2,21 @@ import { join } from 'node:path';
 import { connect } from '@nats-io/transport-node';
 import { connectNats } from '@usher/bus';
 import { SANDBOX_CALL } from '@usher/fleet';
-import {
-  freePort,
-  podRequest,
-  program,
-  ROOT,
-  runUsher,
-  scratch,
-  start,
-  until,
-  whileRunning,
-  type Running,
-} from '@usher/testing';
+import { podRequest, ROOT, runUsher, startNats, until, type Nats } from '@usher/testing';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { editionAt, fleetAt, manifestFolder, startHook, startMember, untilEdition } from './test-support/fleet.ts';
 
 const ROLES = ['watcher', 'evaluator', 'dispatcher', 'sandbox', 'aggregator', 'operator'] as const;
 
-let port: number, nats: Running;
-const urlOf = (role: string) => `nats://${role}:${role}Password@127.0.0.1:${port}`;
+let nats: Nats;
+const urlOf = (role: string) => `nats://${role}:${role}Password@127.0.0.1:${nats.port}`;
 
 beforeAll(async () => {
-  port = await freePort();
   const env = Object.fromEntries(
     [...ROLES, 'auditor'].map((role) => [`NATS_${role.toUpperCase()}_PASSWORD`, `${role}Password`]),
   );
   const config = join(ROOT, 'deploy/nats/permissions.conf');
-  nats = start(program('nats-server'), ['-js', '-a', '127.0.0.1', '-p', `${port}`, '-sd', scratch(), '-c', config], {
-    env,
-  });
-  await whileRunning(nats, () => nats.output.stderr.includes('Server is ready'));
+  nats = await startNats({ args: ['-c', config], env });
 });
 
 test('every role can do all its work, a 7 MB review included, without one violation', async () => {
@@ -114,7 +99,7 @@ const GUARDED: [what: string, verb: 'publish' | 'subscribe', subject: string, al
 
 test.each(GUARDED)('who may %s', async (_, verb, subject, allowed) => {
   const may = async (user: string) => {
-    await using connection = await connect({ servers: `127.0.0.1:${port}`, user, pass: `${user}Password` });
+    await using connection = await connect({ servers: `127.0.0.1:${nats.port}`, user, pass: `${user}Password` });
     const statuses = connection.status();
     connection[verb](subject);
     await connection.flush();
@@ -127,5 +112,5 @@ test.each(GUARDED)('who may %s', async (_, verb, subject, allowed) => {
 });
 
 test('a stranger cannot connect', async () => {
-  await expect(connect({ servers: `127.0.0.1:${port}` })).rejects.toThrow('Authorization Violation');
+  await expect(connect({ servers: `127.0.0.1:${nats.port}` })).rejects.toThrow('Authorization Violation');
 });
