@@ -13,9 +13,14 @@ interface PolicyLists {
   mutatingBindings: Kubernetes.MutatingAdmissionPolicyBinding[];
 }
 
+/** Only a repository's webhook may name a Service instead. */
+type ByUrl<T extends Kubernetes.WebhookConfiguration> = Omit<T, 'webhooks'> & {
+  webhooks?: (NonNullable<T['webhooks']>[number] & { clientConfig: { url: string } })[];
+};
+
 interface Lists extends PolicyLists {
-  validatingWebhooks: Kubernetes.ValidatingWebhookConfiguration[];
-  mutatingWebhooks: Kubernetes.MutatingWebhookConfiguration[];
+  validatingWebhooks: ByUrl<Kubernetes.ValidatingWebhookConfiguration>[];
+  mutatingWebhooks: ByUrl<Kubernetes.MutatingWebhookConfiguration>[];
   wasmPolicies: WasmPolicy[];
   authorizationPolicies: AuthorizationPolicy[];
 }

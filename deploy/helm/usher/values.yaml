@@ -11,6 +11,8 @@ image:
   tag: ''
   pullPolicy: IfNotPresent
   pullSecrets: []
+  # Where your image holds Wasm modules, for file:// paths that no volume supplies.
+  moduleDirs: []
 
 manifests:
   # The text of each file, by its name: --set-file 'manifests.files.pods\.yaml=policies/pods.yaml'

@@ -21,7 +21,7 @@ export * from './outside.ts';
 export type { Phase } from './plan.ts';
 export type * from './ports.ts';
 export { InvalidReviewError, readReview, type IncomingReview } from './read-review.ts';
-export { buildResponse, survivingKey } from './response.ts';
+export { buildResponse, type Outcome, survivingKey } from './response.ts';
 export type { Review } from './review.ts';
 export * from './stage.ts';
 export * from './statuses.ts';

@@ -16,10 +16,13 @@ const MAX_AUDITED_FAILURES = 50;
 /** Upstream logs a webhook's patch only from audit level Request, but a backend's annotations from Metadata. */
 const PATCH_KEY_PREFIX = 'patch.webhook.admission.k8s.io/';
 
+/** All that an answer is made from. */
+export type Outcome = Omit<Decision, 'hooks'>;
+
 /** The answer to a review. For `mutate` and `validate`, it is put in a form that kube-apiserver keeps. */
 export function buildResponse(
   request: AdmissionRequest,
-  outcome: Decision,
+  outcome: Outcome,
   phase: Phase,
   version: string,
 ): AdmissionResponse {
@@ -45,7 +48,7 @@ export function buildResponse(
 }
 
 /** Upstream's key holds only the first, which would hide the others from someone trying policies out. */
-function addAuditedFailures({ auditAnnotations }: AdmissionResponse, { violations }: Decision): void {
+function addAuditedFailures({ auditAnnotations }: AdmissionResponse, { violations }: Outcome): void {
   const audited = violations.filter(({ binding, actions }) => binding !== undefined && actions.includes('Audit'));
   if (!auditAnnotations || audited.length < 2) return;
   auditAnnotations['audited-failures'] = JSON.stringify(

@@ -16,8 +16,8 @@ const DEFAULT_DEADLINE_MS = 30_000;
 const COMPILE_SLICE_MS = 5;
 
 export interface AuthorizationSource {
-  readonly authorizationPolicies: readonly LocalRule[];
-  readonly authorization?: AuthorizationConfiguration | undefined;
+  authorizationPolicies: LocalRule[];
+  authorization?: AuthorizationConfiguration | undefined;
 }
 
 export interface ChainOptions {

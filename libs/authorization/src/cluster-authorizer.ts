@@ -14,8 +14,10 @@ export type AccessCheck = (
   context?: ChainContext,
 ) => SubjectAccessReviewStatus | Promise<SubjectAccessReviewStatus>;
 
+type Reviewer = Pick<ApiClient, 'create'>;
+
 /** Answers CEL's `authorizer`: the cluster does when there is one, and otherwise the chain. A failure is a status. */
-export function accessCheck(chain: Chain, cluster?: ApiClient): AccessCheck {
+export function accessCheck(chain: Chain, cluster?: Reviewer): AccessCheck {
   if (cluster) return (spec, context = {}) => askCluster(cluster, spec, context);
   if (chain.empty) {
     const evaluationError = 'there is no authorizer: Usher has no cluster, authorization policy or webhook authorizer';
@@ -28,7 +30,7 @@ export function accessCheck(chain: Chain, cluster?: ApiClient): AccessCheck {
 }
 
 async function askCluster(
-  cluster: ApiClient,
+  cluster: Reviewer,
   spec: SubjectAccessReviewSpec,
   { deadline, signal: parent }: ChainContext,
 ): Promise<SubjectAccessReviewStatus> {

@@ -1,6 +1,6 @@
 import type { ResourceAttributes } from '@usher/api';
 import { CelError, type Value } from '@usher/cel';
-import type { NamedExpression } from '@usher/manifests';
+import type { NamedExpression, Resource } from '@usher/manifests';
 import { compileConditions, evaluateConditions, type Condition, type ConditionError } from './conditions.ts';
 import type { AuthorizerMetrics, MetricsFactory } from './metrics.ts';
 import type { Question } from './question.ts';
@@ -8,10 +8,8 @@ import { changesStoredObjects, type ReadStored } from './stored-objects.ts';
 import { asError, deniers, joinErrors, NO_OPINION, type Denier, type Verdict } from './verdict.ts';
 
 /** A rule of any kind that decides without a call, as it is written. */
-export interface LocalRule {
-  readonly kind: string;
-  readonly metadata: { readonly name: string };
-  readonly spec: { matchConditions: NamedExpression[]; decision: 'Allow' | 'Deny'; reason?: string };
+export interface LocalRule extends Resource {
+  spec: { matchConditions: NamedExpression[]; decision: 'Allow' | 'Deny'; reason?: string };
 }
 
 export interface Policy {

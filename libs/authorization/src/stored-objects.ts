@@ -32,7 +32,7 @@ export function changesStoredObjects(attributes: ResourceAttributes | undefined)
 }
 
 /** Reads live, and shares no read between requests: one that began earlier could miss a write that has since ended. */
-export function readFromCluster(client: ApiClient): ReadStored {
+export function readFromCluster(client: Reader): ReadStored {
   return async function* (attributes, signal) {
     const place = await locate(client, attributes, signal);
     if (attributes.verb !== 'deletecollection') {
@@ -43,13 +43,11 @@ export function readFromCluster(client: ApiClient): ReadStored {
   };
 }
 
+type Reader = Pick<ApiClient, 'get' | 'list' | 'pages' | 'versions' | 'resources'>;
+
 type Place = GroupVersionResource & { namespace?: string };
 
-async function locate(
-  client: ApiClient,
-  attributes: ResourceAttributes,
-  signal: AbortSignal,
-): Promise<Place | undefined> {
+async function locate(client: Reader, attributes: ResourceAttributes, signal: AbortSignal): Promise<Place | undefined> {
   const { group = '', version = '*', resource = '', namespace } = attributes;
   // kube-apiserver reports a namespace as being inside itself.
   const isNamespace = !group && resource === 'namespaces';
@@ -64,7 +62,7 @@ async function locate(
 }
 
 async function* selected(
-  client: ApiClient,
+  client: Reader,
   place: Place,
   attributes: ResourceAttributes,
   signal: AbortSignal,

@@ -35,8 +35,7 @@ test.each([
   [{ manifests: { files: { 'pods.yaml': '' }, existingConfigMap: 'mine' } }, 'not both'],
   [{ shape: 'fleet', nats: { url: 'tls://nats.example.com' } }, 'set nats.existingSecret'],
   [{ tls: { source: 'secret', existingSecret: 'mine' } }, 'set tls.caBundle'],
-  [{ tls: { existingSecret: 'mine' } }, 'no effect unless tls.source is secret'],
-  [{ nats: { url: 'tls://nats.example.com' } }, 'no effect unless shape is fleet'],
+  [{ policies: null }, 'use --reset-then-reuse-values'],
   [{ policies: { git: { path: 'policies' } } }, 'no effect without its repo'],
   [{ registration: { managed: true, validating: { timeoutSeconds: 5 } } }, 'no effect with registration.managed'],
   [{ hostNetwork: true }, "10250 is the kubelet's"],
@@ -61,6 +60,15 @@ test('what those refusals ask for is enough', async () => {
   expect(podOf(await render({ ...values, serve: MOUNTING }), 'usher').containers[0].args).toEqual(
     expect.arrayContaining(['--manifests=/etc/usher/manifests', '--policies=/etc/usher/policies']),
   );
+});
+
+test('values that the first chart took still render', async () => {
+  const unused = { tls: { existingSecret: 'mine' }, nats: { url: 'tls://nats.example.com' } };
+  const { code, stdout } = await helm(['install', 'usher', CHART, '--namespace', 'a', '--dry-run=client'], unused);
+  expect([code, stdout.match(/WARNING: \S+/g)]).toEqual([0, ['WARNING: nats.url', 'WARNING: tls.existingSecret']]);
+  const image = { repository: 'registry.example.com/usher', moduleDirs: ['/wasm'] };
+  const objects = await render({ image, manifests: wasmAt('file:///wasm/a.wasm') });
+  expect(named(objects, 'NetworkPolicy', 'usher').spec.ingress[0]).toEqual({ ports: [{ port: 'https' }] });
 });
 
 test("the chart's CRDs are those that usher registration prints", async () => {

@@ -67,10 +67,17 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
     expect(readFileSync(join(project, 'node_modules/usher/dist/licenses.txt'), 'utf8')).toContain('@nats-io/nuid');
   });
 
-  test("the manual's examples type-check against the entry points, and run", async () => {
+  test("the manual's examples and a program for the first release type-check, and run", async () => {
     const [engine, cel, authorizer] = examplesOf('library.md');
     const misuse = "import { compile } from 'usher/cel';\n// @ts-expect-error The types are real.\ncompile(1, 2);\n";
-    const files = { 'engine.ts': engine, 'cel.ts': cel, 'authorizer.ts': authorizer, 'misuse.ts': misuse };
+    const first = readFileSync(join(import.meta.dirname, 'test-support/first-release-program.ts'), 'utf8');
+    const files = {
+      'engine.ts': engine,
+      'cel.ts': cel,
+      'authorizer.ts': authorizer,
+      'misuse.ts': misuse,
+      'first.ts': first,
+    };
     const inputs = { 'policies.yaml': fixture('pod-security.yaml'), 'review.json': fixture('pod-denied.json') };
     for (const [name, text] of Object.entries({ ...files, ...inputs })) writeFileSync(join(project, name), text);
 
@@ -78,5 +85,8 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
     await succeed(join(ROOT, 'node_modules/.bin/tsc'), [...flags, ...Object.keys(files)], project);
     expect(await succeed(process.execPath, ['engine.js'], project)).toMatch(/^false ValidatingAdmissionPolicy '/);
     expect(await succeed(process.execPath, ['cel.js'], project)).toBe('true\n');
+    expect(await succeed(process.execPath, ['first.js'], project)).toBe(
+      'true Fail\nfalse ValidatingAdmissionPolicy matched 1\nDeny\n',
+    );
   });
 });

@@ -15,7 +15,6 @@ export {
   type Authorize,
   type BindingDescription,
   type Decision,
-  type Decision as Outcome,
   type EnforcementAction,
   type ErrorType,
   type ExplainedValue,
@@ -28,6 +27,7 @@ export {
   type MatchCriteria,
   type ObserveCheck,
   type ObserveConditions,
+  type Outcome,
   type Phase,
   type Plugin,
   type ReviewContext,
@@ -53,7 +53,10 @@ export type { Sources } from '@usher/sources';
 export type AdmissionOptions = EngineOptions;
 export type Configuration = ListedConfiguration;
 
-export interface Loaded extends Omit<LoadedResources, 'configuration' | 'partial'> {
+type LeftOut = 'passedOver' | 'refused';
+
+export interface Loaded
+  extends Omit<LoadedResources, 'configuration' | 'partial' | LeftOut>, Partial<Pick<LoadedResources, LeftOut>> {
   /** Undefined when any problem is an error, so that half a configuration can never be used. */
   configuration: Configuration | undefined;
   /** The objects that are valid, whatever the others are. Only for reporting more problems. */

@@ -9,9 +9,6 @@
   "set policies.files or policies.existingConfigMap, not both" (and $values.policies.files $values.policies.existingConfigMap)
   "policies.git has no effect without its repo" (and (not $git.repo) (or $git.path $git.existingSecret $git.extraArgs))
   "registration.validating and registration.mutating have no effect with registration.managed" (and $registration.managed (or $registration.validating $registration.mutating))
-  "tls.existingSecret has no effect unless tls.source is secret" (and $values.tls.existingSecret (ne $values.tls.source "secret"))
-  "tls.certManager.issuerRef has no effect unless tls.source is certManager" (and $values.tls.certManager.issuerRef (ne $values.tls.source "certManager"))
-  "nats.url has no effect unless shape is fleet" (and $values.nats.url (not $fleet))
   "rbac.extraRules.auditor has no effect without audit.enabled" (and $values.rbac.extraRules.auditor (not $values.audit.enabled))
   "with hostNetwork, 10250 is the kubelet's: set serve.port or evaluator.port to a port that is free on the nodes" (and $values.hostNetwork (eq (int $reviewer.port) 10250))
   "networkPolicy.reviewsFrom has no effect with hostNetwork" (and $values.hostNetwork $values.networkPolicy.reviewsFrom)
@@ -19,9 +16,25 @@
 {{- range $message, $holds := $refusals }}{{ if $holds }}{{ fail $message }}{{ end }}{{ end -}}
 
 {{- range $source := list "manifests" "policies" -}}
-{{- range include "usher.objects" (list $ $source) | fromJsonArray -}}
+{{- /* An upgrade is not refused for a file that the release already runs. */ -}}
+{{- $running := (lookup "v1" "ConfigMap" $.Release.Namespace (printf "%s-%s" (include "usher.name" $) $source)).data | default dict -}}
+{{- $changed := dict -}}
+{{- range $file, $text := (get $values $source).files }}{{ if ne $text (get $running $file) }}{{ $_ := set $changed $file $text }}{{ end }}{{ end -}}
+{{- range include "usher.objects" (list (dict "Values" (dict $source (dict "files" $changed))) $source) | fromJsonArray -}}
 {{- include "usher.checkObject" (list $ $source .) -}}
 {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Values that do nothing, but that releases have always been able to have. */}}
+{{- define "usher.warnings" -}}
+{{- with .Values -}}
+{{- $warnings := dict
+  "tls.existingSecret has no effect unless tls.source is secret" (and .tls.existingSecret (ne .tls.source "secret"))
+  "tls.certManager.issuerRef has no effect unless tls.source is certManager" (and .tls.certManager.issuerRef (ne .tls.source "certManager"))
+  "nats.url has no effect unless shape is fleet" (and .nats.url (ne .shape "fleet"))
+-}}
+{{- range $message, $holds := $warnings }}{{ if $holds }}{{ printf "WARNING: %s.\n\n" $message }}{{ end }}{{ end -}}
 {{- end -}}
 {{- end -}}
 
@@ -44,14 +57,15 @@
 
 {{- if and $isWasm $object.spec -}}
 {{- $watcher := ternary "watcher" "serve" $fleet -}}
-{{- $mounts := (include "usher.settings" (list $ $watcher) | fromJson).extraVolumeMounts -}}
+{{- $folders := $.Values.image.moduleDirs | default list -}}
+{{- range (include "usher.settings" (list $ $watcher) | fromJson).extraVolumeMounts }}{{ $folders = append $folders .mountPath }}{{ end -}}
 {{- range append (values ($object.spec.policies | default dict)) $object.spec -}}
 {{- if hasPrefix "file://" (toString .module) -}}
 {{- $path := trimPrefix "file://" .module -}}
 {{- $path = clean (ternary $path (printf "/etc/usher/%s/%s" $source $path) (isAbs $path)) -}}
 {{- $mounted := false -}}
-{{- range $mounts }}{{ $mounted = or $mounted (hasPrefix (print (clean .mountPath) "/") (print $path "/")) }}{{ end -}}
-{{- if not $mounted }}{{ fail (printf "%s needs %s, which is not mounted: add it to %s.extraVolumeMounts, or use a registry" $what $path $watcher) }}{{ end -}}
+{{- range $folders }}{{ $mounted = or $mounted (hasPrefix (print (clean .) "/") (print $path "/")) }}{{ end -}}
+{{- if not $mounted }}{{ fail (printf "%s needs %s, which is not mounted: add it to %s.extraVolumeMounts or image.moduleDirs, or use a registry" $what $path $watcher) }}{{ end -}}
 {{- end -}}
 {{- end -}}
 {{- end -}}

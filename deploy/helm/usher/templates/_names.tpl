@@ -57,6 +57,11 @@ metadata:
 {{- toJson $settings -}}
 {{- end -}}
 
+{{/* Takes a role. */}}
+{{- define "usher.portName" -}}
+{{- get (dict "serve" "https" "evaluator" "https" "aggregator" "status") . | default "http" -}}
+{{- end -}}
+
 {{/* These three are not empty when they hold. */}}
 {{- define "usher.makesPriorityClass" -}}
 {{- if and .Values.priorityClass.create (not .Values.defaults.priorityClassName) }}true{{ end -}}

@@ -13,7 +13,7 @@
 {{- $onHost := and $reviews $.Values.hostNetwork }}
 {{- $keepsState := has $role (list "evaluator" "dispatcher" "sandbox") }}
 {{- $inCluster := ne "[]" (include "usher.rules" (list $ $role)) }}
-{{- $port := ternary "https" (ternary "status" "http" (eq $role "aggregator")) $reviews }}
+{{- $port := include "usher.portName" $role }}
 {{- $scheme := ternary "HTTPS" "HTTP" $reviews }}
 ---
 apiVersion: apps/v1

@@ -2,7 +2,8 @@
 {{- if $policy.enabled }}
 {{- range $role := splitList " " (include "usher.roles" .) }}
 {{- if not (and $.Values.hostNetwork (eq $role (include "usher.reviewer" $))) }}
-{{- $port := (include "usher.settings" (list $ $role) | fromJson).port }}
+{{- /* By name, so that old Pods can still be reached while an upgrade changes the number. */}}
+{{- $port := include "usher.portName" $role }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
