@@ -2,7 +2,18 @@
 import { describe, expect, test } from 'vitest';
 import * as gatekeeper from './gatekeeper/test-support/policies.ts';
 import * as kyverno from './kyverno/test-support/policies.ts';
-import { container, controller, exception, judgeBy, ownedBy, pod, policy, workload } from './test-support/reviews.ts';
+import { loadText } from './configuration.ts';
+import {
+  asText,
+  container,
+  controller,
+  exception,
+  judgeBy,
+  ownedBy,
+  pod,
+  policy,
+  workload,
+} from './test-support/reviews.ts';
 
 const RULE = { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: ['pods'] };
 const VALIDATION = { expression: 'object.spec.containers.all(c, !has(c.stdin))', message: 'no stdin' };
@@ -43,7 +54,8 @@ describe.each(Object.entries(FORMATS))('a policy of %s', (_, objects) => {
     const grace = exception('grace', 'p', { kinds: ['Deployment'], names: ['web'] });
     const judge = await judgeBy([objects, grace], { defaults, callWasm });
     expect((await judge(workload('Deployment', BAD, { name: 'other' }))).allowed).toBe(false);
-    expect((await judge(workload('Deployment', BAD))).hooks[0]).toMatchObject({ exception: 'grace' });
+    const { allowed, hooks } = await judge(workload('Deployment', BAD));
+    expect([allowed, hooks.filter((each) => each.exception)]).toMatchObject([true, [{ exception: 'grace' }]]);
     const made = pod(BAD, { ...ownedBy('ReplicaSet', 'web-5d'), labels: { 'pod-template-hash': '5d' } });
     expect((await judge(made, { user: controller('replicaset-controller') })).allowed).toBe(true);
     expect((await judge(made)).allowed).toBe(false);
@@ -123,4 +135,29 @@ describe('an exception from one hook leaves the others in force', () => {
     const cluster = { namespace: () => Promise.reject(new Error('down')) };
     expect((await (await judgeBy([mutators, inShop('a')], { cluster }))(pod())).allowed).toBe(false);
   });
+});
+
+test("a template's annotation holds for its constraints, unless one has its own", async () => {
+  const annotated = (object, value) => ({
+    ...object,
+    metadata: { ...object.metadata, annotations: { 'usher/workloads': value } },
+  });
+  const template = annotated(inRego('c.name'), 'true');
+  const allowed = async (constraint) => (await (await judgeBy([template, constraint]))(workload('Job', BAD))).allowed;
+  expect([await allowed(CONSTRAINT), await allowed(annotated(CONSTRAINT, 'false'))]).toEqual([false, true]);
+});
+
+const [POLICY, BINDING] = FORMATS.Kubernetes;
+
+test.each([
+  [
+    [POLICY, { ...BINDING, metadata: { name: 'p', annotations: { 'usher/workloads': 'true' } } }],
+    'put it on the policy',
+  ],
+  [[POLICY, BINDING, { ...FORMATS.Kyverno[0], apiVersion: 'policy.kyverno.io/v1' }], 'use policies.kyverno.io/v1'],
+  [[{ ...FORMATS.Kyverno[0], apiVersion: 'kyverno.io/v1' }], 'use policies.kyverno.io/v1'],
+  [[POLICY, BINDING, { ...exception('e', 'p', { names: ['a'] }), apiVersion: 'usher.io/v1' }], 'use usher/v1'],
+  [[gatekeeper.ALWAYS, gatekeeper.constraint({ match: gatekeeper.ofKind('Deployment') })], 'its group is "apps"'],
+])('what would quietly have no effect is named: %#', async (objects, hint) => {
+  expect((await loadText(asText(objects), 'p.yaml', 'repository')).problems).toMatchObject([{ hint }]);
 });

@@ -122,6 +122,11 @@ export function namesOf(hook: HookDefinition): string[] {
   return [...new Set([hook.name, fullName(hook), hook.shortName ?? hook.name])];
 }
 
+/** A hook's own annotation, or else its template's. */
+export function annotationOf({ source, template }: HookDefinition, key: string): string | undefined {
+  return source.metadata.annotations?.[key] ?? template?.metadata.annotations?.[key];
+}
+
 export const SEVERITIES = ['critical', 'high', 'medium', 'low', 'info'];
 
 export interface Classification {

@@ -75,11 +75,13 @@ export class Ledger {
 
   /** Takes over what the hooks made of another request, but for the failures that they have already stated here. */
   adopt(other: Ledger, reword: (failure: Failure) => Failure): void {
-    const keyOf = ({ hook, binding, message }: Failure): string => JSON.stringify([fullName(hook), binding, message]);
+    const keyOf = ({ hook, binding, message }: Failure | HookDecision): string =>
+      JSON.stringify([fullName(hook), binding, message]);
     const stated = new Set(this.failures.map(keyOf));
     const known = new Set(this.#passes);
     for (const pass of other.#passes) if (!known.has(pass)) this.#passes.push(pass);
-    for (const note of other.#notes ?? NONE) this.note(note);
+    const noted = new Set(this.#notes?.map(keyOf));
+    for (const note of other.#notes ?? NONE) if (!note.exception || !noted.has(keyOf(note))) this.note(note);
     for (const warning of other.#warnings ?? NONE) if (typeof warning === 'string') this.warn(warning);
     for (const { failure, speaker } of other.#entries ?? NONE) {
       if (stated.has(keyOf(failure))) continue;

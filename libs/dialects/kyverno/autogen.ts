@@ -83,3 +83,7 @@ export function mutatingCopy(spec: MutatingSpec, path: string): MutatingSpec {
     ),
   };
 }
+
+/** Whether a copy's expression has the Pod's metadata under the template, but with the name of the controller's. */
+export const hasMisplacedMetadata = (expression: string): boolean =>
+  expression.startsWith('Object{spec: Object.spec{') && /\bObject\.metadata\s*\{/.test(expression);

@@ -65,6 +65,11 @@ test.each([
   [validating('v', 'true', { matchConstraints: {} }), 'at least one resource rule is required'],
   [validating('v', 'true', { validationActions: ['Enforce'] }), 'spec.validationActions[0]: Unsupported value'],
   [validating('v', 'true', { validation: [] }), 'unknown field "validation"'],
+  [mutating('m', "Object{metadata: Object.metadata{labels: {'a': 'b'}}}"), 'its copy for controllers fails on each'],
+  [
+    { ...validating('v', 'true'), apiVersion: 'policy.kyverno.io/v1' },
+    'cannot run policy.kyverno.io/v1 ValidatingPolicy',
+  ],
   [resource('PolicyException', 'e', {}), 'spec.policyRefs: Required value'],
   [exception('e', validating('absent', 'true')), 'there is no ValidatingPolicy named absent'],
 ])('what Usher cannot run is named: %#', async (object, expected) => {

@@ -23,7 +23,7 @@ import {
   type Field,
   type Kind,
 } from '@usher/manifests';
-import { CONTROLLERS, controllerMatches, mutatingCopy } from './autogen.ts';
+import { CONTROLLERS, controllerMatches, hasMisplacedMetadata, mutatingCopy } from './autogen.ts';
 import { isNamespaced } from './cel/language.ts';
 import { checkExpressions } from './checks.ts';
 import { compileException, compileSpec } from './compile.ts';
@@ -125,10 +125,16 @@ function checkMutatingPolicy(policy: MutatingPolicy, root: Field): void {
   });
   // The rewriting for controllers can break an expression. One copy tells as much as both.
   const [copy] = root.hasErrors() ? [] : controllerMatches(spec);
-  for (const { path, compilation } of copy ? compileSpec(kind, mutatingCopy(spec, copy.path)).expressions : []) {
+  for (const { path, source, compilation } of copy
+    ? compileSpec(kind, mutatingCopy(spec, copy.path)).expressions
+    : []) {
     const hint = 'set spec.autogen.podControllers.controllers to [] to judge Pods alone';
     if (compilation.issues)
       root.at(...path).error(`its copy for controllers does not compile: ${compilation.issues[0]?.message}`, { hint });
+    else if (path.includes('applyConfiguration') && hasMisplacedMetadata(source))
+      root
+        .at(...path)
+        .warn('as in Kyverno, its copy for controllers fails on each, since Object.metadata keeps its name', { hint });
   }
 }
 

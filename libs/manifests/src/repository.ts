@@ -95,7 +95,12 @@ function addPolicy(document: Document, format: Format, root: Field, repository: 
   if (advice === null) return passOver(document, repository);
   if (!kind) {
     const names = format.kinds.map((each) => each.kind);
-    const hint = advice ?? didYouMean(name, names) ?? `it runs ${names.join(', ')}; ${IGNORE_HINT}`;
+    const elsewhere = format.kinds.find((each) => each.kind === name);
+    const hint =
+      advice ??
+      (elsewhere && `use ${elsewhere.apiVersion}`) ??
+      didYouMean(name, names) ??
+      `it runs ${names.join(', ')}; ${IGNORE_HINT}`;
     return root
       .at('kind')
       .error(name ? `Usher cannot run ${apiVersion} ${name}` : "Object 'Kind' is missing", { hint });
@@ -109,6 +114,9 @@ function addPolicy(document: Document, format: Format, root: Field, repository: 
   addManifest(repository.collection, { resource, format, document }, root);
 }
 
+/** `example` for `policies.example.io`. */
+const projectOf = (group: string): string => group.split('.').at(-2) ?? group;
+
 /** A slip in a policy's `apiVersion` must not make it pass for some other document. */
 function slipFinder({ formats }: Repository): (document: Document) => string | undefined {
   const kinds = [...new Set(formats.values())].flatMap((format) => format?.kinds ?? []);
@@ -119,7 +127,8 @@ function slipFinder({ formats }: Repository): (document: Document) => string | u
     const group = groupOf(apiVersion) || apiVersion;
     const meant = kinds.find((each) => each.kind === kind);
     const isObject = isJsonObject(document.child(['metadata']).value);
-    if (meant && isObject && (meant.plugin || !group.includes('.'))) return `use ${meant.apiVersion}`;
+    const isOfProject = meant && projectOf(group) === projectOf(groupOf(meant.apiVersion));
+    if (meant && isObject && (meant.plugin || !group.includes('.') || isOfProject)) return `use ${meant.apiVersion}`;
     if (!suggestions.has(group))
       suggestions.set(
         group,
@@ -208,9 +217,9 @@ export async function loadRepository(
   );
   const repository: Repository = { collection, formats, passedOver: [...(group.passedOver ?? [])], hasPolicy: false };
   const documents = await runInSlices(parse(group, repository));
-  const met = new Set(documents.map((document) => groupOf(typeOf(document).apiVersion)));
+  const met = new Set(documents.map((document) => projectOf(groupOf(typeOf(document).apiVersion))));
   for (const { groups, inManifests, load } of entries) {
-    const format = inManifests || groups.some((name) => met.has(name)) ? await load() : undefined;
+    const format = inManifests || groups.some((name) => met.has(projectOf(name))) ? await load() : undefined;
     for (const name of groups) formats.set(name, format);
   }
   const others = await runInSlices(addPolicies(documents, repository));

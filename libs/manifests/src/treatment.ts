@@ -31,3 +31,9 @@ export function checkTreatment({ annotations = {} }: ObjectMeta, field: Field): 
     }
   }
 }
+
+/** For a kind that stands beside a policy, such as its binding, where these annotations would be overlooked. */
+export function warnOfTreatment({ annotations = {} }: ObjectMeta, field: Field): void {
+  for (const key of Object.keys(annotations).filter((each) => VALUES.has(each)))
+    field.at(key).warn('this annotation means nothing here', { hint: 'put it on the policy', within: 'key' });
+}

@@ -3,7 +3,7 @@ import { EXISTING_VIOLATIONS_ANNOTATION, type PolicyDefaults } from '@usher/mani
 import type { JsonObject } from '@usher/json';
 import type { Link } from '../chain.ts';
 import type { Failure } from '../decision.ts';
-import { fullName, type HookDescription } from '../hooks.ts';
+import { annotationOf, fullName, type HookDescription } from '../hooks.ts';
 import { denies } from '../ledger.ts';
 import type { MayMatch } from '../matching/hook-index.ts';
 import type { Review } from '../review.ts';
@@ -19,10 +19,11 @@ const MAX_KEPT_ITEMS = 64;
 const ASKS_WHO = /\b(?:userInfo|authorizer)\b/;
 
 export function allowsExisting(defaults: PolicyDefaults | undefined): MayMatch {
-  return ({ phase, runsIn, source, readsRequester }) => {
+  return (hook) => {
+    const { phase, runsIn, readsRequester } = hook;
     // A webhook may have side effects, and is never asked twice.
     if (phase !== 'validate' || runsIn === 'dispatcher') return false;
-    const annotation = source.metadata.annotations?.[EXISTING_VIOLATIONS_ANNOTATION];
+    const annotation = annotationOf(hook, EXISTING_VIOLATIONS_ANNOTATION);
     // The default must not turn a rule that protects objects from some users into a warning, and a module may be one.
     const mayAskWho = readsRequester || runsIn === 'sandbox';
     return (annotation ?? (mayAskWho ? 'deny' : defaults?.existingViolations)) === 'allow';

@@ -1,7 +1,7 @@
 // Which hooks judge the Pod of which workloads.
 import { WORKLOADS_ANNOTATION, type PolicyDefaults } from '@usher/manifests';
 import { reachesPodsByName, type ExceptionDefinition } from '../exceptions/definition.ts';
-import { namesOf, type HookDefinition, type MatchCriteria, type Rule } from '../hooks.ts';
+import { annotationOf, namesOf, type HookDefinition, type MatchCriteria, type Rule } from '../hooks.ts';
 
 /** Each workload's resource, with its API group. */
 export const WORKLOADS: ReadonlyMap<string, string> = new Map([
@@ -34,7 +34,7 @@ export function reachOf(
   return (hook) => {
     // A webhook may have side effects, and is never asked about a Pod that does not exist.
     if (hook.phase !== 'validate' || hook.runsIn === 'dispatcher') return undefined;
-    const annotation = hook.source.metadata.annotations?.[WORKLOADS_ANNOTATION];
+    const annotation = annotationOf(hook, WORKLOADS_ANNOTATION);
     const isAsked = annotation === 'true' || (annotation !== 'false' && defaults?.workloads === true);
     const reach = isAsked ? 'all' : namesOf(hook).some((name) => excusedByName.has(name)) ? 'borrowers' : undefined;
     return reach && hook.match.resourceRules?.some(coversNewPods) ? reach : undefined;

@@ -12,6 +12,7 @@ import {
   validateSelector,
   type Field,
 } from '@usher/manifests';
+import { BUILT_IN_RESOURCES } from '@usher/objects';
 import type { ApplyTo, Match } from '../types.ts';
 
 /** A file that was exported from a cluster has one. */
@@ -47,6 +48,12 @@ function warnOfSlips(groups: string[] = [], kinds: string[] = [], field: Field, 
     field.at(groupsKey, index).warn('no API group has this name, so it matches nothing', { hint });
   });
   kinds.forEach((kind, index) => {
+    // Only the core group is sure to have no kind that Usher does not know.
+    const home = groups.length === 1 && groups[0] === '' && BUILT_IN_RESOURCES.filter((each) => each.kind === kind);
+    if (home && home[0] && !home.some(({ group }) => group === '')) {
+      const hint = `its group is "${home[0].group}"`;
+      field.at('kinds', index).warn(`the core group has no ${kind}, so this matches nothing`, { hint });
+    }
     if (!/^[a-z]/.test(kind)) return;
     field.at('kinds', index).warn('a kind starts with a capital, so this matches nothing', { hint: 'as in "Pod"' });
   });

@@ -16,6 +16,7 @@ import {
   type Field,
   type Kind,
   type Tier,
+  warnOfTreatment,
 } from '@usher/manifests';
 import {
   ADMISSION_API_VERSION,
@@ -69,7 +70,8 @@ export const validatingBinding: Kind<ValidatingAdmissionPolicyBinding> = {
   kind: 'ValidatingAdmissionPolicyBinding',
   plugin: 'ValidatingAdmissionPolicy',
   fields: { spec: inlineStruct({ ...bindingFields, validationActions: withDefault(strings, []) }) },
-  validate({ spec }, root, tier) {
+  validate({ metadata, spec }, root, tier) {
+    warnOfTreatment(metadata, root.at('metadata', 'annotations'));
     validateBinding(spec, root.at('spec'), tier);
     validateActions(spec.validationActions, root.at('spec', 'validationActions'));
   },
