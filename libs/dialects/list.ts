@@ -1,5 +1,6 @@
-import type { Dialect, TestFormat } from '@usher/admission';
+import type { Dialect, DialectFlag, TestFormat } from '@usher/admission';
 import type { FormatEntry } from '@usher/manifests';
+import { failurePolicyFlag, type GatekeeperSettings } from './gatekeeper/flags.ts';
 import { gatorTests } from './gatekeeper/suites/index.ts';
 import { kubernetes } from './kubernetes/dialect.ts';
 import { kubewarden } from './kubewarden/dialect.ts';
@@ -11,7 +12,11 @@ export type DialectEntry = FormatEntry<Dialect> & {
   readonly present?: Dialect;
   /** The test files of its own tools, which `usher test` runs too. */
   readonly tests?: TestFormat;
+  readonly flags?: readonly DialectFlag[];
 };
+
+/** The values of the entries' flags. */
+export type DialectSettings = GatekeeperSettings;
 
 const inManifests = (present: Dialect, ...groups: string[]): DialectEntry => ({
   name: present.name,
@@ -38,6 +43,7 @@ export const ENTRIES: DialectEntry[] = [
     ),
     load: async () => (await import('./gatekeeper/dialect.ts')).gatekeeper,
     tests: gatorTests,
+    flags: [failurePolicyFlag],
   },
   inManifests(usher, 'usher'),
 ];

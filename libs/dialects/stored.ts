@@ -10,6 +10,7 @@ import {
   type Configuration,
   type Resource,
 } from '@usher/manifests';
+import { DEFAULTS_FIELDS } from './defaults.ts';
 import {
   FORMAT_1_API_FIELDS,
   FORMAT_1_FIELDS,
@@ -120,12 +121,7 @@ export async function readConfiguration(
     'configuration.api.',
   );
 
-  if (stored.format === 2)
-    onlyFields(
-      stored.configuration.defaults,
-      ['workloads', 'existingViolations', 'gatekeeperFailurePolicy'],
-      'configuration.defaults.',
-    );
+  if (stored.format === 2) onlyFields(stored.configuration.defaults, DEFAULTS_FIELDS, 'configuration.defaults.');
 
   const configuration = stored.format === 1 ? fromLists(stored.configuration) : stored.configuration;
   const { resources } = configuration;

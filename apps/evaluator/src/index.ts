@@ -26,6 +26,7 @@ type EvaluatorOptions = FleetOptions &
 
 export const evaluator: ServiceDefinition<EvaluatorOptions> = {
   role: 'evaluator',
+  hasWorkers: true,
   flags: [
     clusterFlags,
     clusterObjectsFlag,

@@ -175,6 +175,7 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
 
 export const watcher: ServiceDefinition<WatcherOptions> = {
   role: 'watcher',
+  keepsStores: true,
   flags: [
     configurationFlags,
     clusterFlags,

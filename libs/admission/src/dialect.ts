@@ -46,3 +46,13 @@ export interface Dialect<Options = object> extends Format {
   /** Rejects if a hook from a file cannot run. */
   compile(resources: readonly Resource[], setup: StageSetup<Options>): Promise<Stage[]>;
 }
+
+/** A flag that bears on all of a dialect's policies. Its value is part of a version. */
+export interface DialectFlag {
+  /** Its key in a configuration's `defaults`: the flag's name in camel case. */
+  readonly setting: string;
+  readonly usage: string;
+  readonly description: string;
+  /** The first is the default, and is left out of `defaults`. */
+  readonly choices: readonly string[];
+}

@@ -1,4 +1,4 @@
-import { noCluster, objectsView, type AdmissionRequest } from '@usher/api';
+import { isAdmissionConfiguration, noCluster, objectsView, type AdmissionRequest } from '@usher/api';
 import { perObject, type MaybePromise } from '@usher/basics';
 import type { Configuration, Resource } from '@usher/manifests';
 import { countDecision, countExceptions, rememberingActivities } from './activity.ts';
@@ -8,7 +8,7 @@ import type { ReviewContext } from './context.ts';
 import type { Decision } from './decision.ts';
 import type { Dialect, StageSetup } from './dialect.ts';
 import { Exceptions } from './exceptions/exceptions.ts';
-import { isAdmissionConfiguration, isReview } from './exempt.ts';
+import { isReview } from './exempt.ts';
 import { Compiler } from './expressions/compiler.ts';
 import type { HookDescription } from './hooks.ts';
 import { inventoryAnswerers } from './inventory.ts';

@@ -12,26 +12,12 @@ const REVIEWS = new Map([
   ['selfsubjectrulesreviews', 'authorization.k8s.io'],
 ]);
 
-const CONFIGURATION_RESOURCES = new Set([
-  'validatingadmissionpolicies',
-  'validatingadmissionpolicybindings',
-  'mutatingadmissionpolicies',
-  'mutatingadmissionpolicybindings',
-  'validatingwebhookconfigurations',
-  'mutatingwebhookconfigurations',
-]);
-
 /** Reviews store nothing, and authentication depends on them. No hook sees them. */
 export function isReview({ group, resource }: GroupVersionResource): boolean {
   return REVIEWS.get(resource) === group;
 }
 
-/** Only static hooks see these six, so that a stored policy can never block its own repair. */
-export function isAdmissionConfiguration({ group, resource }: GroupVersionResource): boolean {
-  return group === 'admissionregistration.k8s.io' && CONFIGURATION_RESOURCES.has(resource);
-}
-
-/** For requests for the six kinds. */
+/** For requests that are `isAdmissionConfiguration`. */
 export function refuseReservedName(review: Review): void {
   const request: AdmissionRequest = review.current;
   if (request.operation !== 'CREATE' || !nameOf(request).endsWith(STATIC_SUFFIX)) return;

@@ -6,7 +6,6 @@ export { compileEngine, type AdmissionEngine, type Share } from './engine.ts';
 export type { ExceptionDefinition, ExceptionMatch } from './exceptions/definition.ts';
 export { EXPIRY_NOTICE_MS } from './exceptions/exceptions.ts';
 export { allowsExisting } from './existing/existing.ts';
-export { isAdmissionConfiguration } from './exempt.ts';
 export * from './expressions/activation.ts';
 export type * from './expressions/compiler.ts';
 export * from './expressions/conditions.ts';

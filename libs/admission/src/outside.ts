@@ -31,7 +31,7 @@ interface Asked {
   readonly timeoutSeconds: number;
 }
 
-/** A webhook's, in Kubernetes and in Kyverno. */
+/** The default timeout of a webhook. */
 const DEFAULT_TIMEOUT_SECONDS = 10;
 /** So that the other side's account of a timeout arrives before the review's deadline. */
 const MARGIN_MS = 100;

@@ -1,3 +1,4 @@
+export { isAdmissionConfiguration } from './admission-resources.ts';
 export {
   formatFieldSelector,
   isValidLabelRequirement,

@@ -1,7 +1,7 @@
 /** Names an admission webhook of a configuration. Whoever makes the call looks its URL up. */
 export interface WebhookName {
   readonly type: 'mutating' | 'validating';
-  /** The name of its Mutating- or ValidatingWebhookConfiguration. */
+  /** The name of its webhook configuration. */
   readonly configuration: string;
   readonly name: string;
 }

@@ -12,7 +12,7 @@ test.concurrent.for(['max_file: 64MB', 'disk_max_stream_bytes: 8MB'])(
   async (limit, { expect, onTestFinished }) => {
     const config = `accounts { a { users: [{user: u, password: p}], jetstream { max_bytes_required: true, ${limit} } } }`;
     const { port } = await startNats({ args: ['-c', join(scratch({ config }), 'config')] });
-    const bus = await connectNats({ url: `u:p@127.0.0.1:${port}`, role: 'watcher', failFast: true });
+    const bus = await connectNats({ url: `u:p@127.0.0.1:${port}`, role: 'watcher', keepsStores: true, failFast: true });
     onTestFinished(() => bus.close());
     await bus.values.put('key', 'value', 0);
     await bus.objects.put('large', LARGE);
@@ -40,7 +40,7 @@ test.concurrent(
     expect(await cut).toBe('interrupted');
     expect(await uploads()).toHaveLength(2);
 
-    const bus = await connectNats({ url, role: 'watcher', failFast: true });
+    const bus = await connectNats({ url, role: 'watcher', keepsStores: true, failFast: true });
     onTestFinished(() => bus.close());
     await until(async () => {
       await jetstream(connection).publish('$O.usher.C.growing', 'chunk');

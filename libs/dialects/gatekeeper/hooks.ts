@@ -4,6 +4,7 @@ import type { PolicyDefaults } from '@usher/manifests';
 import { actionsAt, POINTS } from './actions.ts';
 import { templateOf, type Catalog } from './catalog.ts';
 import { expansionsToward } from './expansion.ts';
+import { failurePolicyIn } from './flags.ts';
 import { operationsOf as mutatedOperations } from './mutation/mutators.ts';
 import {
   namespaceSelectorFor,
@@ -46,7 +47,7 @@ export function describeConstraint(
   const mayDeny =
     admission.includes('Deny') ||
     (admission.length > 0 && expansions.some((each) => each.spec.enforcementAction === 'deny'));
-  const failurePolicy: FailurePolicy = defaults?.gatekeeperFailurePolicy ?? cel?.failurePolicy ?? 'Fail';
+  const failurePolicy: FailurePolicy = failurePolicyIn(defaults) ?? cel?.failurePolicy ?? 'Fail';
   const resourceRules = admission.length + audit.length > 0 ? rulesOf(constraint, template, catalog) : [];
   const isOfOwnLabels =
     expansions.length === 0 && !resourceRules.some(({ operations }) => operations?.includes('CONNECT'));
@@ -72,7 +73,7 @@ export function describeConstraint(
 
 export function describeMutator(mutator: Mutator, catalog: Catalog, defaults?: PolicyDefaults): HookDefinition {
   const { applyTo, match } = mutator.spec;
-  const failurePolicy = defaults?.gatekeeperFailurePolicy ?? 'Fail';
+  const failurePolicy = failurePolicyIn(defaults) ?? 'Fail';
   const rules = applyTo?.flatMap((entry) => rulesForApplyTo(entry, mutatedOperations(entry)));
   return {
     plugin: mutator.kind,

@@ -5,6 +5,7 @@ import { templateOf, type Catalog } from './catalog.ts';
 import { compileConstraint } from './constraints.ts';
 import { describeGuard, exemptionFrom, guardStage } from './exemptions.ts';
 import { expand, expansionsToward } from './expansion.ts';
+import { failurePolicyIn } from './flags.ts';
 import { admissionActions, describeConstraint, describeMutator } from './hooks.ts';
 import { compileMutator } from './mutation/mutators.ts';
 import { mutatingStage, type MutatorUnit } from './mutation/stage.ts';
@@ -42,7 +43,7 @@ async function mutatorUnit(mutator: Mutator, catalog: Catalog, setup: StageSetup
 }
 
 export async function compileStages(catalog: Catalog, setup: StageSetup): Promise<Stage[]> {
-  const shared = [setup.configuration.defaults?.gatekeeperFailurePolicy, ...catalog.settings];
+  const shared = [failurePolicyIn(setup.configuration.defaults), ...catalog.settings];
   const [mutators, constraints]: [MutatorUnit[], ConstraintUnit[]] = [[], []];
   for (const each of catalog.mutators) {
     mutators.push(await setup.reuse(each, shared, () => mutatorUnit(each, catalog, setup)));

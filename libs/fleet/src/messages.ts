@@ -57,7 +57,7 @@ export interface Heartbeat extends Identity, Condition {
 }
 
 /** The heavy half of a heartbeat, sent only while an aggregator asks for it. */
-export interface Report extends Identity {
+export interface Report extends Identity, Pick<Condition, 'traits'> {
   readonly metrics: MetricFamilies;
   /** Whatever else the role has to say, such as an evaluator's loaded hooks. */
   readonly details?: Json | undefined;

@@ -1,7 +1,7 @@
 import { messageOf } from '@usher/basics';
 import type { Json } from '@usher/json';
 import type { ServiceContext } from '@usher/service';
-import { HEARTBEATS, REPORTS, ROLL_CALLS, type Condition, type Identity } from './messages.ts';
+import { HEARTBEATS, REPORTS, ROLL_CALLS, type Condition, type Identity, type Report } from './messages.ts';
 import { loadKeys, NO_KEYS, type KeyOptions, type Keys } from './signing.ts';
 
 export interface Presence {
@@ -26,9 +26,11 @@ export function joinRollCalls(
     bus.publish(HEARTBEATS, { ...identity, ...condition(), ...health.read() });
   }
 
+  const reporter = (): Omit<Report, 'metrics'> => ({ ...identity, traits: condition().traits });
+
   async function report(): Promise<void> {
     try {
-      bus.publish(REPORTS, { ...identity, metrics: await registry.getMetricsAsJSON(), details: details?.() });
+      bus.publish(REPORTS, { ...reporter(), metrics: await registry.getMetricsAsJSON(), details: details?.() });
     } catch (error) {
       log.warn({ error: messageOf(error) }, 'could not report metrics');
     }
@@ -36,7 +38,7 @@ export function joinRollCalls(
 
   async function reportOnly(name: string): Promise<void> {
     const metric = await registry.getSingleMetric(name)?.get();
-    if (metric) bus.publish(REPORTS, { ...identity, metrics: [metric], isPartial: true });
+    if (metric) bus.publish(REPORTS, { ...reporter(), metrics: [metric], isPartial: true });
   }
 
   const unsubscribe = bus.subscribe(ROLL_CALLS, ({ reports, only }) => {

@@ -10,8 +10,8 @@ export const EXISTING_VIOLATIONS_ANNOTATION = 'usher/existing-violations';
 export interface PolicyDefaults {
   workloads?: true;
   existingViolations?: 'allow';
-  /** Gatekeeper's policies have no such field: it stands in its webhook's registration. */
-  gatekeeperFailurePolicy?: 'Ignore';
+  /** What the dialects' own flags have set. */
+  [setting: string]: string | true | undefined;
 }
 
 const VALUES = new Map([

@@ -18,11 +18,12 @@ const MAX_GENERATED_PREFIX = 58;
 /** The built-in kinds that count their generations, as every custom resource does. */
 const WITH_GENERATION = new Set(
   `CronJob CustomResourceDefinition DaemonSet Deployment DeviceClass DeviceTaintRule EndpointSlice FlowSchema Ingress
-  IngressClass Job MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration NetworkPolicy Pod
-  PodDisruptionBudget PodTemplate PriorityClass PriorityLevelConfiguration ReplicaSet ReplicationController
-  ResourceSlice StatefulSet ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding
-  ValidatingWebhookConfiguration`.split(/\s+/),
+  IngressClass Job NetworkPolicy Pod PodDisruptionBudget PodTemplate PriorityClass PriorityLevelConfiguration ReplicaSet
+  ReplicationController ResourceSlice StatefulSet`.split(/\s+/),
 );
+
+const countsGenerations = (draft: JsonObject): boolean =>
+  WITH_GENERATION.has(String(draft.kind)) || groupKindOf(draft).endsWith('.admissionregistration.k8s.io');
 
 const NEVER_STORED = /^(Binding|\w+\.(authentication|authorization)\.k8s\.io)$/;
 
@@ -47,7 +48,7 @@ export function prepareForCreate(draft: JsonObject, schema: Schema, userInfo: Us
   if (typeof metadata.generateName === 'string') {
     metadata.name ??= metadata.generateName.slice(0, MAX_GENERATED_PREFIX) + GENERATED_SUFFIX;
   }
-  if (schema.struct ? WITH_GENERATION.has(String(draft.kind)) : schema.version) metadata.generation = 1;
+  if (schema.struct ? countsGenerations(draft) : schema.version) metadata.generation = 1;
   if (hasOwnStatus(schema) && !CREATED_WITH_STATUS.includes(kind)) resetStatus(draft, schema.struct);
   getOwn(ON_WRITE, kind)?.(draft);
   getOwn(ON_CREATE, kind)?.(draft, userInfo);

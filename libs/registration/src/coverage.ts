@@ -1,4 +1,4 @@
-import { isAdmissionConfiguration } from '@usher/admission';
+import { isAdmissionConfiguration } from '@usher/api';
 import { formatSelector, requirementsOf, type LabelSelector, type SelectorRequirement } from '@usher/api';
 import type { ValidatingWebhook } from '@usher/dialects/kubernetes';
 import type { Rule } from '@usher/manifests';

@@ -31,7 +31,10 @@ export function busFlags(command: Command): void {
 /** A command connects as `operator`, at once or not at all. A service passes its own role and tries for ever. */
 export function openBus(
   options: BusOptions,
-  client: Pick<NatsOptions, 'role' | 'name' | 'log' | 'failFast'> = { role: 'operator', failFast: true },
+  client: Pick<NatsOptions, 'role' | 'name' | 'log' | 'failFast' | 'keepsStores'> = {
+    role: 'operator',
+    failFast: true,
+  },
 ): Promise<Bus> {
   if (!options.natsUrl) throw new CommandError('--nats-url is required');
   return connectNats({

@@ -1,41 +1,8 @@
 import { DURATION_UNITS, durationMs } from '@usher/basics';
-import { InvalidArgumentError, Option, type Command } from 'commander';
-
-export interface ConfigurationOptions {
-  manifests?: string[];
-  policies?: string[];
-  admissionControlConfigFile?: string;
-  authorizationConfig?: string;
-  workloads?: boolean;
-  existingViolations?: 'allow' | 'deny';
-  gatekeeperFailurePolicy?: 'Fail' | 'Ignore';
-}
+import { InvalidArgumentError, type Command } from 'commander';
 
 /** For a flag that may repeat. */
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
-export function configurationFlags(command: Command): void {
-  command
-    .option(
-      '--policies <path>',
-      'a policy repository of any format: a directory, a file or, offline, -; may repeat',
-      collect,
-    )
-    .option('--manifests <dir>', "a directory of manifests under kube-apiserver's strict rules; may repeat", collect)
-    .option('--admission-control-config-file <file>', "kube-apiserver's AdmissionConfiguration")
-    .option('--authorization-config <file>', "kube-apiserver's AuthorizationConfiguration");
-  treatmentFlags(command);
-}
-
-/** The defaults of the annotations that a policy of any format can have. */
-export function treatmentFlags(command: Command): void {
-  const existing = 'with allow, an update passes with a warning if the old object failed in the same way';
-  const failing = 'with Ignore, a request passes when a constraint or a mutator cannot be run, as in Gatekeeper';
-  command
-    .option('--workloads', 'a rule on Pods also judges the Pod that a Deployment, Job or other workload would create')
-    .addOption(new Option('--existing-violations <action>', existing).choices(['allow', 'deny']))
-    .addOption(new Option('--gatekeeper-failure-policy <policy>', failing).choices(['Fail', 'Ignore']));
-}
 
 /** Reads a time in RFC 3339, or a date's first instant in UTC, as milliseconds since 1970. */
 function parseTime(text: string): number {

@@ -48,8 +48,10 @@ export async function openHost(
   const root = await createLogger(options.logLevel);
   const log = alone ? root.child({ role: alone, id: idOf(alone) }) : root;
   const stopTracing = await startTracing(alone ? `usher-${alone}` : 'usher', instance, (text) => log.warn(text));
+  const keepsStores = definitions.some((each) => each.keepsStores);
   const bus =
-    primary?.bus ?? (alone ? await openBus(options, { role: alone, name: idOf(alone), log }) : createMemoryBus(log));
+    primary?.bus ??
+    (alone ? await openBus(options, { role: alone, name: idOf(alone), log, keepsStores }) : createMemoryBus(log));
   const processMetrics = new Registry();
   if (!primary) collectDefaultMetrics({ register: processMetrics, eventLoopMonitoringPrecision: 100 });
   const listener = await createListener(options.listen, options, log, processMetrics);

@@ -4,18 +4,16 @@ export { addAuthority, createCertificates, dropOldAuthorities, renewServingPair 
 export { splitCertificates } from './certificates.ts';
 export { accessCluster, inventoryFlags, type ClusterAccess, type ClusterAccessOptions } from './cluster.ts';
 export { runCommand, UsherCommand } from './command.ts';
+export { configurationFlags, treatmentFlags, type ConfigurationOptions } from './configuration-flags.ts';
 export {
   clusterFlags,
   clusterObjectsFlag,
   collect,
-  configurationFlags,
   parseCount,
   parseDuration,
   readSecretsFlag,
   type ClusterOptions,
-  type ConfigurationOptions,
   nowFlag,
-  treatmentFlags,
 } from './flags.ts';
 export { createHealth, type Health, type Need, type ServiceProblem } from './health.ts';
 export {

@@ -42,7 +42,7 @@ async function runWorker(evaluator: readonly ServiceDefinition[], options: HostO
 export async function hostServices(definitions: readonly ServiceDefinition[], options: HostOptions): Promise<void> {
   const alone = definitions.length === 1 ? definitions[0]?.role : undefined;
   const { workers: count = 1 } = options;
-  const inWorkers = definitions.filter(({ role }) => count > 1 && role === 'evaluator');
+  const inWorkers = definitions.filter(({ hasWorkers }) => count > 1 && hasWorkers);
   if (inWorkers.length && cluster.isWorker) return runWorker(inWorkers, options, alone);
 
   const signalled = shutdownSignal();

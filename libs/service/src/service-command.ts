@@ -50,7 +50,7 @@ export function serviceCommand(command: Command, definitions: readonly ServiceDe
   const alone = definitions.length === 1 ? definitions[0]?.role : undefined;
   for (const addFlags of new Set(definitions.flatMap(({ flags }) => flags))) addFlags(command);
   hostFlags(command, DEFAULT_PORTS[alone ?? 'evaluator']);
-  if (definitions.some(({ role }) => role === 'evaluator')) {
+  if (definitions.some(({ hasWorkers }) => hasWorkers)) {
     command.option('--workers <count>', 'processes that answer reviews, to use several cores', parseCount, 1);
   }
   if (alone) busFlags(command);

@@ -63,6 +63,10 @@ export interface ServiceDefinition<Options = never> {
   readonly role: Role;
   /** Each adds a group of flags. A group that several services of one process list is added once. */
   readonly flags: readonly ((command: Command) => void)[];
+  /** It takes `--workers`, and then runs in that many processes. */
+  readonly hasWorkers?: true;
+  /** It looks after the bus's stores. */
+  readonly keepsStores?: true;
   /** For a service that runs only when a flag asks for it. */
   isWanted?(options: Options): boolean;
   create(context: ServiceContext, options: Options): Service | Promise<Service>;

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { DIALECTS } from '@usher/dialects';
+import { defaultsOf, DIALECTS } from '@usher/dialects';
 import { loadGroups, type FileGroup, type Loaded, type LoadInput, type ParseCache } from '@usher/manifests';
 import { decodeAuthorizationConfiguration } from './authorization-configuration.ts';
 import { readSources, type SourceFiles, type Sources } from './read-sources.ts';
@@ -8,12 +8,8 @@ function loadFiles(
   { groups, kubeConfigFiles, credentialsElsewhere, unreadable, flags }: SourceFiles,
   cache?: ParseCache,
 ): Promise<Loaded> {
-  const { workloads, existingViolations, gatekeeperFailurePolicy, now = Date.now(), apiPolicies } = flags ?? {};
-  const defaults = {
-    ...(workloads && { workloads }),
-    ...(existingViolations === 'allow' && { existingViolations }),
-    ...(gatekeeperFailurePolicy === 'Ignore' && { gatekeeperFailurePolicy }),
-  };
+  const { now = Date.now(), apiPolicies } = flags ?? {};
+  const defaults = defaultsOf(flags ?? {});
   let settings: LoadInput['settings'] = { kubeConfigFiles, ...(Object.keys(defaults).length > 0 && { defaults }) };
   const withAuthorization = (group: FileGroup): FileGroup => {
     const [file] = group.files;

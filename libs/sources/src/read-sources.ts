@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { PLUGINS } from '@usher/dialects/kubernetes';
+import type { Treatment } from '@usher/dialects';
 import {
   fileProblem,
   formatProblem,
@@ -18,17 +19,13 @@ import { isPipe, readPipe } from './pipes.ts';
 import { listRepository, type Listing } from './repository-files.ts';
 
 /** Named as commander names the flags, so a command's options can be passed as they are. */
-export interface Sources extends Circumstances {
+export interface Sources extends Circumstances, Treatment {
   /** A directory of any supported kinds, or one such file. Several count as one directory. */
   manifests?: string | string[];
   /** Repositories: files, directories of any depth or, for one reading, a pipe or `-`. */
   policies?: string | string[];
   admissionControlConfigFile?: string;
   authorizationConfig?: string;
-  /** The defaults of `usher/workloads` and `usher/existing-violations`. */
-  workloads?: boolean;
-  existingViolations?: 'allow' | 'deny';
-  gatekeeperFailurePolicy?: 'Fail' | 'Ignore';
   /** For a watcher that runs apart from the dispatcher: the authorizers' kubeconfigs need not exist here. */
   credentialsElsewhere?: boolean;
 }
@@ -49,7 +46,7 @@ export interface SourceFiles {
   kubeConfigFiles: Configuration['kubeConfigFiles'];
   credentialsElsewhere: boolean;
   /** The sources' settings that no file holds. */
-  flags?: Pick<Sources, 'workloads' | 'existingViolations' | 'gatekeeperFailurePolicy' | 'now' | 'apiPolicies'>;
+  flags?: Circumstances & Treatment;
 }
 
 type Collected = Pick<SourceFiles, 'groups' | 'kubeConfigFiles' | 'unreadable' | 'watchPaths'> & { memory: Memory };

@@ -1,6 +1,6 @@
+import { podRuleText } from '@usher/dialects/kubernetes';
 import { BASELINE } from './baseline.ts';
 import { deploymentText, suiteText } from './examples.ts';
-import { policyText } from './policy.ts';
 import { RESTRICTED } from './restricted.ts';
 import type { Rule } from './rule.ts';
 
@@ -70,7 +70,7 @@ export function repositoryFiles(level?: Level): Map<string, string> {
     ['examples/good.yaml', deploymentText()],
     ['examples/bad.yaml', deploymentText(bad)],
     ...rules.flatMap(([name, rule]): [string, string][] => [
-      [`policies/${name}.yaml`, policyText(name, rule)],
+      [`policies/${name}.yaml`, podRuleText(name, rule)],
       [`tests/${name}.yaml`, suiteText(name, rule)],
     ]),
   ]);

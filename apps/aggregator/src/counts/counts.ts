@@ -1,4 +1,4 @@
-import { keyOf, type EvaluatorDetails, type Report } from '@usher/fleet';
+import { hasTrait, keyOf, type EvaluatorDetails, type Report } from '@usher/fleet';
 import { hookRow, reviewFigures, REVIEWS_ROW, rowsOf } from './rows.ts';
 import { Sums, type Figures } from './sums.ts';
 import { Traffic, type TrafficPoint } from './traffic.ts';
@@ -32,7 +32,7 @@ export class Counts {
   }
 
   record(report: Report): void {
-    if (report.role !== 'evaluator') return;
+    if (!hasTrait(report, 'holds-requests')) return;
     const member = keyOf(report);
     this.#traffic.record(member, reviewFigures(report), Date.now());
     if (report.isPartial) return;

@@ -1,5 +1,7 @@
+// Replays traffic through two configurations. It keeps counts and a few examples, so memory does not grow with it.
 import { fullName, type Decision } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
+import { defaultsOf } from '@usher/dialects';
 import { authorizationPoliciesOf } from '@usher/dialects/usher';
 import { canonicalJson } from '@usher/json';
 import { openCluster } from '@usher/kube';
@@ -14,7 +16,6 @@ import { assumptions, readPolicies, startPolicies, type Policies } from '../poli
 import { shortened } from '../text.ts';
 import { compareOutcomes, sameOutcome, type Change } from './compare.ts';
 import { pairingWrites } from './writes.ts';
-// Replays traffic through two configurations. It keeps counts and a few examples, so memory does not grow with it.
 
 /** Named as the flags of `usher diff`. */
 export interface DiffOptions extends Sources {
@@ -131,10 +132,10 @@ export async function diffTraffic(
 ): Promise<DiffReport> {
   if (!options.candidate && !options.candidatePolicies) throw new Error('give --candidate-policies or --candidate');
   // An exception that expires during the run must not look like a difference.
-  const { now = Date.now(), workloads, existingViolations, gatekeeperFailurePolicy } = options;
+  const { now = Date.now() } = options;
   const current = await readPolicies({ ...options, now });
   const sources = { manifests: options.candidate, policies: options.candidatePolicies };
-  const candidate = await readPolicies({ ...sources, now, workloads, existingViolations, gatekeeperFailurePolicy });
+  const candidate = await readPolicies({ ...defaultsOf(options), ...sources, now });
   // A missing file is named before the others take their time.
   for (const path of paths) await listFiles(path);
   const cluster = knownCluster(await readClusterFile(options.clusterObjects), await openCluster(options), options);

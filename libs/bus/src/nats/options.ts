@@ -18,8 +18,10 @@ export interface NatsOptions {
   readonly caFile?: string | undefined;
   readonly certFile?: string | undefined;
   readonly keyFile?: string | undefined;
-  /** Copies of the stores in a NATS cluster; a watcher adds any that are missing. The default is 1. */
+  /** Copies of the stores in a NATS cluster. The default is 1. */
   readonly replicas?: number | undefined;
+  /** Whether this client looks after the stores, and adds the copies that are missing. */
+  readonly keepsStores?: boolean | undefined;
   readonly log?: BusLog | undefined;
   /** For commands: connect now or reject with the cause. Services leave it out, and try for ever. */
   readonly failFast?: boolean | undefined;

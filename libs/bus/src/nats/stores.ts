@@ -51,7 +51,7 @@ async function deleteObject(stores: Stores, name: string): Promise<void> {
 
 export function createStores(
   link: Link,
-  { role, replicas = 1, log }: NatsOptions,
+  { keepsStores, replicas = 1, log }: NatsOptions,
 ): Pick<Bus, 'values' | 'objects' | 'attendance' | 'journal' | 'notice'> {
   const bound = new WeakMap<NatsConnection, Promise<Stores>>();
   const created = new WeakSet<Stores>();
@@ -85,7 +85,7 @@ export function createStores(
   }
 
   return {
-    notice: role === 'watcher' ? keepUp(link, (work) => read(BUCKET, work), replicas, log) : undefined,
+    notice: keepsStores ? keepUp(link, (work) => read(BUCKET, work), replicas, log) : undefined,
     attendance: createAttendance(() => storesFor(BUCKET)),
     journal: createJournal(storesFor, replicas),
     values: {

@@ -1,5 +1,21 @@
 // A rule as the file that its user will read and edit. It is written as text, since a dump would lose the comments.
-import type { Rule } from './rule.ts';
+
+/** One policy on Pods. It lists who breaks it, and its message is that list with the fix. */
+export interface PodRule {
+  /** The comment at the head of the file. */
+  why: string;
+  fix: string;
+  /** More CEL variables, by name. They can use `variables.containers`. */
+  variables?: Record<string, string>;
+  /** CEL that is true when the container `c` breaks the rule. */
+  container?: string;
+  /** CEL that is true when the Pod's own fields break it. */
+  pod?: string;
+  /** CEL for the names of any other offenders. */
+  others?: string;
+  /** Pods with `os.name: windows` pass, since they cannot set the field. */
+  linuxOnly?: boolean;
+}
 
 const indented = (text: string, by: number): string => text.replace(/^/gm, ' '.repeat(by));
 
@@ -15,7 +31,7 @@ const NEW_CONTAINER = `oldObject == null ||
   object.spec[?list].orValue([]).map(c, c.?image.orValue('')) !=
   oldObject.spec[?list].orValue([]).map(c, c.?image.orValue('')))`;
 
-function offendersOf({ pod, container, others }: Rule): string {
+function offendersOf({ pod, container, others }: PodRule): string {
   const lists = [
     pod && `(\n${indented(pod, 2)}\n  ? ['the Pod'] : []\n)`,
     container && `variables.containers.filter(c,\n${indented(container, 2)}\n).map(c, 'container ' + c.name)`,
@@ -24,7 +40,7 @@ function offendersOf({ pod, container, others }: Rule): string {
   return lists.filter(Boolean).join(' +\n');
 }
 
-export function policyText(name: string, rule: Rule): string {
+export function podRuleText(name: string, rule: PodRule): string {
   const variables = { ...(rule.container && { containers: CONTAINERS }), ...rule.variables };
   const conditions = [
     '    # An update that starts no new container passes, so that a Pod from before this policy can be cleaned up.',
