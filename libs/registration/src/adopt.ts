@@ -29,7 +29,11 @@ function exclusionsIn(selector: LabelSelector | undefined): SelectorRequirement[
   return requirementsOf(selector).filter(({ operator }) => operator === 'NotIn' || operator === 'DoesNotExist');
 }
 
-function addedTo(stored: Registration | undefined, webhook: ValidatingWebhook | undefined, exempt: readonly string[]) {
+function addedTo(
+  stored: Registration | undefined,
+  webhook: ValidatingWebhook | undefined,
+  exempt: readonly string[],
+): SelectorRequirement[] {
   const own = [listed(exempt), stored?.metadata.annotations?.[EXEMPTED] ?? ''].map(exemptionOf);
   return exclusionsIn(webhook?.namespaceSelector).filter((each) => !own.includes(canonicalJson(each)));
 }

@@ -11,7 +11,7 @@ import {
 } from '@usher/testing';
 import { expect, test } from 'vitest';
 import { authorizationPolicy } from './test-support/authorization.ts';
-import { registration } from './test-support/cluster.ts';
+import { registration, rule } from './test-support/cluster.ts';
 
 const URL = 'https://127.0.0.1:1';
 const tls = await makeCertificates();
@@ -66,4 +66,30 @@ test('an AuthorizationConfiguration that was printed for other rules is a proble
   ]);
   await print();
   await until(async () => (await problems()).length === 0);
+});
+
+test('offline, a look-up sees --cluster-objects and the checked files', async () => {
+  const configMap = (name: string) => documents({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } });
+  const folder = scratch({
+    'policy.yaml': documents({
+      apiVersion: 'policies.kyverno.io/v1',
+      kind: 'ValidatingPolicy',
+      metadata: { name: 'names' },
+      spec: {
+        validationActions: ['Deny'],
+        matchConstraints: { resourceRules: [rule('', ['configmaps'])] },
+        variables: [{ name: 'all', expression: "resource.List('v1', 'configmaps', 'default').items" }],
+        validations: [
+          { expression: 'false', messageExpression: "variables.all.map(each, string(each.metadata.name)).join('+')" },
+        ],
+      },
+    }),
+    'cluster.yaml': configMap('stored'),
+    'app.yaml': configMap('checked'),
+  });
+  const flags = ['--policies', 'policy.yaml', '--cluster-objects', 'cluster.yaml', 'app.yaml'];
+  expect(await runUsher(['check', ...flags], { cwd: folder })).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('checked+stored'),
+  });
 });

@@ -90,7 +90,8 @@ export function watchRegistration(
   const target = targetFrom(options, embedded);
   const exempt = target?.().exemptions.namespaces;
   const registration = followRegistration(client, options, () => coverage.check());
-  const separated = () => exempt && registration.objects && separateAdditions(registration.objects, exempt);
+  const separated = (): ReturnType<typeof separateAdditions> | undefined =>
+    exempt && registration.objects && separateAdditions(registration.objects, exempt);
   // What a provider excludes from a managed registration cannot be mended, so it is a notice and no gap.
   const registered = (): Registered | undefined => {
     const own = separated()?.own;
