@@ -1,4 +1,5 @@
 // What the engine applies around every format, tried with each of them.
+import { filesInventory } from '@usher/inventory';
 import { describe, expect, test } from 'vitest';
 import * as gatekeeper from './gatekeeper/test-support/policies.ts';
 import * as kyverno from './kyverno/test-support/policies.ts';
@@ -160,4 +161,28 @@ test.each([
   [[gatekeeper.ALWAYS, gatekeeper.constraint({ match: gatekeeper.ofKind('Deployment') })], 'its group is "apps"'],
 ])('what would quietly have no effect is named: %#', async (objects, hint) => {
   expect((await loadText(asText(objects), 'p.yaml', 'repository')).problems).toMatchObject([{ hint }]);
+});
+
+test.each([
+  ['Kyverno', [kyverno.validating('p', "resource.List('v1', 'secrets', 'shop').items.size() == 0")]],
+  ['Rego', [gatekeeper.saying('msg := data.inventory.namespace.shop.v1.Secret[_].data.a'), CONSTRAINT]],
+])("listing a file's Secrets in %s is told to the log, and lint warns that a cluster's are not", async (_, objects) => {
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 's', namespace: 'shop' }, data: { a: 'Yg==' } };
+  const judge = await judgeBy(objects, { inventory: filesInventory([secret]) });
+  let sawSecret = false;
+  const { allowed } = await judge(pod(), {}, { onSecret: () => (sawSecret = true) });
+  expect({ allowed, sawSecret }).toEqual({ allowed: false, sawSecret: true });
+  const { problems } = await loadText(asText(objects), 'p.yaml', 'repository');
+  expect(problems).toMatchObject([{ severity: 'warning', message: expect.stringContaining('never listed') }]);
+});
+
+test("an exception's time may have a space for its T", async () => {
+  const allowedUntil = async (expires) => {
+    const judge = await judgeBy([FORMATS.Kubernetes, exception('e', 'p', { names: ['web'] }, { expires })]);
+    return (await judge(pod(BAD))).allowed;
+  };
+  expect([await allowedUntil('2027-01-01 01:00:01+01:00'), await allowedUntil('2027-01-01 01:00:00+01:00')]).toEqual([
+    true,
+    false,
+  ]);
 });

@@ -24,15 +24,20 @@ const LIST: Topic<[ClusterRead, ObjectSelection | undefined], KubeObject[]> = {
 };
 
 export function inventoryOf({ lookups, context }: Review): ReviewInventory {
+  /** A cluster's Secrets are never listed, but those of a file are. */
+  const noting = <Found extends { kind?: unknown } | undefined>(found: Found): Found => {
+    if (found?.kind === 'Secret') context.onSecret?.();
+    return found;
+  };
   return {
     kind: (read) => lookups.ask(KIND, read),
-    get(read, name, namespace) {
-      const found = lookups.ask(OBJECT, [read, name, namespace]);
-      if (found?.kind === 'Secret') context.onSecret?.();
+    get: (read, name, namespace) => noting(lookups.ask(OBJECT, [read, name, namespace])),
+    list(read, selection) {
+      const found = lookups.ask(LIST, [read, selection]);
+      noting(found[0]);
       return found;
     },
-    list: (read, selection) => lookups.ask(LIST, [read, selection]),
-    collection: (read) => lookups.ask(COLLECTION, read),
+    collection: (read) => noting(lookups.ask(COLLECTION, read)),
   };
 }
 

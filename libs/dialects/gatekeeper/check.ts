@@ -18,7 +18,12 @@ function* checkInventory(template: Template, catalog: Catalog, context: CheckCon
     const message = 'this is no JSON list of lists of {groups, versions, kinds}, so it syncs nothing';
     yield context.warning(template, ['metadata', 'annotations', SYNC_ANNOTATION], message);
   }
-  if (kindsSeenBy(template, catalog)?.length === 0) {
+  const kinds = kindsSeenBy(template, catalog);
+  if (kinds?.some(({ apiVersion, kind }) => apiVersion === 'v1' && kind === 'Secret')) {
+    const message = 'it can read Secrets from data.inventory, which errs in a cluster: they are never listed';
+    yield context.warning(template, ['spec', 'targets', 0], message, 'keep Secrets out of what it reads');
+  }
+  if (kinds?.length === 0) {
     const message = 'it reads data.inventory, where it will find nothing: no kind that it reads is synced';
     yield context.warning(template, ['spec', 'targets', 0], message, 'name the kinds in a SyncSet or in the Config');
   }

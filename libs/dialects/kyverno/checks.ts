@@ -28,6 +28,8 @@ function checkCalls(program: Program, policyKind: string, field: Field): void {
   for (const [apiVersion, resource] of kindsNamedBy(program, 'Post')) {
     if (!isAccessReview(apiVersion, resource)) field.forbidden(`${ONLY_ACCESS_REVIEWS}, not ${resource}`);
   }
+  if (kindsNamedBy(program, 'List').some(([apiVersion, resource]) => apiVersion === 'v1' && resource === 'secrets'))
+    field.warn("a cluster's Secrets are never listed, so this errs there", { hint: 'read one by its name' });
   for (const [, resource] of kindsNamedBy(program, 'Get')) {
     if (resource.includes('/'))
       field.forbidden(`Usher does not read the subresource ${resource}`, 'read the object itself');

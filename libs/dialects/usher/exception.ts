@@ -48,7 +48,7 @@ const match: Decoder = (value, field) => {
   return struct(MATCH_FIELDS)(value, field);
 };
 
-const INSTANT = /^(\d{4}-\d\d-\d\d)T\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/;
+const INSTANT = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)$/;
 
 function validateExpiry(expires: string | undefined, field: Field): void {
   if (!expires) return field.required(undefined, 'every exception ends: give a time such as "2027-03-01T00:00:00Z"');
