@@ -74,8 +74,7 @@ export function answeringOutside(port: OutsidePort): Answerer {
   });
 }
 
-export const skipsOutside = ({ skipOutside, skipWebhooks }: ReviewContext): boolean =>
-  skipOutside ?? skipWebhooks ?? false;
+const skipsOutside = ({ skipOutside, skipWebhooks }: ReviewContext): boolean => skipOutside ?? skipWebhooks ?? false;
 
 export function outsideOf(review: Review, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS): OutsideLookups {
   const isSkipped = skipsOutside(review.context);

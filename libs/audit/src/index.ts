@@ -1,4 +1,4 @@
-export { Audit, NEVER_AUDITED, type AuditOptions, type Progress, type Scan } from './audit.ts';
+export { Audit, NEVER_AUDITED, type AuditOptions, type Progress } from './audit.ts';
 export { reportDefinitions } from './definitions.ts';
 export type { Verdict } from './ledger.ts';
 export { REPORT_APIS, RESULTS, type Finding, type Result } from './report.ts';

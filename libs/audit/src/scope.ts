@@ -5,7 +5,7 @@ type Known = HookDefinition & Partial<HookDescription>;
 
 export const WHO_ASKS = 'it depends on who asks';
 
-export const judgesCreation = ({ operations = [] }: Rule): boolean =>
+const judgesCreation = ({ operations = [] }: Rule): boolean =>
   operations.includes('CREATE') || operations.includes('*');
 
 export function whyPassedOver(hook: Known): string | undefined {

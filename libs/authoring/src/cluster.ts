@@ -8,11 +8,19 @@ import {
   type Inventory,
   type KubeObject,
 } from '@usher/api';
-import type { MaybePromise } from '@usher/basics';
+import { remembered, type MaybePromise } from '@usher/basics';
 import { directInventory, filesInventory, remembering } from '@usher/inventory';
 import type { JsonObject } from '@usher/json';
 import { DEFINITIONS, NAMESPACES, withoutManagedFields, type ApiClient } from '@usher/kube';
-import { builtInResource, groupVersion, guessPlural, select, servedType, type Definitions, type Struct } from '@usher/objects';
+import {
+  builtInResource,
+  groupVersion,
+  guessPlural,
+  select,
+  servedType,
+  type Definitions,
+  type Struct,
+} from '@usher/objects';
 import { readClusterObjects, renderProblems } from '@usher/sources';
 import { cannotRead } from './files.ts';
 
@@ -42,13 +50,9 @@ export interface Cluster {
   including(more: readonly KubeObject[]): Cluster;
 }
 
-function remembered<T>(compute: (first: string, second: string) => T): (first: string, second?: string) => T {
+function perPair<T>(compute: (first: string, second: string) => T): (first: string, second?: string) => T {
   const known = new Map<string, T>();
-  return (first, second = '') => {
-    const key = `${first}/${second}`;
-    if (!known.has(key)) known.set(key, compute(first, second));
-    return known.get(key) as T;
-  };
+  return (first, second = '') => remembered(known, `${first}/${second}`, () => compute(first, second));
 }
 
 function customType(definition: JsonObject | undefined, type: GroupVersionKind): ResourceType | undefined {
@@ -82,7 +86,11 @@ function onDemand(make: (read: ClusterRead) => Promise<Inventory>): Inventory {
   const made = new Map<string, MaybePromise<Inventory>>();
   function of<T>(read: ClusterRead, ask: (inventory: Inventory) => MaybePromise<T>): MaybePromise<T> {
     const key = `${read.apiVersion} ${read.kind ?? read.resource}`;
-    if (!made.has(key)) made.set(key, make(read).then((inventory) => (made.set(key, inventory), inventory)));
+    if (!made.has(key))
+      made.set(
+        key,
+        make(read).then((inventory) => (made.set(key, inventory), inventory)),
+      );
     const inventory = made.get(key)!;
     return inventory instanceof Promise ? inventory.then(ask) : ask(inventory);
   }
@@ -95,11 +103,7 @@ function onDemand(make: (read: ClusterRead) => Promise<Inventory>): Inventory {
 }
 
 /** Of two objects with one name, the later counts. */
-export function knownCluster(
-  stored: readonly KubeObject[],
-  client?: ApiClient,
-  options: ClusterOptions = {},
-): Cluster {
+export function knownCluster(stored: readonly KubeObject[], client?: ApiClient, options: ClusterOptions = {}): Cluster {
   const { namespace, readSecrets, brought = [], findBrought } = options;
   const objects = [...stored, ...brought];
   const unknownNamespaces = new Set<string>();
@@ -112,14 +116,14 @@ export function knownCluster(
     return noCluster.namespace(name);
   };
   const live: ClusterView | undefined = client && {
-    namespace: remembered(async (name) => {
+    namespace: perPair(async (name) => {
       const found = await client.get(NAMESPACES, name);
       return found ? withoutManagedFields(found) : nameOnly(name);
     }),
-    definition: remembered((group, resource) =>
+    definition: perPair((group, resource) =>
       group.includes('.') ? client.get(DEFINITIONS, `${resource}.${group}`) : undefined,
     ),
-    openApi: remembered((group, version) => client.openApi(group, version)),
+    openApi: perPair((group, version) => client.openApi(group, version)),
   };
   const view = objectsView(objects, live ?? { ...noCluster, namespace: nameOnly });
 
@@ -147,7 +151,8 @@ export function knownCluster(
   }
 
   const beneath = client && remembering(directInventory(client, { readSecrets }));
-  const inventoryOf = (more: readonly KubeObject[]): Inventory => filesInventory([...objects, ...more], { namespace, beneath });
+  const inventoryOf = (more: readonly KubeObject[]): Inventory =>
+    filesInventory([...objects, ...more], { namespace, beneath });
   const inventory = findBrought ? onDemand((read) => findBrought(read).then(inventoryOf)) : inventoryOf([]);
   const including: Cluster['including'] = (more) => knownCluster([...stored, ...more], client, options);
   return {
@@ -159,6 +164,6 @@ export function knownCluster(
     unknownNamespaces,
     guesses,
     including,
-    typeOf: remembered(typeOf),
+    typeOf: perPair(typeOf),
   };
 }

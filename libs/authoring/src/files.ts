@@ -1,6 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { readUpTo } from '@usher/basics';
 
 export const STANDARD_INPUT = '-';
 export const isLineFile = (file: string): boolean => /\.(jsonl|ndjson)$/i.test(file);
@@ -9,14 +10,19 @@ export function cannotRead(path: string, error: NodeJS.ErrnoException): Error {
   return new Error(`cannot read ${path}: ${error.code === 'ENOENT' ? 'no such file or directory' : error.message}`);
 }
 
-const refusing = (path: string) => (error: Error): never => {
-  throw cannotRead(path, error);
-};
+const refusing =
+  (path: string) =>
+  (error: Error): never => {
+    throw cannotRead(path, error);
+  };
 
 export const isHidden = (name: string): boolean => name.startsWith('.') || name === 'node_modules';
 
 /** The path itself, or the YAML and JSON files at any depth below it, by name, but for what `skips` picks. */
-export async function listFiles(path: string, skips: (name: string, path: string) => boolean = isHidden): Promise<string[]> {
+export async function listFiles(
+  path: string,
+  skips: (name: string, path: string) => boolean = isHidden,
+): Promise<string[]> {
   const files: string[] = [];
   const visited = new Set<string>();
 
@@ -49,7 +55,7 @@ const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
 function* readChunks(file: string): Iterable<Buffer> {
   const descriptor = openSync(file, 'r');
   try {
-    for (let size; (size = readSync(descriptor, buffer)) > 0; ) yield Buffer.from(buffer.subarray(0, size));
+    for (let size; (size = readSync(descriptor, buffer)) > 0;) yield Buffer.from(buffer.subarray(0, size));
   } finally {
     closeSync(descriptor);
   }
@@ -67,14 +73,9 @@ export async function* chunksOf(file: string): AsyncIterable<Buffer> {
 export const MAX_INPUT_BYTES = 64 * 1024 * 1024;
 
 export async function readWhole(file: string): Promise<Buffer> {
-  const parts: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of chunksOf(file)) {
-    if ((size += chunk.length) > MAX_INPUT_BYTES)
-      throw new Error(`${displayName(file)} is larger than 64 MiB: split it`);
-    parts.push(chunk);
-  }
-  return Buffer.concat(parts);
+  const bytes = await readUpTo(chunksOf(file), MAX_INPUT_BYTES);
+  if (!bytes) throw new Error(`${displayName(file)} is larger than 64 MiB: split it`);
+  return bytes;
 }
 
 /** Reads a pipe to its end, so that it can be read more than once. All but its start is held compressed. */

@@ -1,7 +1,6 @@
 import type { KubeObject } from '@usher/api';
 import { messageOf } from '@usher/basics';
 import {
-  groupVersionOf,
   needsCluster,
   repositoryDemands,
   resolveParameters,
@@ -10,10 +9,10 @@ import {
 } from '@usher/dialects/kubernetes';
 import { DEFINITIONS, type ApiClient } from '@usher/kube';
 import type { Configuration } from '@usher/manifests';
-import { builtInResource } from '@usher/objects';
+import { builtInResource, groupVersion } from '@usher/objects';
 
 async function readStored(client: ApiClient, { paramKind }: Demand): Promise<StoredKind | undefined> {
-  const { group, version } = groupVersionOf(paramKind);
+  const { group, version } = groupVersion(paramKind.apiVersion);
   const resources = await client.resources(group, version);
   const served = resources.find(({ kind, name }) => kind === paramKind.kind && !name.includes('/'));
   if (!served) return undefined;

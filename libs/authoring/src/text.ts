@@ -19,7 +19,3 @@ export const oneLine = (text: string): string =>
     .map((line) => line.trim())
     .join(' ')
     .trim();
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
-export const shortened = (text: string, most = 300): string => (text.length > most ? `${text.slice(0, most)}…` : text);

@@ -1,7 +1,9 @@
+export { digestOf, readUpTo } from './bytes.ts';
 export { DURATION_UNITS, durationMs, durationNanos } from './duration.ts';
 export { messageOf } from './errors.ts';
 export { pemBlocks } from './pem.ts';
-export { BINARY_SUFFIXES, DECIMAL_SUFFIXES, splitQuantity, type QuantityParts } from './quantity.ts';
+export { BINARY_SUFFIXES, DECIMAL_SUFFIXES, splitQuantity } from './quantity.ts';
 export { abortable, withTimeout, type MaybePromise } from './waiting.ts';
 export { nextTurn } from './turns.ts';
-export { extended, Interned, perObject } from './memory.ts';
+export { extended, Interned, perObject, remembered } from './memory.ts';
+export { counted, printable, shortened } from './text.ts';

@@ -10,6 +10,11 @@ export function perObject<Key extends object, Value>(make: (key: Key) => Value):
   };
 }
 
+export function remembered<Key, Value>(known: Map<Key, Value>, key: Key, make: () => Value): Value {
+  if (!known.has(key)) known.set(key, make());
+  return known.get(key) as Value;
+}
+
 /** Objects by their keys, each for as long as anything else holds it. */
 export class Interned<Value extends object> {
   readonly #references = new Map<string, WeakRef<Value>>();

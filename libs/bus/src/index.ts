@@ -8,22 +8,12 @@ export {
   type Headers,
   type Incoming,
   type Journal,
-  type KeyValueStore,
-  type ObjectStore,
   type RequestOptions,
   type StoredValue,
   type Topic,
   type Unsubscribe,
 } from './bus.ts';
 export { connectNats } from './connect.ts';
-export {
-  BusCanceled,
-  BusError,
-  BusTimeout,
-  BusUnavailable,
-  NoResponders,
-  RemoteError,
-  WriteConflict,
-} from './errors.ts';
+export { BusCanceled, BusError, BusTimeout, BusUnavailable, NoResponders, RemoteError } from './errors.ts';
 export { createMemoryBus } from './memory.ts';
 export type { NatsOptions } from './nats/options.ts';

@@ -31,7 +31,7 @@ export interface Retention {
   readonly maxAgeMs: number;
 }
 
-export const DEFAULT_RETENTION: RetentionOptions = { decisionLogMaxSize: 64, decisionLogMaxAge: 7 * 86_400_000 };
+const DEFAULT_RETENTION: RetentionOptions = { decisionLogMaxSize: 64, decisionLogMaxAge: 7 * 86_400_000 };
 
 function parseAge(text: string): number {
   if (parseDuration(text) >= 1000) return Math.round(parseDuration(text));

@@ -1,9 +1,6 @@
 // Decisions at a terminal.
+import { printable } from '@usher/basics';
 import type { LoggedDecision, LoggedHook } from './record.ts';
-
-/** Names and messages are other people's text, and must not move the cursor or forge a line. */
-const printable = (text: string): string =>
-  text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) => (/\s/.test(character) ? ' ' : '\uFFFD'));
 
 const policyOf = ({ name, configuration }: LoggedHook): string => (configuration ? `${configuration}/${name}` : name);
 

@@ -14,7 +14,7 @@ const feeds = (parent: Expansion, { spec }: Expansion): boolean =>
   spec.applyTo?.some((entry) => appliesTo(entry, parent.spec.generatedGVK)) ?? false;
 
 /** These, and all whose objects they expand, at any remove. */
-export function withParents(start: readonly Expansion[], all: readonly Expansion[]): Expansion[] {
+function withParents(start: readonly Expansion[], all: readonly Expansion[]): Expansion[] {
   const found = new Set(start);
   // A Set's iterator also visits what is added on the way.
   for (const child of found) for (const parent of all) if (feeds(parent, child)) found.add(parent);

@@ -1,6 +1,6 @@
 export * from './resources.ts';
 export { asStableVersion, decodeApiObject, STORED_KINDS } from './kinds/all.ts';
-export { byName, demandsOf, groupVersionOf, selectParameters, type Demand } from './parameter-demands.ts';
+export { byName, demandsOf, selectParameters, type Demand } from './parameter-demands.ts';
 export { podRuleText, type PodRule } from './pod-rule.ts';
 export {
   followedParameterKinds,

@@ -1,6 +1,7 @@
 import { compileSelector, type KubeObject } from '@usher/api';
 import { stringifyJson } from '@usher/json';
 import type { ParamKind, Resource } from '@usher/manifests';
+import { groupVersion } from '@usher/objects';
 import { withBindings } from './policies/describe.ts';
 import type { ParamRef } from './resources.ts';
 
@@ -27,7 +28,11 @@ export function demandsOf(resources: readonly Resource[]): Map<string, Demand> {
   for (const { policy, bindings } of policies) {
     // A stored object may lack any part.
     const paramKind = policy.spec?.paramKind;
-    if (!paramKind || bindings.length === 0 || (paramKind.kind === 'Secret' && !groupVersionOf(paramKind).group))
+    if (
+      !paramKind ||
+      bindings.length === 0 ||
+      (paramKind.kind === 'Secret' && !groupVersion(paramKind.apiVersion).group)
+    )
       continue;
     const key = `${paramKind.apiVersion}/${paramKind.kind}`;
     const demand = demands.get(key) ?? { paramKind, references: [], unreadFields: new Set(VOLATILE_FIELDS) };
@@ -37,11 +42,6 @@ export function demandsOf(resources: readonly Resource[]): Map<string, Demand> {
     for (const field of demand.unreadFields) if (text.includes(field)) demand.unreadFields.delete(field);
   }
   return demands;
-}
-
-export function groupVersionOf({ apiVersion = '' }: ParamKind): { group: string; version: string } {
-  const slash = apiVersion.indexOf('/');
-  return { group: apiVersion.slice(0, Math.max(slash, 0)), version: apiVersion.slice(slash + 1) };
 }
 
 export function compileReference({ name, namespace, selector }: ParamRef): (object: KubeObject) => boolean {

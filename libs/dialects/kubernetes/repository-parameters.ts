@@ -2,8 +2,8 @@
 import type { ClusterRead, KubeObject } from '@usher/api';
 import type { JsonObject } from '@usher/json';
 import { groupOf, isDefinition, type Configuration, type Parameters, type Resource } from '@usher/manifests';
-import { asStored, atMutatingStage, builtInResource, select, type Fault } from '@usher/objects';
-import { compileReference, demandsOf, groupVersionOf, selectParameters, type Demand } from './parameter-demands.ts';
+import { asStored, atMutatingStage, builtInResource, groupVersion, select, type Fault } from '@usher/objects';
+import { compileReference, demandsOf, selectParameters, type Demand } from './parameter-demands.ts';
 import type { ParamRef } from './resources.ts';
 
 /** Where `kubectl apply` puts an object that names no namespace. */
@@ -47,7 +47,7 @@ function definitionOf({ paramKind }: Demand, files: readonly KubeObject[]): Kube
 }
 
 function servedVersion({ paramKind }: Demand, definition: KubeObject | undefined): JsonObject | undefined {
-  const { version } = groupVersionOf(paramKind);
+  const { version } = groupVersion(paramKind.apiVersion);
   return select(definition ?? {}, 'spec.versions').find(({ name, served }) => name === version && served);
 }
 

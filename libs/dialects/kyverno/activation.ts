@@ -23,7 +23,7 @@ export interface Allowances {
   readonly allowedValues: readonly string[];
 }
 
-export const NO_ALLOWANCES: Allowances = { allowedImages: [], allowedValues: [] };
+const NO_ALLOWANCES: Allowances = { allowedImages: [], allowedValues: [] };
 
 const CYCLE = new CelError('the variable refers to itself');
 

@@ -75,7 +75,7 @@ export function kyvernoKind<T>(kind: string, spec: Fields, validate: (object: T,
 }
 
 /** Gives false if Usher does not run it, whatever else is wrong. */
-export function checkPolicy({ kind, spec }: Policy, root: Field): boolean {
+function checkPolicy({ kind, spec }: Policy, root: Field): boolean {
   const refusal = refusalOf(kind, spec);
   if (refusal) root.at(...refusal.path).error(refusal.message, { hint: refusal.hint });
   if (refusal) return false;

@@ -1,5 +1,6 @@
+import { printable } from '@usher/basics';
 import type { Refusal } from './entry.ts';
-import { paragraphs, printable, shortRevision, table } from './reports/table.ts';
+import { paragraphs, shortRevision, table } from './reports/table.ts';
 import { shortVersion } from './snapshot.ts';
 import type { FleetStatus } from './status.ts';
 import { renderCandidate } from './trials/text.ts';
@@ -20,7 +21,13 @@ export function renderStatus(status: FleetStatus): string {
     state,
     reason,
   ]);
-  const versionRows = history.map((each) => [shortVersion(each.version), each.time, each.cause, each.watcher, shortRevision(each.revision)]);
+  const versionRows = history.map((each) => [
+    shortVersion(each.version),
+    each.time,
+    each.cause,
+    each.watcher,
+    shortRevision(each.revision),
+  ]);
   const revision = history[0]?.revision;
   return paragraphs(
     table([
@@ -30,7 +37,10 @@ export function renderStatus(status: FleetStatus): string {
       ['Healthy:', healthy ? 'yes' : 'no'],
     ]),
     listed('PROBLEM', problems),
-    listed('NOTICE', notices.filter(({ message }) => !candidate?.notes.includes(message))),
+    listed(
+      'NOTICE',
+      notices.filter(({ message }) => !candidate?.notes.includes(message)),
+    ),
     candidate && renderCandidate(candidate),
     members.length ? table([['MEMBER', 'ROLE', 'VERSION', 'STATE', 'REASON'], ...memberRows]) : 'No member answers.',
     history.length > 0 && table([['RECENT VERSION', 'WENT LIVE', 'CAUSE', 'WATCHER', 'REVISION'], ...versionRows]),

@@ -1,6 +1,6 @@
 import { formatSelector, isValidLabelRequirement, requirementsOf } from '@usher/api';
 import type { ClusterRead, Collection, Inventory, KubeObject, ObjectSelection, ServedKind } from '@usher/api';
-import { withTimeout, type MaybePromise } from '@usher/basics';
+import { remembered, withTimeout, type MaybePromise } from '@usher/basics';
 import { canBeName, withoutManagedFields, type ApiClient } from '@usher/kube';
 import { groupVersion } from '@usher/objects';
 import { describeRead, isNamedBy, isSecret, jsonSize, MIB, notServed, resourceOf } from './reads.ts';
@@ -101,11 +101,8 @@ export function remembering(inventory: Inventory): Inventory {
   const answers = new Map<string, unknown>();
   const once =
     <A extends unknown[], T>(method: string, ask: (...question: A) => T) =>
-    (...question: A): T => {
-      const key = JSON.stringify([method, question]);
-      if (!answers.has(key)) answers.set(key, ask(...question));
-      return answers.get(key) as T;
-    };
+    (...question: A): T =>
+      remembered(answers, JSON.stringify([method, question]), () => ask(...question)) as T;
   return {
     kind: once('kind', inventory.kind),
     get: once('get', inventory.get),

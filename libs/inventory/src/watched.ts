@@ -7,7 +7,7 @@ import { directInventory, discoverKind, SECRETS_NEED_FLAG, type DirectOptions } 
 import { describeRead, isSecret, MIB, notServed } from './reads.ts';
 import type { Store } from './store.ts';
 
-export const DEFAULT_MAX_BYTES = 128 * MIB;
+const DEFAULT_MAX_BYTES = 128 * MIB;
 /** How soon a CRD that is installed after its policy is noticed. */
 const REDISCOVER_MS = 2000;
 

@@ -45,3 +45,7 @@ export function sameJsonText(left: unknown, right: unknown): boolean {
   }
   return index === keys.length;
 }
+
+/** Undefined for anything but an object that has the field. */
+export const fieldOf = (value: Json | undefined, name: string): Json | undefined =>
+  isJsonObject(value) ? getOwn(value, name) : undefined;

@@ -4,7 +4,7 @@ import type { Dispatcher } from 'undici';
 import type { Connection, Trust } from './connection.ts';
 import { resolveIdentity, type Identity } from './identity.ts';
 import { proxyFromEnvironment } from './proxy.ts';
-import { abortable } from '@usher/basics';
+import { abortable, readUpTo } from '@usher/basics';
 
 /** After a failed refresh, the last good identity is used for this long before the next try. */
 const RETRY_REFRESH_MS = 1000;
@@ -93,14 +93,9 @@ export function createHttpClient(connection: Connection, { now = Date.now }: Htt
 
 /** Reads a whole body as UTF-8, and refuses one of more than `limit` bytes. */
 export async function readText(response: HttpResponse, limit: number): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response.body as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > limit) throw new Error(`the response is larger than ${limit} bytes`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks, size).toString();
+  const bytes = await readUpTo(response.body, limit);
+  if (!bytes) throw new Error(`the response is larger than ${limit} bytes`);
+  return bytes.toString();
 }
 
 async function createPool({ serverName, insecure, proxyUrl }: Trust, pem: Identity['tls']): Promise<Dispatcher> {

@@ -7,7 +7,7 @@ import { webhookCredentials } from './webhook-credentials.ts';
 import { describeStatus } from './webhook-status.ts';
 
 /** As much as a review may hold, which leaves room for a base64 patch that replaces the largest object. */
-export const MAX_WEBHOOK_ANSWER_BYTES = 7 * 1024 * 1024;
+const MAX_WEBHOOK_ANSWER_BYTES = 7 * 1024 * 1024;
 
 /** client-go's limit on retries that a server asks for. */
 const MAX_RETRIES = 10;

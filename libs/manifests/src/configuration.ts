@@ -45,10 +45,6 @@ export interface Configuration {
   api?: { state: 'unloaded' } | { state: 'loaded'; parameters: Parameters[] };
 }
 
-export function emptyConfiguration(): Configuration {
-  return { resources: [], hashes: {}, kubeConfigFiles: {} };
-}
-
 export function apiTierOf({ api, resources }: Configuration): ApiTier | undefined {
   return api?.state === 'loaded' ? { ...api, resources: resources.filter(({ tier }) => tier === 'api') } : api;
 }

@@ -1,4 +1,4 @@
-import { messageOf } from '@usher/basics';
+import { messageOf, readUpTo } from '@usher/basics';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConnectionError } from './errors.ts';
 
@@ -109,17 +109,6 @@ export async function readBody(response: Response, limit: number, what: string):
   });
   if (!bytes) throw tooLarge(what, limit);
   return bytes;
-}
-
-/** Undefined as soon as there is more. */
-export async function readUpTo(body: AsyncIterable<Uint8Array>, limit: number): Promise<Buffer | undefined> {
-  const chunks: Uint8Array[] = [];
-  let length = 0;
-  for await (const chunk of body) {
-    if ((length += chunk.length) > limit) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 export const tooLarge = (what: string, limit: number): Error =>

@@ -1,6 +1,6 @@
 export { ANY_HOST } from './hosts.ts';
 export { deadlineIn, readBody, request } from './http.ts';
-export { createOutside, verifySignature, type Outside, type OutsideOptions } from './outside.ts';
+export { createOutside, verifySignature, type Outside } from './outside.ts';
 export { readWasmModule } from './registry/artifacts.ts';
 export { RegistryClient } from './registry/client.ts';
 export { Repository } from './registry/repository.ts';

@@ -1,10 +1,11 @@
 import type { HttpQuestion, OutsideTopics } from '@usher/api';
+import { readUpTo } from '@usher/basics';
 import { parseJson, type Json } from '@usher/json';
 import { lookup } from 'node:dns/promises';
 import { Agent, request } from 'undici';
 import { Refusal } from './errors.ts';
 import { hostMatcher } from './hosts.ts';
-import { connectionError, MIB, readUpTo, tooLarge } from './http.ts';
+import { connectionError, MIB, tooLarge } from './http.ts';
 
 const MAX_BODY_BYTES = 2 * MIB;
 

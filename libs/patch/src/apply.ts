@@ -4,7 +4,7 @@ import { childOf, Draft, isContainer, positionOf, setChild, type Slot } from './
 import { PatchError, PatchOverLimit, PatchTestFailed } from './errors.ts';
 
 /** kube-apiserver's limit on what the `copy` steps of one patch may add. Each can double the document. */
-export const MAX_COPIED_BYTES = 3 * 1024 * 1024;
+const MAX_COPIED_BYTES = 3 * 1024 * 1024;
 
 /** kube-apiserver's limit for a PATCH request. A step can move every item of a list, so their number needs a bound. */
 export const MAX_PATCH_STEPS = 10_000;

@@ -1,10 +1,10 @@
-export { applyPatch, decodePatch, MAX_COPIED_BYTES, MAX_PATCH_STEPS } from './apply.ts';
-export type { ApplyOptions, UncheckedStep } from './apply.ts';
+export { applyPatch, decodePatch, MAX_PATCH_STEPS } from './apply.ts';
+export type { UncheckedStep } from './apply.ts';
 export { findWrongType } from './check.ts';
 export { diff, type PatchStep } from './diff.ts';
 export { PatchError, PatchOverLimit, PatchTestFailed, SchemaMismatch } from './errors.ts';
 export { applyConfiguration, type MergeOptions } from './merge.ts';
 export { shapesOfDefinitions } from './openapi.ts';
 export { escapeKey } from './pointer.ts';
-export type { MergeSchema, NamedShapes, Shape, ShapeRef } from './schema.ts';
+export type { MergeSchema, NamedShapes, Shape } from './schema.ts';
 export { loadMergeSchemas, type BuiltInSchemas, type MergeSchemas } from './schemas.ts';

@@ -1,18 +1,12 @@
 export { accessObjects, type Access } from './access.ts';
 export { separateAdditions } from './adopt.ts';
 export { authorizationFiles } from './authorizers.ts';
-export { describeGap, findGaps, type Gap } from './coverage.ts';
-export { defaultExemptions, exemptionsFrom, type Exemptions } from './exemptions.ts';
-export { followRegistration, type FollowedRegistration } from './follow.ts';
+export { describeGap, findGaps } from './coverage.ts';
+export { defaultExemptions, exemptionsFrom } from './exemptions.ts';
+export { followRegistration } from './follow.ts';
 export { hooksOf, type Hook } from './hooks.ts';
 export { RegistrationKeeper } from './keeper.ts';
-export {
-  exemptionsIn,
-  readRegistration,
-  readStaticRegistration,
-  registeredIn,
-  WEBHOOK_CONFIGURATIONS,
-} from './live.ts';
+export { exemptionsIn, readRegistration, readStaticRegistration, registeredIn } from './live.ts';
 export type { NamespaceExemptions, Registered } from './live.ts';
 export {
   auditLeaseName,

@@ -1,7 +1,6 @@
 export { MAX_BODY_BYTES } from './body.ts';
-export { busFlags, openBus, type BusOptions } from './bus-flags.ts';
+export { openBus } from './bus-flags.ts';
 export { addAuthority, createCertificates, dropOldAuthorities, renewServingPair } from './certificate-folder.ts';
-export { splitCertificates } from './certificates.ts';
 export { accessCluster, inventoryFlags, type ClusterAccess, type ClusterAccessOptions } from './cluster.ts';
 export { runCommand, UsherCommand } from './command.ts';
 export { configurationFlags, treatmentFlags, type ConfigurationOptions } from './configuration-flags.ts';
@@ -35,15 +34,10 @@ export {
   type ServiceDefinition,
 } from './service.ts';
 export { runAlone, serviceCommand } from './service-command.ts';
-export { annotateSpan, traced, type SpanAttributes, type TraceHeaders } from './tracing.ts';
+export { annotateSpan, traced } from './tracing.ts';
 export { createTimings, type Observe } from './timings.ts';
 export { moduleFlags, offlineOutsideFlags, outsideFlags, registryFlags } from './outside-flags.ts';
-export {
-  operatorClientFlags,
-  withOperator,
-  type OperatorClient,
-  type OperatorClientOptions,
-} from './operator/client.ts';
+export { operatorClientFlags, withOperator, type OperatorClientOptions } from './operator/client.ts';
 export { RouteError, type GuardOptions } from './operator/guard.ts';
 export {
   createOperatorRoutes,

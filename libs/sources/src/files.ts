@@ -50,7 +50,7 @@ export function describeFailure(error: unknown): string {
   return getSystemErrorMap().get(errno)?.[1] ?? message;
 }
 
-export function compareBytewise(left: string, right: string): number {
+function compareBytewise(left: string, right: string): number {
   return Buffer.compare(Buffer.from(left), Buffer.from(right));
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digestOf } from '@usher/basics';
 import { defaultsOf, DIALECTS } from '@usher/dialects';
 import { loadGroups, type FileGroup, type Loaded, type LoadInput, type ParseCache } from '@usher/manifests';
 import { decodeAuthorizationConfiguration } from './authorization-configuration.ts';
@@ -16,7 +16,7 @@ function loadFiles(
     if (group.holds !== 'authorizationConfiguration' || !file) return group;
     const problems = [...group.problems];
     const authorization = decodeAuthorizationConfiguration(file, !credentialsElsewhere, problems);
-    const authorizationHash = `sha256:${createHash('sha256').update(file.bytes).digest('hex')}`;
+    const authorizationHash = digestOf(file.bytes);
     if (authorization) settings = { ...settings, authorization, authorizationHash };
     return { ...group, problems };
   };

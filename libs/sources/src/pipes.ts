@@ -1,6 +1,7 @@
 // Policies that another program writes, as in `kustomize build . | usher check --policies - app.yaml`.
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import { readUpTo } from '@usher/basics';
 import { fileProblem, formatMebibytes, MAX_MANIFEST_TOTAL_BYTES, type ReadFiles } from '@usher/manifests';
 
 export async function isPipe(path: string): Promise<boolean> {
@@ -11,15 +12,10 @@ export async function isPipe(path: string): Promise<boolean> {
 
 export async function readPipe(given: string): Promise<ReadFiles> {
   const path = given === '-' ? '<stdin>' : given;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of (given === '-' ? process.stdin : createReadStream(given)) as AsyncIterable<Buffer>) {
-    chunks.push(chunk);
-    if ((size += chunk.length) <= MAX_MANIFEST_TOTAL_BYTES) continue;
-    const problem = fileProblem(path, `it gives more than ${formatMebibytes(MAX_MANIFEST_TOTAL_BYTES)}`);
-    return { files: [], problems: [problem], paths: [] };
-  }
-  return { files: [{ path, bytes: Buffer.concat(chunks) }], problems: [], paths: [] };
+  const bytes = await readUpTo(given === '-' ? process.stdin : createReadStream(given), MAX_MANIFEST_TOTAL_BYTES);
+  if (bytes) return { files: [{ path, bytes }], problems: [], paths: [] };
+  const problem = fileProblem(path, `it gives more than ${formatMebibytes(MAX_MANIFEST_TOTAL_BYTES)}`);
+  return { files: [], problems: [problem], paths: [] };
 }
 
 /** For whatever follows edits. */

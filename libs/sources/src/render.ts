@@ -1,4 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
+import { printable } from '@usher/basics';
 import { MAX_MANIFEST_FILE_BYTES, type Problem } from '@usher/manifests';
 
 const WIDTH = 120;
@@ -12,11 +13,6 @@ function readLines(file: string): string[] {
     // The problem is then shown without its line.
     return [];
   }
-}
-
-/** A file's text must not steer the terminal. */
-function printable(text: string): string {
-  return text.replaceAll('\t', ' ').replace(/\p{Cc}/gu, '\uFFFD');
 }
 
 /** The line, or the part of a long one around the column, with a caret under it. */

@@ -6,14 +6,7 @@ export {
   type WasmModules,
   type WasmVerdict,
 } from '@usher/dialects/kubewarden';
-export { clusterReader, liveClusterReader, objectsClusterReader, type ClusterReader } from './cluster/reader.ts';
-export {
-  createWasmLoader,
-  type LoaderOptions,
-  type ModuleSettings,
-  type ResolvedModules,
-  type WasmLoader,
-} from './loader.ts';
-export { DEFAULT_MAX_QUEUED, SandboxUnavailableError, type PoolOptions } from './pool.ts';
-export type { GuestLog } from './protocol.ts';
-export { createWasmRunner, type LoadedPolicies, type RunnerOptions, type WasmRunner } from './runner.ts';
+export { clusterReader } from './cluster/reader.ts';
+export { createWasmLoader, type ModuleSettings } from './loader.ts';
+export { DEFAULT_MAX_QUEUED, SandboxUnavailableError } from './pool.ts';
+export { createWasmRunner, type LoadedPolicies, type WasmRunner } from './runner.ts';

@@ -1,3 +1,4 @@
+import { digestOf } from '@usher/basics';
 import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { once } from 'node:events';
 import { rmSync, truncateSync, writeFileSync } from 'node:fs';
@@ -10,7 +11,6 @@ import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseSource } from './fetch/source.ts';
 import { MAX_MODULE_BYTES } from './limits.ts';
 import { createWasmLoader } from './loader.ts';
-import { digestOf } from './module/compile.ts';
 import { annotate, buildAssemblyScript, buildProbe } from './test-support/build.ts';
 import { resolveOne, wasmPolicy, workerUrl } from './test-support/policies.ts';
 

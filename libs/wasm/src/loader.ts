@@ -1,4 +1,4 @@
-import { messageOf } from '@usher/basics';
+import { digestOf, messageOf } from '@usher/basics';
 import {
   parseVerificationConfig,
   placeOf,
@@ -15,7 +15,7 @@ import { readFile } from 'node:fs/promises';
 import { runCheck } from './check.ts';
 import { fetchModule, fileStamp } from './fetch/fetch.ts';
 import { parseSource, type Source } from './fetch/source.ts';
-import { compileModule, digestOf, type CompiledModule } from './module/compile.ts';
+import { compileModule, type CompiledModule } from './module/compile.ts';
 import { Pool } from './pool.ts';
 import type { Refusal } from './protocol.ts';
 

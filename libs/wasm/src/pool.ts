@@ -33,7 +33,7 @@ interface Job extends Queued {
 export const DEFAULT_MAX_QUEUED = 1024;
 
 /** A thread that waits for the cluster, or loops, leaves its core to others, so even two cores get four. */
-export const defaultMaxWorkers = (): number => Math.min(Math.max(availableParallelism(), 4), 16);
+const defaultMaxWorkers = (): number => Math.min(Math.max(availableParallelism(), 4), 16);
 
 /** A thread costs megabytes, so another starts only when the queue has not been empty for this long. */
 const GROW_AFTER_MS = 10;

@@ -1,3 +1,4 @@
+import { digestOf } from '@usher/basics';
 import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { makeCertificates, pushModule, scratch, startRegistry } from '@usher/testing';
 import { sign, X509Certificate } from 'node:crypto';
@@ -5,7 +6,6 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { digestOf } from './module/compile.ts';
 import { buildProbe } from './test-support/build.ts';
 import { resolveOne } from './test-support/policies.ts';
 

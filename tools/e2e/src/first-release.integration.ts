@@ -1,18 +1,21 @@
 // Whatever a script or a dashboard could use of the first release is still there. Its types are in package.integration.ts.
-import { cpSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import {
   buildFirstRelease,
   fixture,
   fixturePath,
+  fromFirstRelease,
   ROOT,
   run,
   scratch,
+  sharedApiServer,
   startUsher,
   until,
   usherPath,
 } from '@usher/testing';
+import { CHART, helm } from './test-support/chart.ts';
 
 let first: string;
 beforeAll(async () => {
@@ -132,4 +135,26 @@ test('a server keeps its routes, its metrics and their labels, and the fields of
       ...metricsOf((await usher.call('/metrics')).text),
     ];
   }, 'usher_requests_total code result route');
+});
+
+test.each(['single', 'fleet'])('a %s release of its chart upgrades with the same values', async (shape) => {
+  const api = await sharedApiServer();
+  const namespace = await api.newNamespace();
+  const rules = readFileSync(await fromFirstRelease('examples/protect/usher-registration.yaml'), 'utf8');
+  const values = (files: object) => ({ shape, registration: { enabled: false }, manifests: { files } });
+  const files = { 'pods.yaml': fixture('pod-security.yaml'), 'rules.yaml': rules };
+  const install = (chart: string, given: object, ...flags: string[]) =>
+    helm(['upgrade', '--install', namespace, chart, '--namespace', namespace, ...flags], given, api.kubeconfig);
+  const secrets = async () =>
+    (await api.call(`/api/v1/namespaces/${namespace}/secrets?fieldSelector=type!=helm.sh/release.v1`)).body.items.map(
+      ({ data }) => data,
+    );
+
+  expect(await install(await fromFirstRelease('deploy/helm/usher'), values(files))).toMatchObject({ code: 0 });
+  const before = await secrets();
+  expect(before).not.toEqual([]);
+  expect((await install(CHART, {}, '--reuse-values')).stderr).toContain('--reset-then-reuse-values');
+  expect(await install(CHART, {}, '--reset-then-reuse-values')).toMatchObject({ code: 0 });
+  expect(await secrets()).toMatchObject(before);
+  expect((await install(CHART, values({ ...files, 'more.yaml': rules }))).stderr).toContain('authorization.registered');
 });

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT } from './files.ts';
+import { ROOT, scratch } from './files.ts';
 import { run } from './processes.ts';
 
 /** Release 0.1. */
@@ -11,6 +11,18 @@ async function succeed(command: string, args: string[], cwd: string): Promise<vo
   if (code !== 0) throw new Error(`cannot build ${COMMIT}, which needs the repository's whole history: ${stderr}`);
 }
 
+async function extract(paths: string[], folder: string): Promise<void> {
+  await succeed('git', ['archive', '--output', join(folder, 'source.tar'), COMMIT, ...paths], ROOT);
+  await succeed('tar', ['-xf', 'source.tar'], folder);
+}
+
+/** A copy of one of the first release's folders or files. */
+export async function fromFirstRelease(path: string): Promise<string> {
+  const folder = scratch();
+  await extract([path], folder);
+  return join(folder, path);
+}
+
 /** Builds the first release from the repository's history, once, and gives the path of its command. */
 export async function buildFirstRelease(): Promise<string> {
   // Under the checkout, it finds the same packages.
@@ -19,9 +31,7 @@ export async function buildFirstRelease(): Promise<string> {
     mkdirSync(join(ROOT, '.cache'), { recursive: true });
     const folder = mkdtempSync(`${kept}.`);
     try {
-      const sources = ['apps', 'libs', 'tools/build', 'package.json', 'tsconfig.base.json'];
-      await succeed('git', ['archive', '--output', join(folder, 'source.tar'), COMMIT, ...sources], ROOT);
-      await succeed('tar', ['-xf', 'source.tar'], folder);
+      await extract(['apps', 'libs', 'tools/build', 'package.json', 'tsconfig.base.json'], folder);
       await succeed(process.execPath, ['tools/build/build.mjs'], folder);
       for (const name of ['source.tar', 'apps', 'libs', 'tools']) rmSync(join(folder, name), { recursive: true });
       if (!existsSync(kept)) renameSync(folder, kept);

@@ -2,7 +2,7 @@ export type { ApiClient } from './api-client.ts';
 export { startApiServer, type ApiServer, type ApiServerOptions } from './apiserver.ts';
 export { makeCertificates, type Certificates } from './certificates.ts';
 export { documents, replaceFile, ROOT, scratch } from './files.ts';
-export { buildFirstRelease } from './first-release.ts';
+export { buildFirstRelease, fromFirstRelease } from './first-release.ts';
 export { fixture, fixturePath, fixturePod, POD_RULE, podPolicy, podRequest } from './fixtures.ts';
 export {
   httpClient,

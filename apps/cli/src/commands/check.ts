@@ -16,7 +16,8 @@ import {
   offlineOutsideFlags,
   readSecretsFlag,
 } from '@usher/service';
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
+import { outputOption } from '../output-flag.ts';
 
 function parseOperation(text: string): string {
   const operation = OPERATIONS.find((each) => each === text.toUpperCase());
@@ -66,11 +67,7 @@ export function configure(command: Command): void {
     .option('-n, --namespace <name>', 'for objects that name none; in an audit, the only one to read')
     .option('--call-webhooks', 'call the webhooks that match, as a dry run')
     .option('--explain', 'show why each policy matched or did not, and the values in failed expressions')
-    .addOption(
-      new Option('-o, --output <format>', 'the form of the report')
-        .choices(Object.keys(REPORT_FORMATS))
-        .default('text'),
-    )
+    .addOption(outputOption(Object.keys(REPORT_FORMATS)))
     .addHelpText(
       'after',
       `

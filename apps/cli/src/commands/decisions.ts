@@ -3,6 +3,7 @@ import { messageOf } from '@usher/basics';
 import { decisionLine, MAX_LIMIT, RESULTS, type DecisionPage } from '@usher/decisions';
 import { operatorClientFlags, withOperator, type OperatorClientOptions, type Query } from '@usher/service';
 import { Option, type Command } from 'commander';
+import { outputOption } from '../output-flag.ts';
 
 const FILTERS = ['uid', 'namespace', 'name', 'policy', 'exception', 'user', 'result', 'since', 'limit'] as const;
 
@@ -66,7 +67,7 @@ export function configure(command: Command): void {
     .option('--since <time>', 'only newer than a duration, such as 15m, or a time')
     .option('--limit <count>', `how many to show (default: 100, at most ${MAX_LIMIT})`)
     .option('-f, --follow', 'keep printing them as they arrive, oldest first; JSON then has one a line')
-    .addOption(new Option('--output <format>', 'how to print').choices(['text', 'json']).default('text'));
+    .addOption(outputOption());
   operatorClientFlags(command);
   command
     .addHelpText(

@@ -10,7 +10,8 @@ import {
   parseCount,
   readSecretsFlag,
 } from '@usher/service';
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
+import { outputOption } from '../output-flag.ts';
 
 /** A file that is no recording would otherwise be printed line by line. */
 const MAX_PROBLEMS_SHOWN = 100;
@@ -30,7 +31,7 @@ export function configure(command: Command): void {
   readSecretsFlag(command);
   command
     .option('--examples <count>', 'how many requests to show for each change', parseCount, 3)
-    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(['text', 'json']).default('text'))
+    .addOption(outputOption())
     .addHelpText(
       'after',
       `

@@ -1,15 +1,14 @@
 import { explainDecision, type DecisionPage } from '@usher/decisions';
 import { CommandError, operatorClientFlags, withOperator, type OperatorClientOptions } from '@usher/service';
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
+import { outputOption } from '../output-flag.ts';
 
 interface Options extends OperatorClientOptions {
   output: 'text' | 'json';
 }
 
 export function configure(command: Command): void {
-  command
-    .argument('<uid>', 'a review that usher decisions lists')
-    .addOption(new Option('--output <format>', 'how to print').choices(['text', 'json']).default('text'));
+  command.argument('<uid>', 'a review that usher decisions lists').addOption(outputOption());
   operatorClientFlags(command);
   command
     .addHelpText(

@@ -1,4 +1,5 @@
 import { githubProblems, printLines, refusedLines, sarifProblems, unknownFields } from '@usher/authoring';
+import { counted } from '@usher/basics';
 import { describeHooks } from '@usher/dialects';
 import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { compareProblems, isError, type Loaded, type Problem } from '@usher/manifests';
@@ -12,7 +13,8 @@ import {
 } from '@usher/service';
 import { findUnreadPolicies, loadConfiguration, renderProblems } from '@usher/sources';
 import type { ModuleSettings } from '@usher/wasm';
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
+import { outputOption } from '../output-flag.ts';
 
 const FORMATS = ['text', 'json', 'sarif', 'github'] as const;
 
@@ -27,10 +29,6 @@ async function wasmProblems(loaded: Loaded, settings: ModuleSettings): Promise<P
   if (wasmPoliciesOf(loaded.partial).length === 0) return [];
   const { createWasmLoader } = await import('@usher/wasm');
   return (await createWasmLoader(settings).resolve(loaded)).problems;
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 function asText(problems: Problem[], { partial }: Loaded): string {
@@ -99,7 +97,7 @@ export function configure(command: Command): void {
   for (const addFlags of [configurationFlags, nowFlag, registryFlags, moduleFlags]) addFlags(command);
   command
     .argument('[paths...]', 'manifest files or directories, read together with --manifests')
-    .addOption(new Option('-o, --output <format>', 'the form of the report').choices(FORMATS).default('text'))
+    .addOption(outputOption(FORMATS))
     .option('--api-policies', "Usher also runs the cluster's own policies, so an exception may name one of those")
     .option('--list-passed-over', 'list what --policies did not take, and why')
     .option('--strict', 'exit with 1 for warnings too')

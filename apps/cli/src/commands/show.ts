@@ -1,7 +1,8 @@
 import { fetchVersion, renderVersion, type VersionReport } from '@usher/fleet';
 import { stringifyJson } from '@usher/json';
 import { openBus, operatorClientFlags, withOperator, type OperatorClientOptions } from '@usher/service';
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
+import { outputOption } from '../output-flag.ts';
 
 interface Options extends OperatorClientOptions {
   against?: string;
@@ -24,7 +25,7 @@ export function configure(command: Command): void {
       'live',
     )
     .option('--against <version>', 'compare with this version, and not with the one before')
-    .addOption(new Option('--output <format>', 'how to print').choices(['text', 'json']).default('text'));
+    .addOption(outputOption());
   operatorClientFlags(command);
   command
     .addHelpText(

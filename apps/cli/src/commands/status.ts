@@ -1,7 +1,8 @@
 import { messageOf } from '@usher/basics';
 import { fetchStatus, renderStatus, withHealth, type CandidateReport, type FleetStatus } from '@usher/fleet';
 import { CommandError, openBus, operatorClientFlags, withOperator, type OperatorClientOptions } from '@usher/service';
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
+import { outputOption } from '../output-flag.ts';
 
 interface Options extends OperatorClientOptions {
   output: 'text' | 'json';
@@ -30,7 +31,7 @@ async function ask(options: Options): Promise<FleetStatus> {
 }
 
 export function configure(command: Command): void {
-  command.addOption(new Option('--output <format>', 'how to print').choices(['text', 'json']).default('text'));
+  command.addOption(outputOption());
   operatorClientFlags(command);
   command
     .addHelpText(

@@ -9,7 +9,8 @@ import {
 } from '@usher/authoring';
 import { clusterObjectsFlag, CommandError, configurationFlags, nowFlag, offlineOutsideFlags } from '@usher/service';
 import { refusePipes } from '@usher/sources';
-import { Option, type Command } from 'commander';
+import type { Command } from 'commander';
+import { outputOption } from '../output-flag.ts';
 
 /** An editor's save is several events. */
 const SETTLE_MS = 100;
@@ -71,9 +72,7 @@ export function configure(command: Command): void {
     .option('--call-webhooks', 'call the webhooks that match, as a dry run')
     .option('--require-coverage', 'fail if there is a validation that no case makes fail')
     .option('--watch', 'run again whenever a suite, a policy or an input changes')
-    .addOption(
-      new Option('-o, --output <format>', 'the form of the report').choices(Object.keys(FORMATS)).default('text'),
-    )
+    .addOption(outputOption(Object.keys(FORMATS)))
     .addHelpText(
       'after',
       `

@@ -8,7 +8,7 @@ import { Ago } from './marks.tsx';
 /** Several polls, so that one slow answer raises no alarm. */
 const CURRENT_MS = 7000;
 
-export const needsTokenFlag = ({ message }: Failure): boolean => message.includes('--operator-token-file');
+const needsTokenFlag = ({ message }: Failure): boolean => message.includes('--operator-token-file');
 
 function remedyFor(failure: Failure): string {
   if (needsTokenFlag(failure)) return 'Start the server with that flag, and this page will ask for the token.';

@@ -3,6 +3,7 @@ import { fullName, isForSecret, readReview, type Decision, type Phase } from '@u
 import type { AdmissionRequest } from '@usher/api';
 import { CHANGES, compareOutcomes, sameOutcome } from '@usher/authoring';
 import { deniers, readAccessReview, type Verdict } from '@usher/authorization';
+import { shortened } from '@usher/basics';
 import type { ChangeExample, ChangeGroup, Findings } from '@usher/fleet';
 import { parseJson } from '@usher/json';
 import type { QuietEngines, TrialContext } from './quiet.ts';
@@ -14,8 +15,7 @@ const DEADLINE_MS = 30_000;
 const MAX_TEXT_LENGTH = 250;
 
 /** A copy, since a slice would keep the whole review in memory. */
-const cut = (text: string): string =>
-  Buffer.from(text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}…` : text).toString();
+const cut = (text: string): string => Buffer.from(shortened(text, MAX_TEXT_LENGTH)).toString();
 const brief = (texts: readonly string[]): string[] => texts.slice(0, 2).map(cut);
 
 function groupOf(

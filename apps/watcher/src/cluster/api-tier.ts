@@ -3,7 +3,6 @@ import {
   byName,
   decodeApiObject,
   demandsOf,
-  groupVersionOf,
   selectParameters,
   STORED_KINDS,
   type Demand,
@@ -14,14 +13,11 @@ import type { ApiTier, Kind, Parameters, Resource } from '@usher/manifests';
 import { groupVersion } from '@usher/objects';
 import type { Logger } from 'pino';
 import { followKind, type Collection } from './collection.ts';
+import { Pacer } from './pacer.ts';
 
 /** A server without this kind is taken for a wrong address, never for a cluster with no policies. */
 const ALWAYS_SERVED = (STORED_KINDS[0] as Kind).kind;
 
-/** Gathers the objects of one `kubectl apply` into few swaps. */
-const GATHER_MS = 50;
-/** A busy parameter kind may take no more than a tenth of the watcher's time. */
-const REST_FACTOR = 10;
 /** How long a policy's parameters may hold up every other change. After that, the policy has an error. */
 const PARAMETER_WAIT_MS = 10_000;
 
@@ -42,10 +38,8 @@ export class ApiTierSource {
   readonly #parameters = new Map<string, ParameterFeed>();
   #tier: ApiTier | undefined;
   #failure: string | undefined;
-  #timer: NodeJS.Timeout | undefined;
+  readonly #pacer: Pacer = new Pacer(() => this.#pacer.timed(() => this.#refresh()));
   #deadline: NodeJS.Timeout | undefined;
-  #restMs = 0;
-  #stopped = false;
   #onFirstResult: (() => void) | undefined;
 
   constructor(client: ApiClient, log: Logger, onTier: (tier: ApiTier | undefined) => void) {
@@ -61,7 +55,7 @@ export class ApiTierSource {
 
   /** Resolves at the first tier or the first failure. */
   start(): Promise<void> {
-    const options = { transform: (object: KubeObject) => this.#decode(object), onChange: () => this.#schedule() };
+    const options = { transform: (object: KubeObject) => this.#decode(object), onChange: () => this.#pacer.schedule() };
     for (const { apiVersion, otherVersions = [], kind } of STORED_KINDS) {
       const versions = [apiVersion, ...otherVersions].map((each) => groupVersion(each).version);
       this.#kinds.set(
@@ -73,9 +67,9 @@ export class ApiTierSource {
   }
 
   async stop(): Promise<void> {
-    this.#stopped = true;
+    this.#pacer.stop();
     this.#onFirstResult?.();
-    for (const timer of [this.#timer, this.#deadline]) clearTimeout(timer);
+    clearTimeout(this.#deadline);
     await Promise.all(this.#collections().map((collection) => collection.stop()));
   }
 
@@ -91,19 +85,6 @@ export class ApiTierSource {
       this.#log.warn({ kind, name: metadata.name, problems: errors.slice(0, 5) }, 'a stored object is invalid');
     // Labels and annotations decide nothing, so a change of them must not cause a swap.
     return { ...(resource ?? object), metadata: { name: metadata.name }, tier: 'api' } as KubeObject;
-  }
-
-  #schedule(): void {
-    if (this.#timer || this.#stopped) return;
-    this.#timer = setTimeout(
-      () => {
-        this.#timer = undefined;
-        const startedAt = performance.now();
-        this.#refresh();
-        this.#restMs = REST_FACTOR * (performance.now() - startedAt);
-      },
-      Math.max(GATHER_MS, Math.min(this.#restMs, 2000)),
-    );
   }
 
   #refresh(): void {
@@ -144,8 +125,8 @@ export class ApiTierSource {
   #feedFor(key: string, { paramKind }: Demand): ParameterFeed {
     let feed = this.#parameters.get(key);
     if (feed) return feed;
-    const { group, version } = groupVersionOf(paramKind);
-    const options = { transform: (object: KubeObject) => object, onChange: () => this.#schedule() };
+    const { group, version } = groupVersion(paramKind.apiVersion);
+    const options = { transform: (object: KubeObject) => object, onChange: () => this.#pacer.schedule() };
     const collection = followKind(this.#client, { group, versions: [version], kind: paramKind.kind }, options);
     this.#parameters.set(key, (feed = { collection, since: performance.now() }));
     return feed;
@@ -170,7 +151,7 @@ export class ApiTierSource {
     if (remainingMs <= 0)
       return { apiVersion, kind, error: `paramKind kind \`${key}\` not yet synced to use for admission` };
     clearTimeout(this.#deadline);
-    this.#deadline = setTimeout(() => this.#schedule(), remainingMs);
+    this.#deadline = setTimeout(() => this.#pacer.schedule(), remainingMs);
     return 'waiting';
   }
 }

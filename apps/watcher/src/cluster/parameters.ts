@@ -1,6 +1,5 @@
 import type { KubeObject } from '@usher/api';
 import {
-  groupVersionOf,
   needsCluster,
   repositoryDemands,
   resolveParameters,
@@ -10,15 +9,12 @@ import {
 import { jsonEqual, type Json } from '@usher/json';
 import { ApiError, DEFINITIONS, startInformer, type ApiClient, type Informer } from '@usher/kube';
 import { isDefinition, type Configuration, type Parameters } from '@usher/manifests';
-import { builtInResource } from '@usher/objects';
+import { builtInResource, groupVersion } from '@usher/objects';
 import { followKind, type Collection } from './collection.ts';
+import { Pacer } from './pacer.ts';
 
 /** How long a kind's first list may hold up an edit. After that, the bindings that need it have an error. */
 const FIRST_LIST_WAIT_MS = 5000;
-/** Gathers the objects of one `kubectl apply` into few swaps. */
-const GATHER_MS = 50;
-/** A busy kind may take no more than a tenth of the watcher's time. */
-const REST_FACTOR = 10;
 
 interface Feed {
   readonly collection: Collection;
@@ -36,17 +32,15 @@ const isRefusal = (failure: Error | undefined): boolean =>
 export class ParameterSource {
   readonly #client: ApiClient | undefined;
   readonly #clusterObjects: readonly KubeObject[];
-  readonly #onChange: () => void;
+  readonly #pacer: Pacer;
   readonly #feeds = new Map<string, Feed>();
   readonly #waiters = new Set<() => void>();
-  #timer: NodeJS.Timeout | undefined;
-  #restMs = 0;
   #stopped = false;
 
   constructor(client: ApiClient | undefined, clusterObjects: readonly KubeObject[], onChange: () => void) {
     this.#client = client;
     this.#clusterObjects = clusterObjects;
-    this.#onChange = onChange;
+    this.#pacer = new Pacer(onChange);
   }
 
   /** Why parameters are missing or may be out of date. */
@@ -68,20 +62,19 @@ export class ParameterSource {
     const followed = new Map([...demands].filter(([, demand]) => this.#client && needsCluster(demand, files)));
     await Promise.all([...followed].map(([key, demand]) => this.#firstList(key, demand)));
 
-    const startedAt = performance.now();
-    const parameters = [...demands].flatMap(([key, demand]) => {
-      const feed = followed.has(key) ? this.#feeds.get(key) : undefined;
-      const kept = feed && !isCurrent(feed) && previous ? storedIn(previous, before.get(key), demand) : undefined;
-      if (kept && previous && jsonEqual(asJson(previous.objects), asJson(configuration.objects))) return kept;
-      return resolveParameters(demand, files, kept ?? (feed && storedBy(feed, key))) ?? [];
-    });
-    this.#restMs = Math.min(REST_FACTOR * (performance.now() - startedAt), 2000);
-    return parameters;
+    return this.#pacer.timed(() =>
+      [...demands].flatMap(([key, demand]) => {
+        const feed = followed.has(key) ? this.#feeds.get(key) : undefined;
+        const kept = feed && !isCurrent(feed) && previous ? storedIn(previous, before.get(key), demand) : undefined;
+        if (kept && previous && jsonEqual(asJson(previous.objects), asJson(configuration.objects))) return kept;
+        return resolveParameters(demand, files, kept ?? (feed && storedBy(feed, key))) ?? [];
+      }),
+    );
   }
 
   async stop(): Promise<void> {
     this.#stopped = true;
-    clearTimeout(this.#timer);
+    this.#pacer.stop();
     for (const wake of this.#waiters) wake();
     await Promise.all([...this.#feeds.keys()].map((key) => this.#drop(key)));
   }
@@ -94,20 +87,13 @@ export class ParameterSource {
 
   readonly #changed = (): void => {
     for (const wake of this.#waiters) wake();
-    if (this.#stopped) return;
-    this.#timer ??= setTimeout(
-      () => {
-        this.#timer = undefined;
-        this.#onChange();
-      },
-      Math.max(GATHER_MS, this.#restMs),
-    );
+    this.#pacer.schedule();
   };
 
   async #firstList(key: string, { paramKind }: Demand): Promise<void> {
     const client = this.#client;
     if (!client || this.#stopped) return;
-    const { group, version } = groupVersionOf(paramKind);
+    const { group, version } = groupVersion(paramKind.apiVersion);
     const onChange = this.#changed;
     const name = { group, versions: [version], kind: paramKind.kind };
     const feed: Feed = this.#feeds.get(key) ?? {

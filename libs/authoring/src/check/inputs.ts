@@ -1,11 +1,11 @@
 // The files that `check` is given. They are read as they are judged, and again for the objects that others look up.
 import { stat } from 'node:fs/promises';
+import { counted } from '@usher/basics';
 import { isJsonObject, type Json, type JsonObject } from '@usher/json';
 import { isError, type Problem } from '@usher/manifests';
 import { BUILT_IN_RESOURCES, groupVersion, select } from '@usher/objects';
 import { isReview, problemAt, readEntries, type Entry, type Locate } from '../entries.ts';
 import { displayName, heldChunksOf, listFiles, STANDARD_INPUT } from '../files.ts';
-import { counted } from '../text.ts';
 import { isManifest, type Manifest } from './judge.ts';
 import { findTemplates, type Project } from './templates.ts';
 

@@ -19,7 +19,7 @@ import type { ResourceType } from '../cluster.ts';
 import type { Policies } from '../policies.ts';
 
 export const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE'] as const;
-export const DEFAULT_USER = 'usher-check';
+const DEFAULT_USER = 'usher-check';
 
 export type Manifest = KubeObject & { metadata: JsonObject };
 

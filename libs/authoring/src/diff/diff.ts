@@ -1,6 +1,7 @@
 // Replays traffic through two configurations. It keeps counts and a few examples, so memory does not grow with it.
 import { fullName, type Decision } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
+import { shortened } from '@usher/basics';
 import { defaultsOf } from '@usher/dialects';
 import { authorizationPoliciesOf } from '@usher/dialects/usher';
 import { canonicalJson } from '@usher/json';
@@ -13,7 +14,6 @@ import { knownCluster, readClusterFile } from '../cluster.ts';
 import { problemAt, readEntries, requestOf } from '../entries.ts';
 import { displayName, listFiles } from '../files.ts';
 import { assumptions, readPolicies, startPolicies, type Policies } from '../policies.ts';
-import { shortened } from '../text.ts';
 import { compareOutcomes, sameOutcome, type Change } from './compare.ts';
 import { pairingWrites } from './writes.ts';
 

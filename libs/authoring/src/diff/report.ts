@@ -1,5 +1,6 @@
+import { counted, shortened } from '@usher/basics';
 import { describePosition } from '../check/result.ts';
-import { counted, indent, oneLine, printLines, shortened } from '../text.ts';
+import { indent, oneLine, printLines } from '../text.ts';
 import { CHANGES } from './compare.ts';
 import type { ChangeGroup, DiffReport, Example } from './diff.ts';
 

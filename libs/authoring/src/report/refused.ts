@@ -1,5 +1,5 @@
+import { shortened } from '@usher/basics';
 import type { Loaded } from '@usher/manifests';
-import { shortened } from '../text.ts';
 
 const NAMES_SHOWN = 5;
 

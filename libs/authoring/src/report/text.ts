@@ -1,3 +1,4 @@
+import { counted } from '@usher/basics';
 import { formatProblem, isError, type Problem } from '@usher/manifests';
 import {
   describePosition,
@@ -9,7 +10,7 @@ import {
   type Step,
 } from '../check/result.ts';
 import type { ReportWriter } from './writer.ts';
-import { counted, indent, oneLine, printLines } from '../text.ts';
+import { indent, oneLine, printLines } from '../text.ts';
 
 const ACTION_WORDS = { Deny: 'denied by', Warn: 'warning from', Audit: 'audited by' };
 
@@ -23,7 +24,7 @@ function describeHook({ policy, binding }: Pick<Step, 'policy' | 'binding'>): st
   return binding && binding !== policy ? `${policy} (binding ${binding})` : policy;
 }
 
-export function findingLines(finding: Finding): string[] {
+function findingLines(finding: Finding): string[] {
   const { action, cause, message, hint, expression, source, values = [], ofPod, existing } = finding;
   const remark = (ofPod ? ', for its Pod' : '') + (existing ? ', which it failed before too' : '');
   return [

@@ -1,11 +1,11 @@
 // Each function gives the ways in which what happened is not what a case expects.
 import { fullName, type HookDescription } from '@usher/admission';
 import type { Verdict } from '@usher/authorization';
+import { shortened } from '@usher/basics';
 import { getOwn, isJsonObject, jsonEqual, stringifyJson, type Json } from '@usher/json';
 import { formatPath, type Path } from '@usher/manifests';
 import type { Judgement } from '../check/judge.ts';
 import { redactPair } from '../redact.ts';
-import { shortened } from '../text.ts';
 import type { Expectation } from './suite.ts';
 
 const DECISIONS = { Allow: 'allow', Deny: 'deny', NoOpinion: 'no-opinion' } as const;

@@ -1,9 +1,10 @@
+import { counted } from '@usher/basics';
 import { leftOutNotes } from '../outside.ts';
 import { describePosition } from '../check/result.ts';
 import { githubCommand, githubProblems } from '../report/github.ts';
 import { junitXml, type JunitCase } from '../report/junit.ts';
 import { describeProblem } from '../report/text.ts';
-import { counted, indent, oneLine, printLines } from '../text.ts';
+import { indent, oneLine, printLines } from '../text.ts';
 import type { Validation } from './coverage.ts';
 import type { CaseResult, TestReport } from './run.ts';
 

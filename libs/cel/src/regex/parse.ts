@@ -51,7 +51,7 @@ function sizeOf(pattern: Pattern): number {
   return 1 + sizeOf(pattern.body) * Math.max(1, pattern.max === Infinity ? pattern.min : pattern.max);
 }
 
-export function canBeEmpty(pattern: Pattern): boolean {
+function canBeEmpty(pattern: Pattern): boolean {
   if (pattern.kind === 'sequence') return pattern.parts.every(canBeEmpty);
   if (pattern.kind === 'choice') return pattern.parts.some(canBeEmpty);
   return pattern.kind === 'repeat' ? pattern.min === 0 || canBeEmpty(pattern.body) : pattern.kind !== 'class';

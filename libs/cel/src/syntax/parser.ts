@@ -8,8 +8,8 @@ import { expandMacro, type LibraryMacro } from './macros.ts';
 import { TokenStream } from './token-stream.ts';
 
 /** Both are cel-go's limits. Every later stage may recurse over a tree of this depth. */
-export const MAX_EXPRESSION_LENGTH = 100_000;
-export const MAX_EXPRESSION_DEPTH = 250;
+const MAX_EXPRESSION_LENGTH = 100_000;
+const MAX_EXPRESSION_DEPTH = 250;
 
 const RESERVED = new Set(
   'as break const continue else for function if import let loop namespace package return var void while'.split(' '),

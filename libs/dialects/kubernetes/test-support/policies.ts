@@ -81,7 +81,7 @@ export function requestFor(type: string, fields: object = {}, more: Partial<Admi
 }
 
 export const POD = '/v1/pods/Pod';
-export const WIDGET = 'example.com/v1/widgets/Widget';
+const WIDGET = 'example.com/v1/widgets/Widget';
 
 export const widget = (spec: object = {}, more: Partial<AdmissionRequest> = {}) => requestFor(WIDGET, { spec }, more);
 

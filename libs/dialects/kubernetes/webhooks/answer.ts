@@ -1,5 +1,6 @@
 import { isJsonObject, parseJson, type Json } from '@usher/json';
 import type { Status, WebhookFailure } from '@usher/api';
+import { isBase64 } from '@usher/manifests';
 
 export type ReviewVersion = 'v1' | 'v1beta1';
 
@@ -122,11 +123,8 @@ function strings(fields: Fields, keys: readonly string[]): Record<string, string
 
 /** Node's decoder skips what it does not understand; Go's refuses it. */
 function decodeBase64(encoded: string): string {
-  const text = encoded.replace(/[\r\n]/g, '');
-  if (text.length % 4 !== 0 || !/^[A-Za-z0-9+/]*={0,2}$/.test(text)) {
-    throw new Undecodable('illegal base64 data in response.patch');
-  }
-  return Buffer.from(text, 'base64').toString();
+  if (!isBase64(encoded)) throw new Undecodable('illegal base64 data in response.patch');
+  return Buffer.from(encoded, 'base64').toString();
 }
 
 type Fields = Partial<Record<string, Json>>;

@@ -1,6 +1,6 @@
 // Where Pods and workloads keep their images.
 import type { AdmissionRequest } from '@usher/api';
-import { getOwn, isJsonObject, type Json, type JsonObject } from '@usher/json';
+import { fieldOf, type Json, type JsonObject } from '@usher/json';
 
 export const CONTAINER_LISTS = ['containers', 'initContainers', 'ephemeralContainers'] as const;
 
@@ -19,9 +19,6 @@ const POD_SPECS = new Map([
 
 const pathOf = ({ resource }: AdmissionRequest): string[] | undefined =>
   POD_SPECS.get(`${resource.group}/${resource.resource}`);
-
-const fieldOf = (value: Json | undefined, name: string): Json | undefined =>
-  isJsonObject(value) ? getOwn(value, name) : undefined;
 
 /** By the name of the list. Empty for a resource that has no Pod. A DELETE's are those of the old object. */
 export function containerImages(request: AdmissionRequest): Map<string, string[]> {

@@ -1,6 +1,7 @@
 // Runs a kyverno-test.yaml through the engine that a cluster would use.
 import { apiVersionOf, type AdmissionEngine, type Decision, type TestBench, type TestOutcome } from '@usher/admission';
 import type { KubeObject, Operation } from '@usher/api';
+import { remembered } from '@usher/basics';
 import type { Json } from '@usher/json';
 import type { Document } from '@usher/manifests';
 import { referencesAmong } from '../references.ts';
@@ -129,11 +130,6 @@ class SuiteRun {
       (await readObjects(this.bench, [path])).map((object) => normalized(object, this.world)),
     );
   }
-}
-
-function remembered<T>(known: Map<string, T>, key: string, make: () => T): T {
-  if (!known.has(key)) known.set(key, make());
-  return known.get(key) as T;
 }
 
 export async function* runSuite(document: Document, bench: TestBench): AsyncIterable<TestOutcome> {

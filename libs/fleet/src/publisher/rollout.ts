@@ -17,7 +17,7 @@ export interface RolloutOptions {
 }
 
 /** Few enough for a quiet cluster, and enough that a candidate is never promoted on no evidence. */
-export const DEFAULT_MIN_REVIEWS = 100;
+const DEFAULT_MIN_REVIEWS = 100;
 
 /** A leader's writes that leave the live version as it is. None waits for a vote, so none can hold up a rollback. */
 export interface Rollout {

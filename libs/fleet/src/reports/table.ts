@@ -1,5 +1,4 @@
-/** Names and reasons come from others, and must not steer the terminal or forge a line. */
-export const printable = (text: string): string => text.replace(/[\p{Cc}\p{Cf}]+/gu, ' ');
+import { printable } from '@usher/basics';
 
 export function table(rows: readonly (readonly string[])[]): string {
   const cells = rows.map((row) => row.map(printable));

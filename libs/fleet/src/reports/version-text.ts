@@ -1,7 +1,8 @@
+import { printable, shortened } from '@usher/basics';
 import { stringifyJson, type Json } from '@usher/json';
 import { shortVersion } from '../snapshot.ts';
 import type { FieldChange, ObjectChange } from './changes.ts';
-import { paragraphs, printable, table } from './table.ts';
+import { paragraphs, table } from './table.ts';
 import type { VersionReport } from './version.ts';
 
 /** `--output json` has all of it. */
@@ -11,7 +12,7 @@ const MAX_VALUE_LENGTH = 300;
 function valueLines(mark: string, value: Json | undefined): string[] {
   if (value === undefined) return [];
   const text = typeof value === 'string' ? value : stringifyJson(value);
-  return [`      ${mark} ${text.length > MAX_VALUE_LENGTH ? `${text.slice(0, MAX_VALUE_LENGTH)}…` : text}`];
+  return [`      ${mark} ${shortened(text, MAX_VALUE_LENGTH)}`];
 }
 
 const fieldLines = ({ path, before, after }: FieldChange): string[] => [

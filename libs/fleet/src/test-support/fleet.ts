@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { BusUnavailable, createMemoryBus, type Bus } from '@usher/bus';
-import { emptyConfiguration } from '@usher/manifests';
 import { createHealth, type Role, type ServiceContext } from '@usher/service';
 import pino from 'pino';
 import { Registry } from 'prom-client';
@@ -19,7 +18,7 @@ const TRAITS = {
 } as const;
 
 export const snapshotOf = (name: string, modules?: Snapshot['modules']) =>
-  packSnapshot({ ...emptyConfiguration(), authorizationHash: name }, modules);
+  packSnapshot({ resources: [], hashes: {}, kubeConfigFiles: {}, authorizationHash: name }, modules);
 
 /**
  * One service's end of a bus with several nodes. While `deaf` it gets no messages, while `mute` it sends none, and

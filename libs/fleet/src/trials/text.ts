@@ -1,4 +1,5 @@
-import { paragraphs, printable, shortRevision, table } from '../reports/table.ts';
+import { printable } from '@usher/basics';
+import { paragraphs, shortRevision, table } from '../reports/table.ts';
 import type { CandidateStatus } from './status.ts';
 import type { ChangeExample, ChangeGroup } from './tally.ts';
 

@@ -1,3 +1,4 @@
+import { shortened } from '@usher/basics';
 import { stringifyJson, type Json } from '@usher/json';
 import type { Document } from '../documents/document.ts';
 import type { Within } from '../documents/locate.ts';
@@ -28,8 +29,7 @@ interface Report {
 const MAX_QUOTED_LENGTH = 100;
 
 export function quote(value: Json): string {
-  const text = stringifyJson(value);
-  return text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text;
+  return shortened(stringifyJson(value), MAX_QUOTED_LENGTH);
 }
 
 /** A place in an object, and the ways in which kube-apiserver says that it is wrong. */

@@ -6,7 +6,7 @@ import { fromAttestationLayer, fromBundle, fromSignatureLayer, SIGNATURE_PREDICA
 import type { Signature } from './formats.ts';
 
 /** A bill of materials can take megabytes. */
-export const MAX_SIGNATURE_BYTES = 16 * MIB;
+const MAX_SIGNATURE_BYTES = 16 * MIB;
 
 /** For each format. A pipeline that signs on every run leaves many, and the newest are read first. */
 const MAX_SIGNATURES = 100;

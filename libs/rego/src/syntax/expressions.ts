@@ -30,7 +30,7 @@ function operatorCall(name: string, args: Term[], at: Place): Term {
 }
 
 /** Up to and including `close`. */
-export function parseBody(tokens: TokenStream, close: string): Literal[] {
+function parseBody(tokens: TokenStream, close: string): Literal[] {
   if (tokens.at(close)) tokens.refuse('found empty body');
   const body: Literal[] = [];
   do {

@@ -1,8 +1,9 @@
+import { directInventory } from '@usher/inventory';
 import { openCluster } from '@usher/kube';
 import { startApiServer } from '@usher/testing';
 import { beforeAll, expect, test } from 'vitest';
 import { clusterCaller, OBJECTS, testClusterContract } from '../test-support/cluster-contract.ts';
-import { liveClusterReader } from './reader.ts';
+import { clusterReader } from './reader.ts';
 
 let client;
 beforeAll(async () => {
@@ -12,10 +13,10 @@ beforeAll(async () => {
   return () => client.close().then(server.stop);
 });
 
-testClusterContract(() => liveClusterReader(client));
+testClusterContract(() => clusterReader(directInventory(client), client));
 
 test('can_i asks the server', async () => {
-  const call = await clusterCaller(liveClusterReader(client));
+  const call = await clusterCaller(clusterReader(directInventory(client), client));
   const resource_attributes = { verb: 'delete', group: '', resource: 'nodes', namespace: null };
   const canI = (groups: string[] | null) =>
     call('can_i', { subject_access_review: { user: 'nobody', groups, resource_attributes } });

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { buildProbe } from '../test-support/build.ts';
-import { clusterCaller, OBJECTS, testClusterContract } from '../test-support/cluster-contract.ts';
+import { clusterCaller, OBJECTS, objectsClusterReader, testClusterContract } from '../test-support/cluster-contract.ts';
 import { loadGuest } from '../test-support/policies.ts';
-import { objectsClusterReader } from './reader.ts';
 
 testClusterContract(() => objectsClusterReader(OBJECTS));
 

@@ -1,5 +1,4 @@
-import type { Inventory, KubeObject, SubjectAccessReviewSpec } from '@usher/api';
-import { directInventory, filesInventory } from '@usher/inventory';
+import type { Inventory, SubjectAccessReviewSpec } from '@usher/api';
 import type { Json } from '@usher/json';
 import type { ApiClient } from '@usher/kube';
 
@@ -30,7 +29,3 @@ export function clusterReader(inventory: Inventory, client?: ApiClient, uncached
     },
   };
 }
-
-export const liveClusterReader = (client: ApiClient): ClusterReader => clusterReader(directInventory(client), client);
-export const objectsClusterReader = (objects: readonly KubeObject[]): ClusterReader =>
-  clusterReader(filesInventory(objects));

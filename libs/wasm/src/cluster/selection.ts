@@ -6,7 +6,7 @@ import {
   type KubeObject,
   type LabelSelector,
 } from '@usher/api';
-import { getOwn, isJsonObject, type Json } from '@usher/json';
+import { fieldOf, type Json } from '@usher/json';
 
 export function labelsOf(text = ''): LabelSelector {
   if (/[<>]/.test(text)) throw new Error('a label selector with < or > is not supported');
@@ -20,12 +20,10 @@ export function withFields(objects: KubeObject[], text = ''): KubeObject[] {
   if (!matchExpressions) throw new Error('the field selector is not valid');
   const matches = compileSelector({ matchExpressions });
   return objects.filter((object) =>
-    matches(Object.fromEntries(matchExpressions.map(({ key }) => [key, fieldOf(object, key)]))),
+    matches(Object.fromEntries(matchExpressions.map(({ key }) => [key, textAt(object, key)]))),
   );
 }
 
-function fieldOf(object: KubeObject, path: string): string {
-  const step = (value: Json | undefined, key: string): Json | undefined =>
-    isJsonObject(value) ? getOwn(value, key) : undefined;
-  return String(path.split('.').reduce(step, object) ?? '');
+function textAt(object: KubeObject, path: string): string {
+  return String(path.split('.').reduce<Json | undefined>(fieldOf, object) ?? '');
 }

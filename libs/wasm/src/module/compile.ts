@@ -1,5 +1,4 @@
 import { isJsonObject, parseJson, type Json } from '@usher/json';
-import { createHash } from 'node:crypto';
 import { messageOf } from '@usher/basics';
 import { wasm, type Module } from '../webassembly.ts';
 import { customSection, InvalidModuleError, readSections } from './binary.ts';
@@ -22,10 +21,6 @@ export interface CompiledModule {
   module: Module;
   mode: ExecutionMode;
   memory: Limits;
-}
-
-export function digestOf(bytes: Uint8Array): string {
-  return `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
 }
 
 /** Runs none of the module's code. Rejects with an InvalidModuleError. */

@@ -1,8 +1,8 @@
 import { parseJson } from '@usher/json';
 import { program, run, scratch } from '@usher/testing';
 import { expect, test } from 'vitest';
-import { objectsClusterReader } from '../cluster/reader.ts';
 import { annotate, buildRego } from '../test-support/build.ts';
+import { objectsClusterReader } from '../test-support/cluster-contract.ts';
 import { loadGuest, resolveOne } from '../test-support/policies.ts';
 
 const opa = async (rules: string) =>

@@ -1,5 +1,7 @@
+import type { KubeObject } from '@usher/api';
+import { filesInventory } from '@usher/inventory';
 import { expect, test } from 'vitest';
-import type { ClusterReader } from '../cluster/reader.ts';
+import { clusterReader, type ClusterReader } from '../cluster/reader.ts';
 import { buildProbe } from './build.ts';
 import { loadGuest } from './policies.ts';
 
@@ -28,6 +30,8 @@ export async function clusterCaller(cluster: ClusterReader | undefined) {
 }
 
 /** What a guest sees of a cluster that holds OBJECTS, be it a real one or a file. */
+export const objectsClusterReader = (objects: KubeObject[]) => clusterReader(filesInventory(objects));
+
 export function testClusterContract(open: () => ClusterReader) {
   test('get_resource', async () => {
     const call = await clusterCaller(open());

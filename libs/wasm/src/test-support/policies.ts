@@ -1,3 +1,4 @@
+import { digestOf } from '@usher/basics';
 import { wasmPoliciesOf } from '@usher/dialects/kubewarden';
 import { pathToFileURL } from 'node:url';
 import { configurationFromText } from '@usher/dialects';
@@ -6,7 +7,6 @@ import { loadConfiguration } from '@usher/sources';
 import { documents, POD_RULE, podRequest, scratch, usherPath } from '@usher/testing';
 import { onTestFinished } from 'vitest';
 import { createWasmLoader, type LoaderOptions } from '../loader.ts';
-import { digestOf } from '../module/compile.ts';
 import type { GuestLog } from '../protocol.ts';
 import { createWasmRunner, type RunnerOptions } from '../runner.ts';
 
