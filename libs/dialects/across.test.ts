@@ -155,9 +155,15 @@ test.each([
     [POLICY, { ...BINDING, metadata: { name: 'p', annotations: { 'usher/workloads': 'true' } } }],
     'put it on the policy',
   ],
-  [[POLICY, BINDING, { ...FORMATS.Kyverno[0], apiVersion: 'policy.kyverno.io/v1' }], 'use policies.kyverno.io/v1'],
+  [
+    [POLICY, BINDING, { ...FORMATS.Kyverno[0], apiVersion: 'policy.kyverno.io/v1' }],
+    'use policies.kyverno.io/v1, or name it in .usherignore',
+  ],
   [[{ ...FORMATS.Kyverno[0], apiVersion: 'kyverno.io/v1' }], 'use policies.kyverno.io/v1'],
-  [[POLICY, BINDING, { ...exception('e', 'p', { names: ['a'] }), apiVersion: 'usher.io/v1' }], 'use usher/v1'],
+  [
+    [POLICY, BINDING, { ...exception('e', 'p', { names: ['a'] }), apiVersion: 'usher.io/v1' }],
+    'use usher/v1, or name it in .usherignore',
+  ],
   [[gatekeeper.ALWAYS, gatekeeper.constraint({ match: gatekeeper.ofKind('Deployment') })], 'its group is "apps"'],
 ])('what would quietly have no effect is named: %#', async (objects, hint) => {
   expect((await loadText(asText(objects), 'p.yaml', 'repository')).problems).toMatchObject([{ hint }]);

@@ -117,6 +117,12 @@ test.each([
       securityContext: { runAsUser: 0 },
     }),
   ],
+  [
+    'it does so beside a bad init container',
+    `${ALL}.all(c, c.?securityContext.?runAsUser.orValue(object.spec.securityContext.runAsUser) > 0)`,
+    pod({ initContainers: [good('i', { securityContext: { runAsUser: 0 } })], securityContext: { runAsUser: 1 } }),
+    pod({ initContainers: [good('i', { securityContext: { runAsUser: 0 } })], securityContext: { runAsUser: 0 } }),
+  ],
   ['the rule is against updates', "request.operation != 'UPDATE'", pod(), pod({ hostname: 'new' })],
   [
     'the rule is about the old object',

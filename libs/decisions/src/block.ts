@@ -1,6 +1,12 @@
 import type { Filter } from './filter.ts';
 import { hasResult, RESULTS, type Case } from './record.ts';
 
+/** A webhook is also known with its configuration, and a namespaced policy without its namespace. */
+function namesOf({ name, configuration }: Case['hooks'][number]): string[] {
+  if (configuration) return [name, `${configuration}/${name}`];
+  return name.includes('/') ? [name, name.slice(name.indexOf('/') + 1)] : [name];
+}
+
 export interface Entry {
   /** Its place in the log, which rises with each entry. */
   readonly place: number;
@@ -58,8 +64,7 @@ export class Search {
   matches({ place, uid, name, time, case: each }: Entry): boolean {
     const filter = this.#filter;
     const { policy, exception, result } = filter;
-    const isOfPolicy = (hook: Case['hooks'][number]): boolean =>
-      hook.name === policy || (hook.configuration !== undefined && `${hook.configuration}/${hook.name}` === policy);
+    const isOfPolicy = (hook: Case['hooks'][number]): boolean => namesOf(hook).includes(policy as string);
     return (
       place > (filter.after ?? -1) &&
       place < (filter.before ?? Infinity) &&
@@ -129,10 +134,9 @@ export class Block {
     mark('namespace', each.namespace);
     mark('user', each.user);
     for (const result of RESULTS) if (hasResult(each, result)) mark('result', result);
-    for (const { name, configuration, exception } of each.hooks) {
-      mark('policy', name);
-      if (configuration) mark('policy', `${configuration}/${name}`);
-      if (exception) mark('exception', exception);
+    for (const hook of each.hooks) {
+      for (const name of namesOf(hook)) mark('policy', name);
+      if (hook.exception) mark('exception', hook.exception);
     }
   }
 

@@ -166,3 +166,9 @@ test('a stuck sink holds a bounded queue, and every decision is written or count
   expect(await registry.metrics()).toContain(`usher_decisions_dropped_total{sink="store"} ${page().dropped}\n`);
   await writer.stop();
 });
+
+test('a namespaced policy is found with its namespace, and by the name in its denial', () => {
+  const store = storeOf([{ findings: [finding({ name: 'shop/p', plugin: 'Policy' })] }]);
+  const count = (policy) => store.find({ policy, limit: 9 }, 0).decisions.length;
+  expect(['shop/p', 'p', 'other/p', 'shop'].map(count)).toEqual([1, 1, 0, 0]);
+});

@@ -128,7 +128,8 @@ function slipFinder({ formats }: Repository): (document: Document) => string | u
     const meant = kinds.find((each) => each.kind === kind);
     const isObject = isJsonObject(document.child(['metadata']).value);
     const isOfProject = meant && projectOf(group) === projectOf(groupOf(meant.apiVersion));
-    if (meant && isObject && (meant.plugin || !group.includes('.') || isOfProject)) return `use ${meant.apiVersion}`;
+    if (meant && isObject && (meant.plugin || !group.includes('.'))) return `use ${meant.apiVersion}`;
+    if (isOfProject && isObject) return `use ${meant.apiVersion}, or name it in .usherignore`;
     if (!suggestions.has(group))
       suggestions.set(
         group,

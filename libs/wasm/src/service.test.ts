@@ -56,6 +56,18 @@ test('a guest that misbehaves denies with a cause, even under failurePolicy Igno
   );
 });
 
+test("a group's member that is stopped at its deadline does not make !member() true", async () => {
+  const { apiVersion, metadata, spec } = wasmPolicy('group');
+  const policies = { member: { module: spec.module, timeoutEvalSeconds: 2 } };
+  const group = {
+    ...{ apiVersion, kind: 'ClusterAdmissionPolicyGroup', metadata },
+    spec: { rules: spec.rules, policies, expression: '!member()', message: 'no' },
+  };
+  const { ask } = await serve({ 'a.yaml': documents(group), 'policy.wasm': probe });
+  expect(await ask('trap')).toMatchObject({ allowed: true });
+  expect((await ask('loop')).status.message).toContain('its member member came to no verdict');
+});
+
 test('looping policies take neither every thread nor the whole queue, and a hang-up frees theirs', async () => {
   const only = (name: string, spec: object) => wasmPolicy(name, { objectSelector: { matchLabels: { name } }, ...spec });
   const loopers = ['a', 'b', 'c'];

@@ -115,7 +115,10 @@ async function existingAmong(denials: readonly Failure[], review: Review, judge:
 
   for (const item of changes.length > 0 ? [...keptItems(old, updated)].slice(0, MAX_KEPT_ITEMS) : []) {
     const compare = comparing(item);
-    for (const suspect of suspects) if (partIn(await compare('lists'), suspect) === 'brings') suspects.delete(suspect);
+    for (const company of ['fields', 'lists'] as const) {
+      for (const suspect of suspects)
+        if (partIn(await compare(company), suspect) === 'brings') suspects.delete(suspect);
+    }
   }
 
   // Only a repair may put a failure in other words. Else they tell of a new one, which no place shows by itself.

@@ -102,7 +102,7 @@ class Run {
   ): Promise<Findings | undefined> {
     const policies = this.#policies;
     const isNamed = (hook: HookDescription): boolean =>
-      [fullName(hook), hook.name, hook.configuration].some(
+      [fullName(hook), hook.name, hook.shortName, hook.configuration].some(
         (name) => name === policy?.name || name === policy?.name + STATIC_SUFFIX,
       );
     const hooks = policy && policies.engine.hooks.filter(isNamed);

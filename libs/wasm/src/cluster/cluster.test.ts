@@ -22,3 +22,14 @@ test('a guest that waits for a silent cluster ends at its deadline', async () =>
   expect((await ask('host', { namespace: 'kubernetes', operation: 'can_i', payload })).fault).toMatch(/deadline/);
   expect(await ask('allow')).toEqual({ accepted: true });
 });
+
+test('a refusal is in doubt when the cluster could not be read, but not when it lacks the object', async () => {
+  const payload = { api_version: 'v1', kind: 'ConfigMap', name: 'absent', namespace: 'shop' };
+  const doubtWith = async (cluster) => {
+    const contextAwareResources = [{ apiVersion: 'v1', kind: 'ConfigMap' }];
+    const { ask } = await loadGuest(await buildProbe(), { contextAwareResources }, { cluster });
+    return (await ask('host', { namespace: 'kubernetes', operation: 'get_resource', payload })).doubt;
+  };
+  expect(await doubtWith(objectsClusterReader(OBJECTS))).toBeUndefined();
+  expect(await doubtWith(undefined)).toMatch(/no cluster to read/);
+});
