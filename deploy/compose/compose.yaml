@@ -52,6 +52,8 @@ services:
       - --id=aggregator
       - --listen=0.0.0.0:8447
       - --nats-url=nats://aggregator:demoAggregator@nats:4222
+      - --operator-token-file=/etc/usher/operator-token
+    volumes: ['./operator-token:/etc/usher/operator-token:ro']
     ports: ['127.0.0.1:8447:8447']
 
   nats:

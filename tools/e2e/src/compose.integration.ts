@@ -71,6 +71,8 @@ test("the compose file's commands make a fleet that denies, traces, and is count
   // Wait for a scrape that began after the aggregator had the counts too.
   const aggregator = httpClient(`http://127.0.0.1:${ports['aggregator']}`);
   await until(async () => /^usher_requests_total\{.*denied.*\} 2$/m.test((await aggregator('/metrics')).text));
+  const headers = { authorization: `Bearer ${read('operator-token').trim()}` };
+  expect((await aggregator('/decisions', { headers })).status).toBe(200);
   const since = Date.now() / 1000;
   const query = prometheusAt(ports['prometheus']!);
   await until(async () => (await query(`timestamp(up) > ${since} and up == 1`)).length === 5, 120_000);
