@@ -5,4 +5,4 @@ export { compileRego, type Compilation, type Program, type Query } from './progr
 export type { RegoVersion } from './syntax/parser.ts';
 export { parseValue } from './syntax/value.ts';
 export { show } from './values/print.ts';
-export { ObjectView, type Value } from './values/value.ts';
+export { get, isObject, ObjectView, RegoSet, type Value } from './values/value.ts';

@@ -51,8 +51,8 @@ export interface Program {
   kindAt(path: readonly string[]): NodeKind | undefined;
   /** The document at a path under `data`, with sets as sorted arrays. Throws a `RegoError`, or whatever a view throws. */
   evaluate(path: readonly string[], query: Query): Json | undefined;
-  /** The members of the set at a path, or the keys of the object, in no particular order. */
-  keysAt(path: readonly string[], query: Query): Json[];
+  /** Prepares a query for the members of a set or the keys of an object. `read` gets them in no particular order. */
+  keyReader<T>(path: readonly string[], read: (keys: readonly Value[]) => T): (query: Query) => T;
 }
 
 export type Compilation = { program: Program; errors?: never } | { program?: never; errors: RegoError[] };
@@ -117,22 +117,26 @@ export function compileRego(sources: readonly string[], options: CompileOptions)
 function evaluatorOf(
   root: DocumentNode,
   kinds: Map<string, NodeKind>,
-): Pick<Program, 'kindAt' | 'evaluate' | 'keysAt'> {
-  const run = <T>(path: readonly string[], query: Query, read: (value: Value) => T): T | undefined =>
-    metered(
-      query.workLimit ?? WORK_LIMIT,
-      () => {
-        let instant: bigint | undefined;
-        const now = (): bigint => (instant ??= BigInt(Math.floor(query.now())) * 1_000_000n);
-        const value = path.reduce(get, new Context(query.input, query.data, now).document(root, query.data));
-        return value === undefined ? undefined : read(value);
-      },
-      query.onWork,
-    );
-  const keysOf = (value: Value): Json[] => SUPPORT.keysToVisit(value, false).map(toJson);
+): Pick<Program, 'kindAt' | 'evaluate' | 'keyReader'> {
+  function reader<T>(path: readonly string[], read: (value: Value | undefined) => T): (query: Query) => T {
+    const rule = path.reduce<DocumentNode | undefined>((node, key) => node?.children.get(key), root)?.evaluate;
+    const [top = ''] = path;
+    const valueIn = (context: Context): Value | undefined =>
+      // Data at the rule's path would count in its place.
+      rule && get(context.data, top) === undefined
+        ? rule(context)
+        : path.reduce(get, context.document(root, context.data));
+
+    return (query) => {
+      let instant: bigint | undefined;
+      const now = (): bigint => (instant ??= BigInt(Math.floor(query.now())) * 1_000_000n);
+      const work = (): T => read(valueIn(new Context(query.input, query.data, now)));
+      return metered(query.workLimit ?? WORK_LIMIT, work, query.onWork);
+    };
+  }
   return {
     kindAt: (path) => kinds.get(JSON.stringify(path)),
-    evaluate: (path, query) => run(path, query, toJson),
-    keysAt: (path, query) => run(path, query, keysOf) ?? [],
+    evaluate: (path, query) => reader(path, (value) => (value === undefined ? undefined : toJson(value)))(query),
+    keyReader: (path, read) => reader(path, (value) => read(SUPPORT.keysToVisit(value ?? null, false))),
   };
 }

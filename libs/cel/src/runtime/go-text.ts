@@ -65,7 +65,10 @@ export function goTrim(text: string): string {
 }
 
 export function hasSurrogates(text: string): boolean {
-  return /[\ud800-\udfff]/.test(text);
+  if (text.length > 16) return /[\ud800-\udfff]/.test(text);
+  // For a short text, entering the matcher costs more than this.
+  for (let index = 0; index < text.length; index++) if ((text.charCodeAt(index) & 0xf800) === 0xd800) return true;
+  return false;
 }
 
 export function codePointCount(text: string): number {

@@ -1,9 +1,18 @@
 // The engine Rego: what Gatekeeper demands of a template's modules, and how it reads their violations.
 import { traceStep, type Review } from '@usher/admission';
 import { EXPRESSION_COST_LIMIT } from '@usher/cel';
-import { canonicalJson, isJsonObject, type Json } from '@usher/json';
 import type { Field, Path } from '@usher/manifests';
-import { RegoError, WORK_LIMIT, type Place, type Program, type Query } from '@usher/rego';
+import {
+  get,
+  isObject,
+  RegoError,
+  RegoSet,
+  WORK_LIMIT,
+  type Place,
+  type Program,
+  type Query,
+  type Value,
+} from '@usher/rego';
 import type { Catalog } from '../catalog.ts';
 import { kindsSeenBy } from '../inventory/kinds.ts';
 import type { RegoSource, Template } from '../types.ts';
@@ -11,6 +20,7 @@ import type { CompiledTemplate, Finding } from './engine.ts';
 import { compilationOf, textsOf } from './rego-programs.ts';
 
 const NONE: readonly never[] = [];
+const NO_DETAILS = {};
 
 const HINTS: [RegExp, string][] = [
   [/undefined function external_data:/, 'Usher does not support external data'],
@@ -51,19 +61,17 @@ export function validateRego(source: RegoSource, field: Field): void {
 }
 
 /** As in Gatekeeper, those without `msg` are dropped, and only `msg` and `details` tell two apart. */
-function findingsOf(violations: readonly Json[]): Finding[] {
-  const detailsByMessage = new Map<string, Json[]>();
-  for (const violation of violations) {
-    if (!isJsonObject(violation) || violation.msg === undefined) continue;
-    const { msg, details = {} } = violation;
-    if (typeof msg !== 'string')
-      return [{ cause: 'error', message: "a violation's msg is no string", isInternal: true }];
-    if (!detailsByMessage.get(msg)?.push(details)) detailsByMessage.set(msg, [details]);
-  }
+function findingsOf(violations: readonly Value[]): readonly Finding[] {
+  if (violations.length === 0) return NONE;
+  const distinct = new RegoSet();
   const findings: Finding[] = [];
-  for (const [message, details] of detailsByMessage) {
-    const count = details.length > 1 ? new Set(details.map((each) => canonicalJson(each))).size : 1;
-    for (let index = 0; index < count; index++) findings.push({ cause: 'verdict', message });
+  for (const violation of violations) {
+    const message = isObject(violation) ? get(violation, 'msg') : undefined;
+    if (message === undefined) continue;
+    if (typeof message !== 'string')
+      return [{ cause: 'error', message: "a violation's msg is no string", isInternal: true }];
+    const isNew = distinct.add([message, get(violation, 'details') ?? NO_DETAILS]) === findings.length;
+    if (isNew) findings.push({ cause: 'verdict', message });
   }
   return findings;
 }
@@ -94,6 +102,7 @@ export function compileRegoTemplate(
   const { program, errors } = compilationOf(source);
   if (!program) throw new Error(`ConstraintTemplate "${template.metadata.name}": ${errors[0]?.message}`);
   const rule = [...packageOf(program), 'violation'];
+  const evaluate = program.keyReader(rule, findingsOf);
   const expression = ['data', ...rule].join('.');
   const kinds = kindsSeenBy(template, catalog);
   const readsNamespace = textsOf(source).some((text) => text.includes('namespaceObject'));
@@ -107,13 +116,12 @@ export function compileRegoTemplate(
         review.matched(hook);
         let findings: readonly Finding[];
         try {
-          const violations = program.keysAt(rule, {
+          findings = evaluate({
             input: { review: subject.reviewValue(readsNamespace), parameters },
             data: kinds && { inventory: subject.world.inventory(kinds) },
             now: () => review.now,
             onWork: charging(review),
           });
-          findings = violations.length > 0 ? findingsOf(violations) : NONE;
         } catch (thrown) {
           if (!(thrown instanceof RegoError)) throw thrown;
           findings = [errorOf(thrown, template, source, path)];

@@ -20,6 +20,12 @@ function split(text: string, separator: string): string[] {
   return parts;
 }
 
+function replace(text: string, from: string, to: string): string {
+  // The text has been paid for, and does not grow.
+  if (to === '') return text.replaceAll(from, '');
+  return join(from === '' ? ['', ...characters(text), ''] : split(text, from), to);
+}
+
 function trim(text: string, cutset: string, sides: { left?: true; right?: true }): string {
   const [all, cut] = [characters(text), new Set(characters(cutset))];
   const keeps = (character: string): boolean => !cut.has(character);
@@ -93,9 +99,7 @@ export const STRINGS: Library = {
   indexof_n: builtin([STRING, STRING], ARRAY, (text, part) => indexesOf(text, part)),
   lower: recase((text) => text.toLowerCase()),
   upper: recase((text) => text.toUpperCase()),
-  replace: builtin([STRING, STRING, STRING], STRING, (text, from, to) =>
-    text.includes(from) ? join(from === '' ? ['', ...characters(text), ''] : split(text, from), to) : text,
-  ),
+  replace: builtin([STRING, STRING, STRING], STRING, replace),
   split: builtin([STRING, STRING], ARRAY, split),
   sprintf: builtin([STRING, ARRAY], STRING, sprintf),
   substring: builtin([STRING, NUMBER, NUMBER], STRING, (text, start, length) =>

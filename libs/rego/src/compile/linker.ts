@@ -11,6 +11,7 @@ export class Linker {
   readonly mocked = new Set<Callee>();
   /** Whether some `with` replaces data. If none does, a reference to a rule is a plain call. */
   readonly replacesData: boolean = false;
+  readonly inputReaders = new Map<string, { name: string; path: readonly string[] }>();
   private readonly names = new Map<Callee, string>();
   private readonly documents = new Map<RuleNode, DocumentNode>();
 
@@ -34,6 +35,13 @@ export class Linker {
       );
     }
     return this.names.get(callee) as string;
+  }
+
+  /** A path of constant keys into the input. Most rules start with the same few, so each is followed once. */
+  inputReader(path: readonly string[]): string {
+    const key = JSON.stringify(path);
+    if (!this.inputReaders.has(key)) this.inputReaders.set(key, { name: this.code.name('r'), path });
+    return this.inputReaders.get(key)?.name as string;
   }
 
   /** A rule's `evaluate` is filled in when the generated code runs. */

@@ -128,4 +128,8 @@ export function writeRules(linker: Linker): void {
     code.line(`function ${name}(c) { return (c.cache[${slot}] ??= [${body}(c)])[0]; }`);
     code.line(`${code.constant(linker.document(node))}.evaluate = ${name};`);
   });
+  [...linker.inputReaders.values()].forEach(({ name, path }, index) => {
+    const slot = nodes.length + index;
+    code.line(`function ${name}(c) { return (c.cache[${slot}] ??= [follow(c.input, ${code.constant(path)})])[0]; }`);
+  });
 }

@@ -126,12 +126,23 @@ function enterData(
   ];
 }
 
+function enterInput({ linker, context }: Site, { path }: StepOf<'lookup'>): ReturnType<typeof enterData> {
+  const keys: string[] = [];
+  for (const key of path) {
+    if (key.kind !== 'constant' || typeof key.value !== 'string') break;
+    keys.push(key.value);
+  }
+  return keys.length > 1
+    ? [`${linker.inputReader(keys)}(${context})`, path.slice(keys.length)]
+    : [`${context}.input`, path];
+}
+
 function lookup(site: Site, step: StepOf<'lookup'>): Typed {
-  const { block, context } = site;
+  const { block } = site;
   const [start, path, isStored] =
-    step.base === 'data'
-      ? enterData(site, step)
-      : [step.base === 'input' ? `${context}.input` : block.value(step.base).js, step.path];
+    typeof step.base === 'string'
+      ? (step.base === 'data' ? enterData : enterInput)(site, step)
+      : [block.value(step.base).js, step.path];
   let current = typeof step.base === 'string' ? block.defined(start) : start;
   for (const key of path) {
     if (isStored && key.kind === 'constant' && typeof key.value === 'number') {

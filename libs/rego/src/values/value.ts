@@ -80,9 +80,6 @@ class KeyedObject extends ObjectView {
 
 export const isArray = Array.isArray as (value: unknown) => value is readonly Value[];
 
-/** Quick, but false for one that has a key named `constructor`. */
-const isSurelyPlain = (value: object): value is PlainObject => value.constructor === Object;
-
 export function isObject(value: Value | undefined): value is RegoObject {
   return (
     typeof value === 'object' &&
@@ -100,7 +97,6 @@ export function rankOf(value: Value): number {
   if (typeof value === 'string') return 3;
   if (typeof value !== 'object') return typeof value === 'boolean' ? 1 : 2;
   if (value === null) return 0;
-  if (isSurelyPlain(value)) return 5;
   return isArray(value) ? 4 : value instanceof RegoSet ? 6 : value instanceof Decimal ? 2 : 5;
 }
 
@@ -108,12 +104,15 @@ export function rankOf(value: Value): number {
 export function get(collection: Value | undefined, key: Value): Value | undefined {
   if (typeof collection !== 'object' || collection === null) return undefined;
   if (isArray(collection)) return typeof key === 'number' ? collection[key] : undefined;
-  if (collection.constructor !== Object) {
-    if (collection instanceof RegoSet) return collection.has(key) ? key : undefined;
-    if (collection instanceof ObjectView) return collection.get(key);
-    if (collection instanceof Decimal) return undefined;
-  }
-  return typeof key === 'string' && Object.hasOwn(collection, key) ? (collection as PlainObject)[key] : undefined;
+  if (collection instanceof RegoSet) return collection.has(key) ? key : undefined;
+  if (collection instanceof ObjectView) return collection.get(key);
+  return typeof key === 'string' && !(collection instanceof Decimal) ? fieldOf(collection, key) : undefined;
+}
+
+/** All that a plain object inherits is a function, but for `__proto__`. */
+function fieldOf(object: PlainObject, key: string): Value | undefined {
+  const found = object[key];
+  return typeof found === 'function' || (key === '__proto__' && !Object.hasOwn(object, key)) ? undefined : found;
 }
 
 export function keysOf(object: RegoObject): readonly Value[] {
