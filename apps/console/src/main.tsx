@@ -3,6 +3,7 @@ import { render, type VNode } from 'preact';
 import { useEffect, useErrorBoundary, useRef } from 'preact/hooks';
 import { useData, type Fetched } from './data.ts';
 import { Callout, Empty, Heading } from './parts/layout.tsx';
+import { Outage } from './parts/loaded.tsx';
 import { Badge, Icon, type Shape } from './parts/marks.tsx';
 import { linkTo, place } from './place.ts';
 import { protectionOf } from './protection.ts';
@@ -98,6 +99,7 @@ function Console(): VNode {
         )}
       </header>
       <main ref={main} class="stack">
+        <Outage fleet={fleet} />
         <Guarded key={page} view={section?.views[view] ?? Unknown} fleet={fleet} />
       </main>
     </div>

@@ -74,6 +74,7 @@ test("an aggregator's console names each missing role and an outage of NATS, and
   await see(page, 'NATS is down');
   expect(await page.locator('.good').count()).toBe(0);
   await go(page, 'Decisions');
+  await see(page, /last heard the fleet \d+ s ago/);
   await see(page, 'Newer decisions cannot be read from NATS');
   expect(seen.errors).toEqual([]);
 });

@@ -4,7 +4,7 @@ import { manifestFolder, startMember } from './test-support/fleet.ts';
 
 test('decisions outlast an aggregator, and a store that hangs or is lost costs only counted drops', async () => {
   await using nats = await startNats();
-  await using _watcher = await startMember('watcher', nats.url, ['--manifests', manifestFolder().path]);
+  await startMember('watcher', nats.url, ['--manifests', manifestFolder().path]);
   await using evaluator = await startMember('evaluator', nats.url, ['--workers', '2']);
   let sent = 0;
   const deny = async () => {
@@ -31,7 +31,7 @@ test('decisions outlast an aggregator, and a store that hangs or is lost costs o
   await nats.stop();
   await until(async () => /cannot be read/.test((await page()).notice));
   expect((await page()).decisions).not.toEqual([]);
-  await using _empty = await startNats({ port: nats.port });
+  await startNats({ port: nats.port });
   const lastBefore = sent;
   await until(async () => (await deny(), Number((await page()).decisions.at(-1)?.uid) > lastBefore));
 }, 120_000);

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   documents,
+  fixturePath,
+  POD_RULE,
   podPolicy,
   podRequest,
   postReviews,
@@ -14,6 +16,7 @@ import {
 } from '@usher/testing';
 import { expect, test } from 'vitest';
 import { accessReview } from './test-support/authorization.ts';
+import { requestFor } from './test-support/fleet.ts';
 
 const SECRET_RULE = { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['secrets'] };
 const POLICIES =
@@ -116,4 +119,48 @@ test('a reader of standard output that is stuck, or gone, delays no answer', asy
   usher.child.stdout.destroy();
   await until(async () => (await dropped()) > before + 1000);
   expect((await usher.review('/admit', denial(0))).status).toBe(200);
+});
+
+test('a Wasm denial names its policy, and a message is hidden once a policy has looked up a Secret', async () => {
+  const metadata = { name: 'key', namespace: 'shop' };
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata, data: { key: 'c3dvcmRmaXNo' } };
+  const wasm = {
+    apiVersion: 'policies.kubewarden.io/v1',
+    kind: 'ClusterAdmissionPolicy',
+    metadata: { name: 'no-bpf' },
+    spec: {
+      module: 'file://policy.wasm',
+      mutating: false,
+      rules: [POD_RULE],
+      settings: { required_drop_capabilities: ['BPF'] },
+    },
+  };
+  const peeking = {
+    apiVersion: 'policies.kyverno.io/v1',
+    kind: 'ValidatingPolicy',
+    metadata: { name: 'peeking' },
+    spec: {
+      matchConstraints: { resourceRules: [POD_RULE] },
+      validations: [
+        {
+          expression: "object.metadata.name != 'bad'",
+          messageExpression: "'it is ' + resource.Get('v1', 'secrets', 'shop', 'key').data.key",
+        },
+      ],
+    },
+  };
+  const folder = scratch({
+    'policies/all.yaml': documents(wasm, peeking),
+    'policies/policy.wasm': readFileSync(fixturePath('release-0.1/manifests/policy.wasm')),
+    'objects.yaml': documents(secret, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop' } }),
+  });
+  const flags = ['--policies', join(folder, 'policies'), '--cluster-objects', join(folder, 'objects.yaml')];
+  await using usher = await startUsher(['serve', ...flags, '--read-secrets']);
+  expect((await usher.review('/validate', pod('one', 'bad'))).text).toContain('it is c3dvcmRmaXNo');
+  await usher.review('/validate', { ...requestFor('wasm-forbidden'), namespace: 'shop' });
+
+  const { body, text } = await usher.call('/decisions');
+  expect(text).not.toContain('c3dvcmRmaXNo');
+  expect(body.decisions[1].hooks).toContainEqual(expect.objectContaining({ name: 'peeking', action: 'deny' }));
+  expect(body.decisions[0].hooks).toMatchObject([{ name: 'no-bpf', message: expect.stringContaining('BPF') }]);
 });

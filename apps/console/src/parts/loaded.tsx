@@ -1,4 +1,6 @@
+import type { FleetStatus } from '@usher/fleet';
 import type { ComponentChildren, VNode } from 'preact';
+import { useRef } from 'preact/hooks';
 import type { Failure, Fetched } from '../data.ts';
 import { clock } from '../store.ts';
 import { sentence } from '../words.ts';
@@ -23,6 +25,18 @@ export function Age({ of: { at, failure, isHeld } }: { of: Fetched<unknown> }): 
   return (
     <p class="age">
       Not current: this is from <Ago time={at} />. {failure ? sentence(failure.message) : 'Waiting for Usher.'}
+    </p>
+  );
+}
+
+/** Without NATS, an aggregator still answers every route, from what it last heard. */
+export function Outage({ fleet: { value, at } }: { fleet: Fetched<FleetStatus> }): VNode | null {
+  const heardAt = useRef<number>(undefined);
+  if (!value?.problems.some(({ kind }) => kind === 'nats')) return ((heardAt.current = at), null);
+  return (
+    <p class="age">
+      Not current: this server last heard the fleet{' '}
+      {heardAt.current ? <Ago time={heardAt.current} /> : 'before this page was opened'}.
     </p>
   );
 }
