@@ -1,3 +1,4 @@
+// Loads a configuration into the engines that serve requests, with ports that need no bus.
 import {
   answeringOutside,
   fullName,
@@ -19,7 +20,6 @@ import type { LoadedPolicies, ModuleSettings } from '@usher/wasm';
 import type { Cluster } from './cluster.ts';
 import { openOutside, type OutsideFlags } from './outside.ts';
 import { withParameters } from './parameters.ts';
-// Loads a configuration into the engines that serve requests, with ports that need no bus.
 
 export interface PolicyFiles {
   readonly configuration: Configuration;

@@ -1,9 +1,9 @@
 // Finds the exception that excuses a hook's failure. It is asked only about failures, so a pass costs nothing.
-import { compileSelector, type AdmissionRequest, type Labels } from '@usher/api';
-import { isJsonObject } from '@usher/json';
+import { compileSelector, type AdmissionRequest } from '@usher/api';
 import { Activation, CONDITIONS_COST_BUDGET, type ActivationHost, type View } from '../expressions/activation.ts';
 import type { Compiler } from '../expressions/compiler.ts';
 import { namesOf, type HookDefinition } from '../hooks.ts';
+import { labelsOf } from '../matching/matcher.ts';
 import type { ExceptionDefinition, ExceptionMatch } from './definition.ts';
 import type { Subject } from './lineage.ts';
 
@@ -30,11 +30,6 @@ const NO_LOOKUPS: View = { namespace: 'null', authorizer: false };
 const fits = (pattern: string, name: string, isPrefix = false): boolean =>
   pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : !isPrefix && name === pattern;
 
-function labelsOf({ object, oldObject }: AdmissionRequest): Labels {
-  const metadata = (object ?? oldObject)?.metadata;
-  return isJsonObject(metadata) && isJsonObject(metadata.labels) ? (metadata.labels as Labels) : undefined;
-}
-
 function compileMatch(match: ExceptionMatch, compiler: Compiler): Excuse['covers'] {
   const { namespaces, kinds, names, objectSelector, matchConditions = [] } = match;
   const selector = objectSelector && compileSelector(objectSelector);
@@ -49,7 +44,8 @@ function compileMatch(match: ExceptionMatch, compiler: Compiler): Excuse['covers
     if (namespaces && !(namespace && namespaces.some((pattern) => fits(pattern, namespace)))) return false;
     if (!review.lineage.some(isNamed)) return false;
     // The options of an exec have no labels, which must not satisfy `DoesNotExist`.
-    if (selector && (request.operation === 'CONNECT' || !selector(labelsOf(request)))) return false;
+    if (selector && (request.operation === 'CONNECT' || !selector(labelsOf(request.object ?? request.oldObject ?? {}))))
+      return false;
     if (conditions.length === 0) return true;
     const activation = new Activation(request, review);
     activation.beginFrame(scope, NO_LOOKUPS, null, CONDITIONS_COST_BUDGET);

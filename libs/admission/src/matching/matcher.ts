@@ -78,7 +78,7 @@ export class Matcher {
 const optionalSelector = (selector: LabelSelector | undefined): LabelMatcher | undefined =>
   selectsEverything(selector) ? undefined : compileSelector(selector);
 
-function labelsOf({ metadata }: JsonObject): Labels {
+export function labelsOf({ metadata }: JsonObject): Labels {
   return isJsonObject(metadata) && isJsonObject(metadata.labels) ? (metadata.labels as Labels) : undefined;
 }
 
