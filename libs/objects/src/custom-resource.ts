@@ -44,7 +44,7 @@ export function decodeCustom(value: JsonObject, schema: OpenApiSchema, walk: Wal
   };
   for (const [key, item] of Object.entries(value)) {
     const field = asSchema(getOwn(properties, key) ?? (others === true ? { nullable: true } : others));
-    if (isResource && (key === 'apiVersion' || key === 'kind')) put(key, item);
+    if (isResource && (key === 'apiVersion' || key === 'kind')) put(key, item ?? undefined);
     else if (isResource && key === 'metadata' && isJsonObject(item)) {
       put(key, decodeStruct(item, builtInStruct('meta.v1.ObjectMeta'), { ...walk, path: [...walk.path, key] }));
     } else if (field) put(key, decodeAt(key, item, field, walk));

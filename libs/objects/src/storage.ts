@@ -27,8 +27,8 @@ const countsGenerations = (draft: JsonObject): boolean =>
 
 const NEVER_STORED = /^(Binding|\w+\.(authentication|authorization)\.k8s\.io)$/;
 
-/** These are created together with their status, as a kubelet registers its node. */
-const CREATED_WITH_STATUS = ['Node', 'ServiceCIDR.networking.k8s.io'];
+/** These are created together with their status, as a kubelet registers its node. A Pod's strategy resets its own. */
+const CREATED_WITH_STATUS = ['Node', 'Pod', 'ServiceCIDR.networking.k8s.io'];
 
 /** Whether only the `status` subresource can write the status. */
 function hasOwnStatus({ struct, version }: Schema): boolean {

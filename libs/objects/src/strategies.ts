@@ -7,6 +7,7 @@ import { TEMPLATE_GENERATION } from './defaults/workloads.ts';
 import { append, child, draftOf, fill, include, select } from './draft.ts';
 import { CLUSTER_IP, FIRST_NODE_PORT, TIMESTAMP, UID } from './stand-ins.ts';
 
+const CLASSIC_SOURCES = ['PersistentVolumeClaim.', 'VolumeSnapshot.snapshot.storage.k8s.io'];
 const APPARMOR_ANNOTATION = 'container.apparmor.security.beta.kubernetes.io/';
 
 function appArmorProfile(annotation: string): JsonObject | undefined {
@@ -47,7 +48,11 @@ const GATED: JsonObject = {
 
 function preparePod(pod: JsonObject): void {
   const spec = child(pod, 'spec');
-  pod.status = { phase: 'Pending', qosClass: qosClass(spec), ...(spec.schedulingGates && { conditions: [draftOf(GATED)] }) };
+  pod.status = {
+    phase: 'Pending',
+    qosClass: select(pod, 'status')[0]?.qosClass ?? qosClass(spec),
+    ...(spec.schedulingGates && { conditions: [draftOf(GATED)] }),
+  };
 
   const [annotations = {}] = select(pod, 'metadata.annotations');
   const [podProfile] = select(spec, 'securityContext.appArmorProfile');
@@ -98,6 +103,23 @@ function prepareServiceAccount(account: JsonObject): void {
   if (account.secrets) account.secrets = select(account, 'secrets').map(({ name }) => ({ ...(name && { name }) }));
 }
 
+/** The older field takes only two kinds, and each of the two fields fills in for the other. */
+function prepareClaim(claim: JsonObject): void {
+  const spec = child(claim, 'spec');
+  const [[source], [reference]] = [select(spec, 'dataSource'), select(spec, 'dataSourceRef')];
+  const kind = `${String(source?.kind)}.${String(source?.apiGroup ?? '')}`;
+  if (reference) {
+    const { namespace, ...local } = reference;
+    if (!namespace) spec.dataSource ??= local;
+  } else if (source && CLASSIC_SOURCES.includes(kind)) spec.dataSourceRef = draftOf(source);
+  else delete spec.dataSource;
+}
+
+function dropDynamicConfig(node: JsonObject): void {
+  delete child(node, 'spec').configSource;
+  delete child(node, 'status').config;
+}
+
 function recordRequester(request: JsonObject, userInfo: UserInfo): void {
   const { username: _username, uid: _uid, groups: _groups, extra: _extra, ...spec } = child(request, 'spec');
   request.spec = { ...spec, ...draftOf(userInfo as JsonObject) };
@@ -121,6 +143,7 @@ export const ON_WRITE: Readonly<Record<string, (draft: JsonObject) => void>> = {
   Pod: preparePod,
   Service: prepareService,
   ServiceAccount: prepareServiceAccount,
+  PersistentVolumeClaim: prepareClaim,
   Namespace: (draft) => include(child(draft, 'spec'), 'finalizers', 'kubernetes'),
   'Job.batch': prepareJob,
   'DaemonSet.apps': prepareDaemonSet,
@@ -129,7 +152,9 @@ export const ON_WRITE: Readonly<Record<string, (draft: JsonObject) => void>> = {
 export const ON_CREATE: Readonly<Record<string, (draft: JsonObject, userInfo: UserInfo) => void>> = {
   Pod: mergeLabelKeys,
   'HorizontalPodAutoscaler.autoscaling': (draft) => takeCarried(draft, IN_STATUS),
-  Node: (draft) => delete child(draft, 'spec').configSource,
+  Node: dropDynamicConfig,
+  'EndpointSlice.discovery.k8s.io': (draft) =>
+    select(draft, 'endpoints').forEach((each) => delete each.deprecatedTopology),
   'APIService.apiregistration.k8s.io': markLocalService,
   PersistentVolume: (draft) => (child(draft, 'status').lastPhaseTransitionTime = TIMESTAMP),
   PersistentVolumeClaim: (draft) => (draft.status = {}),

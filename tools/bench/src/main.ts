@@ -49,6 +49,7 @@ const SECTIONS = [
     cluster,
     diff,
     check,
+    checkMany,
   ],
 ];
 

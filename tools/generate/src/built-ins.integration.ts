@@ -99,7 +99,8 @@ test('policies are shown the same of sparse objects of every kind', { timeout: 3
     seed: SEED,
   })[0];
   const grown = randomObjects(() => numbers.next().value / 2 ** 30, api.definitions);
-  const differences = [];
+  /** One example for each kind and place. */
+  const differences = new Map();
   const neverValidated = new Set();
 
   for (const { resource, schema, version, count } of subjects()) {
@@ -117,7 +118,7 @@ test('policies are shown the same of sparse objects of every kind', { timeout: 3
       if (!namespaced) delete object.metadata.namespace;
       const compare = (stage, ours, theirs) => {
         const steps = differencesOf(stage, ours, theirs);
-        if (steps.length) differences.push(`${kind} ${stage}: ${JSON.stringify(steps)} for ${JSON.stringify(object)}`);
+        for (const step of steps) differences.set(`${kind} ${step.path}`, JSON.stringify({ stage, step, object }));
       };
       shown = {};
       const answer = await server.call(`${pathOf(resource)}?dryRun=All`, { body: object });
@@ -136,7 +137,7 @@ test('policies are shown the same of sparse objects of every kind', { timeout: 3
       compare('Validating', usher.unmutatedAtValidatingStage(object, write), shown.Validating);
     }
   }
-  expect.soft(differences.slice(0, 5)).toEqual([]);
+  expect.soft([...differences.values()].slice(0, 20)).toEqual([]);
   // One needs a real Pod on a real node, with a proof of a key.
   expect([...neverValidated]).toEqual(['PodCertificateRequest']);
 });

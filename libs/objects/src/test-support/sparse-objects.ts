@@ -204,6 +204,19 @@ const OBJECTS: [apiVersion: string, kind: string, name: string, fields: object, 
   ['v1', 'Secret', 'secret', { data: { a: 'YQ==', b: 'Yg==' }, stringData: { b: 'é', name: '' } }],
   ['v1', 'ConfigMap', 'config', { data: { name: '', limits: '0.5' }, binaryData: {}, immutable: false }],
   ['v1', 'PersistentVolumeClaim', 'claim', { spec: claim }],
+  [
+    'v1',
+    'PersistentVolumeClaim',
+    'clone',
+    { spec: { ...claim, dataSource: { kind: 'PersistentVolumeClaim', name: 'a' } } },
+  ],
+  ['v1', 'PersistentVolumeClaim', 'odd-source', { spec: { ...claim, dataSource: { kind: 'Secret', name: 'a' } } }],
+  [
+    'v1',
+    'PersistentVolumeClaim',
+    'populated',
+    { spec: { ...claim, dataSourceRef: { apiGroup: 'a.io', kind: 'A', name: 'a' } } },
+  ],
   ['v1', 'Namespace', 'space', {}],
 ];
 
