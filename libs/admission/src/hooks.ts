@@ -102,6 +102,8 @@ export interface HookDescription extends HookDefinition {
   readonly usesAuthorizer: boolean;
   /** Whether it makes other look-ups that may have to wait. Those of a request's hooks are started together. */
   readonly looksUp?: boolean;
+  /** For one that may be left out: a digest of its logic, so that a comparison still sees an edit. */
+  readonly digest?: string;
   /** Why an API-based policy cannot be evaluated. */
   readonly problem?: string;
 }

@@ -1,4 +1,5 @@
 // One policy as a stage runs it, and its way as far as its own work: rules and selectors, exceptions, conditions.
+import { hash } from 'node:crypto';
 import {
   allowsExisting,
   describeFault,
@@ -11,7 +12,7 @@ import {
 } from '@usher/admission';
 import type { AdmissionRequest } from '@usher/api';
 import { extended } from '@usher/basics';
-import { isJsonObject } from '@usher/json';
+import { canonicalJson, isJsonObject } from '@usher/json';
 import type { CompiledSpec } from './compile.ts';
 import { definitionOf } from './hooks.ts';
 import { compilePrograms, type Copy } from './programs.ts';
@@ -60,6 +61,7 @@ export async function compileUnit<Spec extends PolicySpec>(
       readsNamespace: reads('namespaceObject'),
       readsRequester: usesAuthorizer || programs.some(readsUserInfo),
       usesAuthorizer,
+      ...(definition.callsOutside && { digest: hash('sha256', canonicalJson(policy.spec), 'base64') }),
       looksUp: reads('resource') || definition.callsOutside === true,
     }),
   );

@@ -31,6 +31,8 @@ export interface Candidate extends Pick<Activation, 'version' | 'base' | 'watche
   readonly promotion?: { readonly afterMs: number; readonly minReviews: number } | undefined;
   /** Whether it would have denied a review. Kept here, since the evaluator that saw it and the watcher may both go. */
   readonly hasDenied?: true | undefined;
+  /** Likewise for a review that it would newly send to a hook which no trial runs. */
+  readonly hasUntried?: true | undefined;
 }
 
 export interface Refusal {

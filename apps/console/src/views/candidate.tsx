@@ -56,8 +56,8 @@ const COLUMNS: Column<ChangeGroup>[] = [
 function promotionOf({ promotion, newlyDenied, reviews }: CandidateStatus): [ComponentChildren, ComponentChildren] {
   if (!promotion) return ['By hand', 'No time is set for it'];
   if (!promotion.waitingFor) return ['Now', 'It is due'];
-  if (newlyDenied > 0 || promotion.waitingFor.startsWith('usher promote'))
-    return ['By hand', 'It would newly deny a review'];
+  if (newlyDenied > 0) return ['By hand', 'It would newly deny a review'];
+  if (promotion.waitingFor.startsWith('usher promote')) return ['By hand', `It waits for ${promotion.waitingFor}`];
   if (Date.parse(promotion.after) < Date.now()) return ['Waiting', `For ${promotion.waitingFor}`];
   return [
     <Ago time={promotion.after} />,

@@ -82,6 +82,15 @@ describe('an ImageValidatingPolicy', () => {
     expect((await admit(lenient, update)).allowed).toBe(allowed);
   });
 
+  test('that is left out still shows that its key has changed', async () => {
+    const leftOut = async (key) => {
+      const attestors = [{ ...attestor(key), name: 'ci' }];
+      return (await admit(policy(SIGNED, { attestors }), podOf([`app@${DIGEST}`]), { skipOutside: true })).leftOut;
+    };
+    expect(await leftOut('one')).toEqual(await leftOut('one'));
+    expect(await leftOut('one')).not.toEqual(await leftOut('two'));
+  });
+
   test('denies with its message and the cause', async () => {
     expect((await admit(policy(), podOf(['app:v1']))).message).toBe(
       `Policy signed failed: not signed (r.example/app:v1@${DIGEST}: attestor ci: no signature)`,

@@ -128,9 +128,15 @@ describe('--promote-after', () => {
     expect(await state()).toEqual(['three', undefined]);
   });
 
-  test('remembers one new denial when its evaluator and the watcher have both gone', async () => {
+  test.each([
+    ['one new denial', { newlyDenied: 1 }],
+    [
+      'one new call that was left out',
+      { changes: [{ policy: 'signed', namespace: '', type: 'call-added', count: 1, examples: [] }] },
+    ],
+  ])('remembers %s when its evaluator and the watcher have both gone', async (_, found) => {
     const { state, tally, watcher, startWatcher, evaluator, member, pass } = await withCandidate(AUTOMATIC);
-    tally().add({ reviews: 100, newlyDenied: 1 });
+    tally().add({ reviews: 100, ...found });
     await pass(3000);
     watcher.faults.down = evaluator.faults.down = true;
     await startWatcher('next', 'two', AUTOMATIC);

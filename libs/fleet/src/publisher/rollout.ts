@@ -4,6 +4,7 @@ import { filesOf, liveFiles, type Candidate, type Entry } from '../entry.ts';
 import type { Announcement } from '../messages.ts';
 import { baseVersionOf, type PackedSnapshot } from '../snapshot.ts';
 import type { TallyBook } from '../trials/book.ts';
+import { hasUntried } from '../trials/tally.ts';
 import { after, propose, type EntryContent } from './history.ts';
 import type { Ledger } from './ledger.ts';
 import type { ApiOverlay } from './overlay.ts';
@@ -71,6 +72,7 @@ export function createRollout(
       revision: revisionOf(candidate),
       promotion,
       hasDenied: candidate.hasDenied || tallies.sum(candidate).newlyDenied > 0 || undefined,
+      hasUntried: candidate.hasUntried || hasUntried(tallies.findings(candidate, true)) || undefined,
     };
   }
 

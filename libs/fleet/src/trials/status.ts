@@ -3,7 +3,7 @@ import type { Heartbeat } from '../messages.ts';
 import { reportedBy } from '../status-problems.ts';
 import { hasTrait } from '../traits.ts';
 import type { TallyBook } from './book.ts';
-import type { ChangeGroup, Counts } from './tally.ts';
+import { hasUntried, type ChangeGroup, type Counts, type Findings } from './tally.ts';
 
 /** `/fleet`'s `candidate`. It names no user and no object. */
 export interface CandidateStatus extends Counts {
@@ -28,14 +28,17 @@ const namesOf = (members: readonly Heartbeat[]): string => members.map(({ id }) 
 
 function promotionOf(
   candidate: Candidate,
-  { reviews, newlyDenied }: Counts,
+  findings: Findings,
   unheard: readonly Heartbeat[],
 ): CandidateStatus['promotion'] {
   if (!candidate.promotion) return undefined;
+  const { reviews, newlyDenied } = findings;
   const { afterMs, minReviews } = candidate.promotion;
   const after = new Date(Date.parse(candidate.time) + afterMs);
   const obstacles = [
     (candidate.hasDenied || newlyDenied > 0) && 'usher promote, since it would newly deny a review',
+    (candidate.hasUntried || hasUntried(findings)) &&
+      'usher promote, since a hook that was left out is new or has changed',
     Date.now() < after.getTime() && `its time, ${after.toISOString()}`,
     reviews < minReviews && `${minReviews - reviews} more reviews`,
     unheard.length > 0 && `a report from ${namesOf(unheard)}`,
@@ -60,11 +63,12 @@ export function describeCandidate(
   withChanges = false,
 ): CandidateStatus {
   const { version, revision, time } = candidate;
-  const { changes, ...findings } = tallies.findings(candidate, withChanges);
+  const found = tallies.findings(candidate, withChanges || candidate.promotion !== undefined);
+  const { changes, ...findings } = found;
   const unheard = alive.filter(
     (each) => answersReviews(each) && hasTrait(each, 'tries-candidates') && !tallies.hasHeard(candidate, each),
   );
-  const promotion = promotionOf(candidate, findings, unheard);
+  const promotion = promotionOf(candidate, found, unheard);
   return {
     version,
     revision,

@@ -39,6 +39,10 @@ export interface Findings extends Counts {
   readonly changes: readonly ChangeGroup[];
 }
 
+/** Whether a review would newly go to a hook that no trial runs, such as a webhook or a rule on signatures. */
+export const hasUntried = ({ changes }: Findings): boolean =>
+  changes.some(({ type }) => type === 'call-added' || type === 'call-changed');
+
 /** Each holds all since the trial began, so a lost one costs nothing and a watcher that starts later learns it all. */
 export const TALLIES = defineTopic<Identity & Findings & { readonly trial: string }>('usher.fleet.tally');
 
