@@ -55,7 +55,13 @@ describe('links', () => {
 describe('commands and flags', () => {
   const FLAG = /(?<![\w-])(--[a-z][a-z-]*[a-z])(?![\w…-])/g;
   /** Flags of kube-apiserver and Helm that stand in the text without their command. */
-  const FOREIGN = ['--disable-admission-plugins', '--feature-gates', '--reuse-values', '--set-file'];
+  const FOREIGN = [
+    '--disable-admission-plugins',
+    '--feature-gates',
+    '--reuse-values',
+    '--reset-then-reuse-values',
+    '--set-file',
+  ];
   const flagsOf = new Map<string, string[]>();
 
   /** Reads the help of a command, and of those that it lists. */
