@@ -117,11 +117,18 @@ export async function startFaultFleet() {
     if (!id.startsWith('watcher')) await until(hasJustRead, 120_000);
   }
 
+  const afflicted = new Set<string>();
+  /** By role: ends the span in which both of its members are out. */
+  const vacancies = new Map<string | undefined, (lingerMs: number) => void>();
+
   async function afflictMember(fault: (typeof MEMBER_FAULTS)[number], id: string, ms: number) {
     const [member, cable, role] = [running[id]!, cables[id]!, id.split('-')[0]];
     const callers = role === 'dispatcher' || role === 'sandbox' ? spansOf(EVALUATORS, role) : [];
     const isCut = fault === 'reset' || fault === 'silence';
     const endForCallers = openSpan(...callers);
+    afflicted.add(id);
+    if (MEMBERS.every((each) => !each.startsWith(`${role}-`) || afflicted.has(each)))
+      vacancies.set(role, openSpan(...callers));
     const end = openSpan(...(isCut ? spansOf([id], 'cutOff', 'dispatcher', 'sandbox') : spansOf([id], 'down')));
     if (fault === 'pause') member.child.kill('SIGSTOP');
     else if (isCut) cable.cut(fault);
@@ -134,6 +141,8 @@ export async function startFaultFleet() {
     else await start(id);
     endForCallers(NOTICE_MS);
     if (isCut || fault === 'pause') await untilInTouch(id);
+    afflicted.delete(id);
+    vacancies.get(role)?.(NOTICE_MS);
     end();
   }
 
