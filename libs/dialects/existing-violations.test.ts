@@ -142,6 +142,14 @@ test.each([
   expect((await judge(updated, { old })).allowed).toBe(false);
 });
 
+test('of several demands with one message, a second may not go missing', async () => {
+  const demands = "['team', 'example.com/owner'].all(key, key in object.metadata.labels)";
+  const judge = await judgeBy([policy('p', demands, { annotations })]);
+  const old = pod({}, { labels: { 'example.com/owner': 'a', own: 'b' } });
+  expect((await judge(pod({}, { labels: { own: 'b' } }), { old })).allowed).toBe(false);
+  expect((await judge(pod({}, { labels: { 'example.com/owner': 'a' } }), { old })).allowed).toBe(true);
+});
+
 test('a rule about who asks is one wherever the policy asks', async () => {
   const spec = { matchConditions: [{ name: 'others', expression: "request.userInfo.username != 'admin'" }] };
   const judge = await judgeBy([policy('protect', 'false', { spec })], { defaults: { existingViolations: 'allow' } });

@@ -117,3 +117,12 @@ const isSameStep = (left: Step, right: Step): boolean =>
   typeof left === 'string' || typeof right === 'string'
     ? left === right
     : left.before === right.before && left.after === right.after;
+
+export function keyRemovedBy(change: Change, updated: JsonObject): string | undefined {
+  let value: Json | undefined = updated;
+  for (const step of change) {
+    value = typeof step === 'string' ? getOwn(value as JsonObject, step) : (value as Json[])[step.after ?? -1];
+  }
+  const last = change.at(-1);
+  return typeof last === 'string' && value === undefined ? last : undefined;
+}

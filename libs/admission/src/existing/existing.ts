@@ -7,7 +7,7 @@ import { annotationOf, fullName, type HookDescription } from '../hooks.ts';
 import { denies } from '../ledger.ts';
 import type { MayMatch } from '../matching/hook-index.ts';
 import type { Review } from '../review.ts';
-import { changesBetween, isolate, keptItems, withOnly, type Change, type Company } from './changes.ts';
+import { changesBetween, keyRemovedBy, isolate, keptItems, withOnly, type Change, type Company } from './changes.ts';
 
 /** Each change costs up to six runs of the failing hooks. An update with more is no small repair, and is refused. */
 const MAX_CHANGES = 64;
@@ -72,14 +72,23 @@ function partIn([before, after]: Comparison, suspect: Failure): Part {
   return was ? 'mends' : 'none';
 }
 
-async function partOf(compare: Compare, suspect: Failure): Promise<Part> {
+/** `lost` is the key that the change removes, if it removes one. */
+async function partOf(compare: Compare, suspect: Failure, lost: string | undefined): Promise<Part> {
   const [alone, withLists] = [partIn(await compare('fields'), suspect), partIn(await compare('lists'), suspect)];
   if (withLists === 'brings') return withLists;
   if (alone !== 'stays') return alone === 'none' && withLists === 'mends' ? withLists : alone;
   // Something beside the change fails too, and may hide it.
   const [before, after] = await compare('nothing');
-  const isNew = after.some((each) => sameWay(each, suspect)) && !before.some((each) => sameRule(each, suspect));
-  return isNew ? 'brings' : 'stays';
+  if (!after.some((each) => sameWay(each, suspect))) return 'stays';
+  // Nothing can stand in for another demand that is unmet, so a key that the rule names is taken to be demanded too.
+  const isDemanded =
+    lost !== undefined &&
+    suspect.expression
+      ?.split(/[^\w/-]+/)
+      .join('.')
+      .concat('.')
+      .includes(`.${lost}.`);
+  return isDemanded || !before.some((each) => sameRule(each, suspect)) ? 'brings' : 'stays';
 }
 
 /** A message cannot show that one more container fails, so each change is also judged alone, before and after. */
@@ -107,7 +116,7 @@ async function existingAmong(denials: readonly Failure[], review: Review, judge:
   for (const change of changes) {
     const compare = comparing(change);
     for (const suspect of suspects) {
-      const part = await partOf(compare, suspect);
+      const part = await partOf(compare, suspect, keyRemovedBy(change, updated));
       if (part === 'brings' || (part === 'stays' && reworded.has(suspect))) suspects.delete(suspect);
       else if (part === 'mends') repairs.add(change);
     }
