@@ -1,6 +1,7 @@
 import { parseJson, stringifyJson } from '@usher/json';
+import { BUILT_IN_RESOURCES } from '@usher/objects';
 import { describe, expect, test } from 'vitest';
-import { applyConfiguration, BUILT_IN_RESOURCES, findWrongType, loadMergeSchemas } from './index.ts';
+import { applyConfiguration, findWrongType, loadMergeSchemas } from './index.ts';
 import { frozen } from './test-support/arbitraries.ts';
 
 const schemas = await loadMergeSchemas();
