@@ -20,7 +20,7 @@ export interface Load {
   readonly moduleFiles: readonly string[];
   /** The sources that hold no file. */
   readonly empty: readonly string[];
-  readonly positions: Promise<Positions>;
+  positions(): Promise<Positions>;
 }
 
 export interface Loader {

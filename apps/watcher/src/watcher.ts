@@ -128,7 +128,7 @@ async function createWatcher(context: ServiceContext, options: WatcherOptions): 
 
   let lastPositions: Load['positions'] | undefined;
   const stopAnswering = bus.serve(ORIGINS, async ({ object }) => ({
-    file: object && (await lastPositions)?.(object),
+    file: object && (await lastPositions?.())?.(object),
     gaps: cluster.gaps(),
   }));
 

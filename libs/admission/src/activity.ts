@@ -17,24 +17,38 @@ type Count = 'denied' | 'erred' | 'warned' | 'audited' | 'mutated' | 'excepted';
 
 const COUNTS = { deny: 'denied', warn: 'warned', audit: 'audited', mutate: 'mutated', none: undefined } as const;
 
-function countsOf({ evaluation, action }: HookDecision): (Count | undefined)[] {
-  return [COUNTS[action], evaluation === 'error' ? 'erred' : evaluation === 'excepted' ? 'excepted' : undefined];
+const EVALUATIONS = { error: 'erred', excepted: 'excepted', passed: undefined, failed: undefined } as const;
+
+const BITS: Record<Count | 'evaluated', number> = {
+  evaluated: 1,
+  denied: 2,
+  erred: 4,
+  warned: 8,
+  audited: 16,
+  mutated: 32,
+  excepted: 64,
+};
+
+/** Adds one to the count, unless its bit is among those that are `counted`. */
+function countOnce(activity: HookActivity, count: keyof typeof BITS | undefined, counted: number): number {
+  if (!count || counted & BITS[count]) return counted;
+  activity[count] = (activity[count] ?? 0) + 1;
+  return counted | BITS[count];
 }
 
 /** A hook adds at most one to each count, however many failures it has. */
 export function countDecision({ hooks }: Decision, activityOf: (hook: HookDescription) => HookActivity): void {
-  let eventful: Map<HookDescription, Set<Count | undefined>> | undefined;
-  for (const decision of hooks) {
-    const { hook, evaluation, action } = decision;
+  let eventful: Map<HookDescription, number> | undefined;
+  for (const { hook, evaluation, action } of hooks) {
     if (!hook || evaluation === 'skipped') continue;
-    if (evaluation === 'passed' && action === 'none') activityOf(hook).evaluated++;
-    else (eventful ??= new Map()).set(hook, new Set([...(eventful.get(hook) ?? []), ...countsOf(decision)]));
-  }
-  if (!eventful) return;
-  for (const [hook, counts] of eventful) {
     const activity = activityOf(hook);
-    activity.evaluated++;
-    for (const count of counts) if (count) activity[count] = (activity[count] ?? 0) + 1;
+    if (evaluation === 'passed' && action === 'none') {
+      activity.evaluated++;
+      continue;
+    }
+    let counted = countOnce(activity, 'evaluated', eventful?.get(hook) ?? 0);
+    counted = countOnce(activity, COUNTS[action], counted);
+    (eventful ??= new Map()).set(hook, countOnce(activity, EVALUATIONS[evaluation], counted));
   }
 }
 

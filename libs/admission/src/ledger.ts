@@ -123,14 +123,10 @@ const ownStatus = ({ status, message }: Failure): Status => status ?? { message 
 const isLeftOut = ({ evaluation }: HookDecision): boolean => evaluation === 'skipped';
 const warningOf = (each: string | Failure): string => (typeof each === 'string' ? each : (each.warning as string));
 
-function violationOf({
-  status: _status,
-  warning: _warning,
-  annotation: _annotation,
-  properties: _properties,
-  ...violation
-}: Failure): Violation {
-  return violation;
+/** Written out, since a rest pattern costs several times as much. */
+function violationOf(failure: Failure): Record<keyof Violation, unknown> & Violation {
+  const { hook, binding, actions, cause, message, hint, expression, field, origin, ofPod, existing } = failure;
+  return { hook, binding, actions, cause, message, hint, expression, field, origin, ofPod, existing };
 }
 
 function firstValues(all: readonly (readonly [string, string] | Failure)[]): Map<string, string> {
@@ -144,14 +140,7 @@ function firstValues(all: readonly (readonly [string, string] | Failure)[]): Map
 
 function decisionOf({ hook, binding, actions, cause, message, properties }: Failure): HookDecision {
   const action = actions.includes('Deny') ? 'deny' : actions.includes('Warn') ? 'warn' : 'audit';
-  return {
-    hook,
-    binding,
-    evaluation: cause === 'error' ? 'error' : 'failed',
-    action,
-    message,
-    ...(properties && { properties }),
-  };
+  return { hook, binding, evaluation: cause === 'error' ? 'error' : 'failed', action, message, properties };
 }
 
 function hookDecisions(

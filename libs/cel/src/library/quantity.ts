@@ -58,7 +58,20 @@ function limitDigits(count: number): void {
 }
 
 /** Upstream's `resource.ParseQuantity`. */
+/** A cluster's objects use the same few, such as `100m`. The price of a call does not depend on this. */
+const recent = new Map<string, Quantity | CelError>();
+const RECENT = { count: 1000, length: 12 };
+
 function parseQuantity(text: string): Quantity | CelError {
+  if (text.length > RECENT.length) return parseAnew(text);
+  let quantity = recent.get(text);
+  if (quantity) return quantity;
+  if (recent.size === RECENT.count) recent.clear();
+  recent.set(text, (quantity = parseAnew(text)));
+  return quantity;
+}
+
+function parseAnew(text: string): Quantity | CelError {
   const parts = splitQuantity(text);
   if (parts === 'malformed') return MALFORMED;
   if (parts === 'unknown suffix') return new CelError("unable to parse quantity's suffix");
