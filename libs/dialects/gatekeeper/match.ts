@@ -50,6 +50,13 @@ export const homeOf = ({ isNamespace, name, namespace }: Facts): string => (isNa
 
 type Test = (facts: Facts, world: World) => boolean;
 
+function ofKinds(entries: readonly KindsEntry[]): Test {
+  const [only] = entries;
+  const [group, kind] = [only?.apiGroups?.[0], only?.kinds?.[0]];
+  // Most constraints name one kind, and a constraint is seldom asked about another.
+  return (facts) => (facts.kind === kind && facts.group === group) || coversKind(entries, facts);
+}
+
 function inNamespaces(globs: readonly string[], wanted: boolean): Test {
   const isListed = compileGlobs(globs);
   return (facts) => !(facts.isNamespace || facts.namespace) || isListed(homeOf(facts)) === wanted;
@@ -82,7 +89,7 @@ export function compileMatch(match: Match): Matcher {
   const { source = 'All' } = match;
   // The one that needs a look-up comes last.
   const tests: Record<keyof Match, Test | false | undefined> = {
-    kinds: kinds && ((facts) => coversKind(kinds, facts)),
+    kinds: kinds && ofKinds(kinds),
     scope: scope !== '*' && (({ namespace }) => Boolean(namespace) === (scope === 'Namespaced')),
     source: source !== 'All' && ((facts) => facts.source === source),
     namespaces: namespaces && inNamespaces(namespaces, true),

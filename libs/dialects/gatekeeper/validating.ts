@@ -13,7 +13,7 @@ import {
   type ValidationAction,
 } from '@usher/admission';
 import type { AdmissionRequest, Status } from '@usher/api';
-import { compareStrings } from '@usher/cel';
+import { compareStrings, hasSurrogates } from '@usher/cel';
 import { OVERDUE } from '../kubernetes/policies/errors.ts';
 import { ACTIONS } from './actions.ts';
 import { findingOf, findingsIn, whyNot, type CompiledConstraint } from './constraints.ts';
@@ -50,8 +50,16 @@ interface Result {
 
 const actionOf = ({ action, unit }: Result): string => action ?? unit.enforcementAction;
 
-const inGatekeepersOrder = (one: Result, other: Result): number =>
-  compareStrings(actionOf(one), actionOf(other)) || compareStrings(one.finding.message, other.finding.message);
+const compareUnits = (one: string, other: string): number => (one === other ? 0 : one < other ? -1 : 1);
+
+function inGatekeepersOrder(results: Result[]): Result[] {
+  if (results.length < 2) return results;
+  // Each message is searched once here, and not at every comparison.
+  const compare = results.some(({ finding }) => hasSurrogates(finding.message)) ? compareStrings : compareUnits;
+  return results.sort(
+    (one, other) => compareUnits(actionOf(one), actionOf(other)) || compare(one.finding.message, other.finding.message),
+  );
+}
 
 /** One request through the stage. */
 class Pass {
@@ -84,7 +92,7 @@ class Pass {
   }
 
   report(): void {
-    for (const result of this.#results.sort(inGatekeepersOrder)) {
+    for (const result of inGatekeepersOrder(this.#results)) {
       const { description: hook, ignoresErrors, actions } = result.unit;
       const { cause, message: own, expression, field, origin, isInternal, isOutage } = result.finding;
       if (cause === 'error' && (isOutage ? hook.failurePolicy === 'Ignore' : ignoresErrors && !isInternal)) {
@@ -122,7 +130,8 @@ class Pass {
     if (this.#exemption) return this.#exemption;
 
     if (!reason) this.#evaluate(unit, original, results);
-    for (const subject of unit.seesGenerated ? (this.#generated ??= this.surroundings.expand(original)) : []) {
+    if (!unit.seesGenerated) return reason;
+    for (const subject of (this.#generated ??= this.surroundings.expand(original))) {
       if (whyNot(unit, subject)) continue;
       reason = undefined;
       this.#evaluate(unit, subject, results);

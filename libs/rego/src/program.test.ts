@@ -64,6 +64,13 @@ describe('rules', () => {
       'f(x) = x + input.n + 0 + 0\nr = [a, b] { a := [f(1), f(2), f(1)] with input.n as 1; b := f(1) with input.n as 5 }',
       [[2, 3, 2], 6],
     ],
+    [
+      'q[{"k": k, "v": v}] { v := input[k][_] }\nq[{"k": "a", "v": 0}] { true }\nq[{"k": k, "v": 9}] { k := "b" }\n' +
+        'r = [a, b, c, d] { a := [v | q[{"k": "a", "v": v}]] with input as {"a": [1], "b": [2]}; ' +
+        'b := [v | q[{"k": "b", "v": v}]] with input as {"a": [1], "b": [2]}; ' +
+        'c := [v | q[{"k": "a", "v": v}]]; d := [k | q[{"k": k, "v": 9}]] }',
+      [[0, 1], [2, 9], [0], ['b']],
+    ],
     ['default r = 1\nr = 2 { false }', 1],
     ['f("a", _)\nr { f("a", 1); not f("b", 1) }', true],
     ['r { in := 1; contains("ab", "a"); if := in }', true],
@@ -132,6 +139,15 @@ describe('limits', () => {
     expect(() => evaluate(`r := ${'['.repeat(10_000)}`)).toThrow('nested more than 100 levels');
     expect(() => evaluate(`r := 1${' + 1'.repeat(10_000)}`)).toThrow('nested more than 100 levels');
   });
+});
+
+test("a constant in a set's pattern spares the rule its other keys", () => {
+  class View extends ObjectView {
+    keys = () => expect.unreachable();
+    get = (key) => [key];
+  }
+  const rules = 'q contains {"k": k, "v": v} if v := input[k][_]\nr := [v | q[{"k": "a", "v": v}]]';
+  expect(evaluate(rules, { input: new View() })).toEqual(['a']);
 });
 
 test('a view is asked only for what is read, and may wait', () => {

@@ -22,6 +22,7 @@ function split(text: string, separator: string): string[] {
 
 function replace(text: string, from: string, to: string): string {
   // The text has been paid for, and does not grow.
+  if (!text.includes(from)) return text;
   if (to === '') return text.replaceAll(from, '');
   return join(from === '' ? ['', ...characters(text), ''] : split(text, from), to);
 }

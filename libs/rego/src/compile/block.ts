@@ -24,6 +24,12 @@ export function equality(left: Typed, right: Typed): string {
   return left.isAtom || right.isAtom ? `${left.js} === ${right.js}` : `equal(${left.js}, ${right.js})`;
 }
 
+/** `collection[key]`, which may be undefined. The quick way is for a plain object, which inherits no such key. */
+export function memberOf(collection: string, key: string, constant: unknown): string {
+  const isPlain = typeof constant === 'string' && !(constant in Object.prototype);
+  return `${isPlain ? `${collection}?.constructor === Object ? ${collection}[${key}] : ` : ''}get(${collection}, ${key})`;
+}
+
 export class Block {
   readonly label: string;
   private readonly bindings = new Map<Variable, Typed>();
@@ -113,11 +119,8 @@ export class Block {
     }
   }
 
-  /** `collection[key]`, which may be undefined. The quick way is for a plain object, which inherits no such key. */
   member(collection: string, key: Operand): string {
-    const { js } = this.value(key);
-    const isPlain = key.kind === 'constant' && typeof key.value === 'string' && !(key.value in Object.prototype);
-    return `${isPlain ? `${collection}?.constructor === Object ? ${collection}[${js}] : ` : ''}get(${collection}, ${js})`;
+    return memberOf(collection, this.value(key).js, key.kind === 'constant' && key.value);
   }
 
   /** What follows runs once for each member. */

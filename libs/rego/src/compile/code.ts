@@ -2,6 +2,9 @@
 // policy wrote, names included, reaches it as an entry of the array of constants.
 import { SUPPORT } from '../runtime/support.ts';
 
+/** V8 keeps one copy of a property's name, and compares it by address. A slice of a source would be read each time. */
+const interned = (value: unknown): unknown => (typeof value === 'string' ? Object.keys({ [value]: 0 })[0] : value);
+
 export class Code {
   private readonly lines: string[] = [];
   private readonly constants = new Map<unknown, string>();
@@ -39,6 +42,9 @@ export class Code {
   }
 
   run(): unknown {
-    return new Function('support', 'constants', this.text())(SUPPORT, [...this.constants.keys()]) as unknown;
+    return new Function('support', 'constants', this.text())(
+      SUPPORT,
+      [...this.constants.keys()].map(interned),
+    ) as unknown;
   }
 }

@@ -4,6 +4,12 @@ import { RuleNode, type Callee } from '../plan/steps.ts';
 import type { DocumentNode } from '../runtime/context.ts';
 import { Code } from './code.ts';
 
+export interface Narrowed {
+  field: string;
+  name: string;
+  slots: Map<string, number>;
+}
+
 /** How generated code names what is outside a body. */
 export class Linker {
   readonly code = new Code();
@@ -12,6 +18,10 @@ export class Linker {
   /** Whether some `with` replaces data. If none does, a reference to a rule is a plain call. */
   readonly replacesData: boolean = false;
   readonly inputReaders = new Map<string, { name: string; path: readonly string[] }>();
+  /** The set rules that are also written for one field of their members, with the name of that function. */
+  readonly narrowed = new Map<RuleNode, Narrowed>();
+  /** The next free entry of a `Context`'s cache. */
+  slots = 0;
   private readonly names = new Map<Callee, string>();
   private readonly documents = new Map<RuleNode, DocumentNode>();
 
@@ -37,11 +47,20 @@ export class Linker {
     return this.names.get(callee) as string;
   }
 
-  /** A path of constant keys into the input. Most rules start with the same few, so each is followed once. */
+  /** A path of constant keys into the input. Most rules start with the same few, so each is written once. */
   inputReader(path: readonly string[]): string {
     const key = JSON.stringify(path);
     if (!this.inputReaders.has(key)) this.inputReaders.set(key, { name: this.code.name('r'), path });
     return this.inputReaders.get(key)?.name as string;
+  }
+
+  /** A call that gives at least those members of a set whose field has the value. A rule is narrowed by one field only. */
+  narrowedCall(node: RuleNode, context: string, field: string, value: string): string | undefined {
+    if (!this.narrowed.has(node)) this.narrowed.set(node, { field, name: this.code.name('r'), slots: new Map() });
+    const { field: chosen, name, slots } = this.narrowed.get(node) as Narrowed;
+    if (chosen !== field) return undefined;
+    if (!slots.has(value)) slots.set(value, this.slots++);
+    return `(${context}.cache[${slots.get(value)}] ??= ${name}(${context}, ${this.code.constant(value)}))`;
   }
 
   /** A rule's `evaluate` is filled in when the generated code runs. */

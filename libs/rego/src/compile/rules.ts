@@ -1,9 +1,10 @@
 // One JavaScript function for each rule.
 import { STEP_WORK } from '../meter.ts';
+import { variableAt } from '../plan/narrowing.ts';
 import { stepsOf } from '../plan/recursion.ts';
 import type { RuleNode, Definition, Operand } from '../plan/steps.ts';
 import { equal } from '../values/value.ts';
-import { Block, untyped } from './block.ts';
+import { Block, memberOf, untyped } from './block.ts';
 import type { Code } from './code.ts';
 import type { Linker } from './linker.ts';
 import { writeBody } from './steps.ts';
@@ -57,11 +58,16 @@ function writeValue(linker: Linker, node: RuleNode): void {
   code.line('return result;');
 }
 
-function writeSet(linker: Linker, node: RuleNode): void {
+/** With a `field`, the function's argument is that field's value. */
+function writeSet(linker: Linker, node: RuleNode, field?: string): void {
   const { code } = linker;
   code.line('const result = new RegoSet();');
   for (const definition of node.definitions) {
-    writeDefinition(linker, definition, (block, { value }) => code.line(`result.add(${block.value(value).js});`));
+    const [{ value: head }] = definition.branches as [Branch];
+    const given = field === undefined ? undefined : variableAt(head, field);
+    writeDefinition(linker, given ? { ...definition, params: [given] } : definition, (block, { value }) =>
+      code.line(`result.add(${block.value(value).js});`),
+    );
   }
   code.line('return result;');
 }
@@ -113,7 +119,7 @@ return result;
 export function writeRules(linker: Linker): void {
   const { code } = linker;
   const nodes = linker.root.descendants().filter(({ kind }) => kind !== 'package');
-  nodes.forEach((node, slot) => {
+  nodes.forEach((node) => {
     const name = linker.functionName(node);
     const isPlainCall = node.kind === 'function' && !isWorthRemembering(node);
     const body = isPlainCall ? name : code.name('r');
@@ -123,13 +129,22 @@ export function writeRules(linker: Linker): void {
     (node.kind === 'set' ? writeSet : node.kind === 'object' ? writeObject : writeValue)(linker, node);
     code.line('}');
     if (isPlainCall) return;
+    const slot = linker.slots++;
     if (node.kind === 'function') return writeRemembering(code, name, body, slot);
     // The box tells a rule that is undefined from one that has not run.
     code.line(`function ${name}(c) { return (c.cache[${slot}] ??= [${body}(c)])[0]; }`);
     code.line(`${code.constant(linker.document(node))}.evaluate = ${name};`);
   });
-  [...linker.inputReaders.values()].forEach(({ name, path }, index) => {
-    const slot = nodes.length + index;
-    code.line(`function ${name}(c) { return (c.cache[${slot}] ??= [follow(c.input, ${code.constant(path)})])[0]; }`);
-  });
+  // Writing one may add another, which the loop then reaches too.
+  for (const [node, { field, name }] of linker.narrowed) {
+    code.line(`function ${name}(c, a0) {`);
+    code.line(`spend(${STEP_WORK * (stepsOf(node).length + 1)});`);
+    writeSet(linker, node, field);
+    code.line('}');
+  }
+  for (const { name, path } of linker.inputReaders.values()) {
+    code.line(`function ${name}(c) { spend(${STEP_WORK * path.length}); let found = c.input;`);
+    for (const key of path) code.line(`found = ${memberOf('found', code.constant(key), key)};`);
+    code.line('return found; }');
+  }
 }

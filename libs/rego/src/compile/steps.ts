@@ -2,8 +2,10 @@
 import { CALL_WORK, type Builtin } from '../builtins/builtin.ts';
 import { RegoError } from '../errors.ts';
 import { ENTRY_WORK, ITEM_WORK } from '../meter.ts';
+import { narrowingOf } from '../plan/narrowing.ts';
 import { RuleNode, type Operand, type Step } from '../plan/steps.ts';
 import { ANY, ARRAY, BOOLEAN, describeType, OBJECT, SET, STRING, type Type } from '../values/types.ts';
+import { TYPE_NAMES } from '../values/value.ts';
 import { Block, equality, untyped, type Typed } from './block.ts';
 import type { Linker } from './linker.ts';
 
@@ -22,6 +24,8 @@ const COMPARISONS = new Map([
   ['gt', '>'],
   ['gte', '>='],
 ]);
+
+const TYPE_TESTS = new Map(TYPE_NAMES.map((name, rank) => [`is_${name}`, 1 << rank]));
 
 /** `onSuccess` writes what is done for each solution. */
 export function writeBody(
@@ -115,7 +119,11 @@ function enterData(
   const documentAt = (start: RuleNode, base: string): string =>
     `${context}.document(${block.code.constant(linker.document(start))}, ${base})`;
   if (linker.replacesData) return [documentAt(linker.root, `${context}.data`), path];
-  if (node.kind !== 'package') return [`${linker.functionName(node)}(${context})`, path.slice(depth)];
+  if (node.kind !== 'package') {
+    const narrowing = narrowingOf(node, path[depth]);
+    const narrowed = narrowing && linker.narrowedCall(node, context, ...narrowing);
+    return [narrowed ?? `${linker.functionName(node)}(${context})`, path.slice(depth)];
+  }
   if (path[depth]?.kind === 'constant') return [`${context}.data`, path, true];
   return [
     documentAt(
@@ -212,6 +220,8 @@ function call(site: Site, step: StepOf<'call'>): Typed {
   checkTypes(callee, args, step);
   const inline = comparison(callee.name, args as [Typed, Typed]);
   if (inline) return { js: block.code.hold(inline), type: BOOLEAN };
+  const tested = TYPE_TESTS.get(callee.name);
+  if (tested) return { js: block.code.hold(`typeOf(${args[0]?.js}) === ${tested}`), type: BOOLEAN };
   const [, key] = step.args;
   if (callee.name === 'object.get' && !linker.strict && key?.kind === 'constant' && typeof key.value === 'string') {
     return fieldOr(block, args as [Typed, Typed, Typed], key);

@@ -1,7 +1,7 @@
 // Everything that generated code may call.
 import { absorb } from '../builtins/builtin.ts';
 import { RegoError, type Place } from '../errors.ts';
-import { spend, STEP_WORK } from '../meter.ts';
+import { spend } from '../meter.ts';
 import { typeOf } from '../values/types.ts';
 import {
   compare,
@@ -64,12 +64,6 @@ export const SUPPORT = {
   objectOf,
   RegoSet,
   ObjectRule,
-  follow(start: Value | undefined, path: readonly string[]): Value | undefined {
-    spend(STEP_WORK * path.length);
-    let value = start;
-    for (const key of path) value = get(value, key);
-    return value;
-  },
   sizeOf: (object: RegoObject): number => keysOf(object).length,
   isCollection: (value: Value): boolean => isArray(value) || value instanceof RegoSet || isObject(value),
 

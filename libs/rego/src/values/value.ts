@@ -151,7 +151,11 @@ export function equal(left: Value, right: Value): boolean {
     if (left.length > 64) spend(left.length >> 4);
     return left === right;
   }
-  if (left === right) return true;
+  return left === right || equalByParts(left, right);
+}
+
+/** Apart, so that only the quick tests are copied into each caller. */
+function equalByParts(left: Exclude<Value, string>, right: Value): boolean {
   if (isNumber(left)) return isNumber(right) && compareNumbers(left, right) === 0;
   if (typeof left !== 'object' || typeof right !== 'object' || left === null || right === null) return false;
   if (isArray(left)) {

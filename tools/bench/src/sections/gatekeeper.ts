@@ -12,6 +12,9 @@ const LIBRARY = join(ROOT, '../shared/corpus/gatekeeper/library.jsonl');
 /** It errs on a container with two different probes. */
 const LEFT_OUT = 'pod-security-policy/host-probes-lifecycle';
 
+/** Thirty templates are much code to optimize. The CPU of a review falls until about half of these have been answered. */
+const WARM_UP_REVIEWS = 12_000;
+
 const PODS = { kinds: [{ apiGroups: [''], kinds: ['Pod'] }] };
 
 interface Source {
@@ -95,13 +98,24 @@ async function denialsOf({ call, route }: Server, body: string): Promise<string[
   return [...new Set(message.split('\n'))].filter(Boolean).sort();
 }
 
+/** By count, since V8 optimizes a function after so many calls. The verdicts take turns, as they run different code. */
+async function warmUp(usher: Server, reviews: number): Promise<void> {
+  const loads = [await reviewLoad('Usher', usher), await reviewLoad('Usher', usher, 'denied')];
+  for (let sent = 0; sent < reviews;) {
+    // A second without an answer counts too, so that this ends.
+    for (const load of loads) sent += Math.max((await send(load, 1)).requests, 100);
+  }
+}
+
 export const gatekeeper: Section = {
   name: 'gatekeeper',
   title: "Gatekeeper's templates",
   method:
     "The Rego of each Pod template in Gatekeeper's library but `host-probes-lifecycle`, with the parameters of its " +
     'first sample. No Pod suits all the samples, so those that object to the good Pod are `dryrun`: both servers ' +
-    'still work out their messages. OPA does no matching, and must give the same denials.',
+    'still work out their messages. OPA does no matching, and must give the same denials. ' +
+    `The figures are those of the steady state: Usher first answers ${WARM_UP_REVIEWS} reviews, of which the first few ` +
+    'thousand cost several times as much while V8 optimizes. OPA is compiled ahead, and gets a second of each load.',
   programs: ['wrk', 'opa'],
 
   async run(bench) {
@@ -114,8 +128,7 @@ export const gatekeeper: Section = {
     const [usher, opa] = [await startWithUsher(bench, policies, dryRun), await startWithOpa(bench, policies, dryRun)];
     const [ours, theirs] = [await denialsOf(usher, REVIEWS.denied), await denialsOf(opa, REVIEWS.denied)];
     verify(ours.join() === theirs.join(), 'Usher or OPA', `${ours.join('\n')}\nagainst\n${theirs.join('\n')}`);
-    // Thirty templates are much code for V8 to optimize.
-    await send(await reviewLoad('Usher', usher), 2 * bench.warmUpSeconds);
+    await warmUp(usher, WARM_UP_REVIEWS * bench.share);
     // OPA answers so few that those in flight at the end of a round would count against it.
     const all = await compare(
       [
@@ -124,7 +137,7 @@ export const gatekeeper: Section = {
         await reviewLoad('Usher, denied', usher, 'denied'),
         { ...(await reviewLoad('OPA, denied', opa, 'denied')), connections: 2 },
       ],
-      bench,
+      { ...bench, warmUpSeconds: 1 },
     );
     const [allowed, opaAllowed, denied, opaDenied] = all;
     return {
