@@ -71,6 +71,16 @@ describe('rules', () => {
         'c := [v | q[{"k": "a", "v": v}]]; d := [k | q[{"k": k, "v": 9}]] }',
       [[0, 1], [2, 9], [0], ['b']],
     ],
+    [
+      'f(x) = [[n | n := input.n], [n | n := x]]\nr = [a, b] { a := [f(1), f(2)] with input.n as 3; b := f(1) with input.n as 4 }',
+      [
+        [
+          [[3], [1]],
+          [[3], [2]],
+        ],
+        [[4], [1]],
+      ],
+    ],
     ['default r = 1\nr = 2 { false }', 1],
     ['f("a", _)\nr { f("a", 1); not f("b", 1) }', true],
     ['r { in := 1; contains("ab", "a"); if := in }', true],

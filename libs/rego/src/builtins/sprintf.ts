@@ -21,7 +21,8 @@ function operandOf(value: Value): Operand {
 
 /** Nearly every message has only a bare `%v` for each value. Undefined for any other. */
 function substitute(format: string, values: readonly Value[]): string | undefined {
-  let [text, copied] = ['', 0];
+  let text = '';
+  let copied = 0;
   for (const value of values) {
     const at = format.indexOf('%', copied);
     if (at < 0 || format[at + 1] !== 'v' || (isNumber(value) && !Number.isSafeInteger(value))) return undefined;

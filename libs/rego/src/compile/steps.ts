@@ -1,9 +1,10 @@
 // The code of each step.
 import { CALL_WORK, type Builtin } from '../builtins/builtin.ts';
 import { RegoError } from '../errors.ts';
-import { ENTRY_WORK, ITEM_WORK } from '../meter.ts';
+import { ENTRY_WORK, ITEM_WORK, spend, STEP_WORK } from '../meter.ts';
 import { narrowingOf } from '../plan/narrowing.ts';
-import { RuleNode, type Operand, type Step } from '../plan/steps.ts';
+import { innerVariables } from '../plan/safety.ts';
+import { allSteps, RuleNode, type Operand, type Step } from '../plan/steps.ts';
 import { ANY, ARRAY, BOOLEAN, describeType, OBJECT, SET, STRING, type Type } from '../values/types.ts';
 import { TYPE_NAMES } from '../values/value.ts';
 import { Block, equality, untyped, type Typed } from './block.ts';
@@ -90,7 +91,21 @@ function every(site: Site, { domain, key, value, body, at }: StepOf<'every'>): v
   site.block.require(holds);
 }
 
-function collect(site: Site, { type, head, body, at }: StepOf<'collect'>): Typed {
+/** A comprehension that takes no variable from around it is the same at every turn and call, so it is built once. */
+function collect(site: Site, step: StepOf<'collect'>): Typed {
+  const { linker, block, context } = site;
+  const used = [...innerVariables(step), ...allSteps(step.body).flatMap((inner) => inner.context ?? [])];
+  spend(STEP_WORK * used.length);
+  if (used.some((variable) => block.binding(variable))) return build(site, step);
+  const { code } = block;
+  const kept = `${context}.cache[${linker.slots++}]`;
+  code.line(`if (${kept} === undefined) {`);
+  const { js, type } = build(site, step);
+  code.line(`${kept} = ${js}; }`);
+  return { js: code.hold(kept), type };
+}
+
+function build(site: Site, { type, head, body, at }: StepOf<'collect'>): Typed {
   const { code } = site.block;
   const result = code.name('v');
   code.line(`spend(${ENTRY_WORK}); let ${result} = ${{ array: '[]', set: 'new RegoSet()', object: '{}' }[type]};`);

@@ -32,7 +32,7 @@ function ownVariables(step: Step): Variable[] {
   return step.body.flatMap(ownVariables).filter(({ name }) => name !== undefined);
 }
 
-function innerVariables(step: Step): Variable[] {
+export function innerVariables(step: Step): Variable[] {
   if (!('body' in step)) return [];
   const head = step.op === 'collect' ? step.head.flatMap(variablesOf) : [];
   return [...head, ...step.body.flatMap((inner) => [...ownVariables(inner), ...innerVariables(inner)])];

@@ -19,6 +19,8 @@ function replaceAt(document: Value | undefined, path: readonly string[], value: 
   ]);
 }
 
+const NO_NODES: readonly DocumentNode[] = [];
+
 export class Context {
   /** The value of each rule that has been evaluated, and of some calls. Generated code keeps them, by its own numbers. */
   readonly cache: unknown[] = [];
@@ -28,7 +30,7 @@ export class Context {
     readonly data: Value | undefined,
     readonly now: () => bigint,
     /** Nodes for which `data` holds a replacement. */
-    readonly hidden: readonly DocumentNode[] = [],
+    readonly hidden: readonly DocumentNode[] = NO_NODES,
     readonly mocks?: ReadonlyMap<Callable, Callable>,
   ) {}
 

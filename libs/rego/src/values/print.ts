@@ -14,23 +14,26 @@ export function show(value: Value, quote: (text: string) => string = goQuote): s
   }
   if (isNumber(value)) return numberText(value);
   if (typeof value !== 'object' || value === null) return String(value);
-  const list = (items: readonly Value[]): string =>
-    join(
-      items.map((item) => show(item, quote)),
-      ', ',
-    );
-  if (isArray(value)) return `[${list(value)}]`;
-  if (value instanceof RegoSet) return value.members.length === 0 ? 'set()' : `{${list(value.sorted())}}`;
-  return `{${join(
-    entriesOf(value).map(([key, item]) => `${show(key, quote)}: ${show(item, quote)}`),
+  if (isArray(value)) return `[${showItems(value, quote)}]`;
+  if (value instanceof RegoSet) return value.members.length === 0 ? 'set()' : `{${showItems(value.sorted(), quote)}}`;
+  const entries: string[] = [];
+  for (const [key, item] of entriesOf(value)) entries.push(`${show(key, quote)}: ${show(item, quote)}`);
+  return `{${join(entries, ', ')}}`;
+}
+
+function showItems(items: readonly Value[], quote: (text: string) => string): string {
+  return join(
+    items.map((item) => show(item, quote)),
     ', ',
-  )}}`;
+  );
 }
 
 /** `join` that pays for its result first. */
 export function join(parts: readonly string[], separator = ''): string {
-  spend(parts.reduce((sum, part) => sum + part.length + separator.length + 1, 0));
-  return parts.join(separator);
+  let work = 0;
+  for (const part of parts) work += part.length + separator.length + 1;
+  spend(work);
+  return parts.length === 1 ? (parts[0] as string) : parts.join(separator);
 }
 
 /** JSON has only strings for keys. */

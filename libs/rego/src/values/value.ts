@@ -21,6 +21,9 @@ export abstract class ObjectView {
 /** Up to here, comparing with each member is quicker than hashing. */
 const MAX_UNINDEXED = 8;
 
+const indexOf = (members: readonly Value[]): Map<string, number> =>
+  new Map(members.map((member, at) => [identity(member), at]));
+
 export class RegoSet {
   /** In the order in which they came. */
   readonly members: Value[] = [];
@@ -50,12 +53,12 @@ export class RegoSet {
     if (found >= 0) return found;
     const index = this.members.push(value) - 1;
     if (key !== undefined) this.index?.set(key, index);
-    else if (index === MAX_UNINDEXED) this.index = new Map(this.members.map((member, at) => [identity(member), at]));
+    else if (index === MAX_UNINDEXED) this.index = indexOf(this.members);
     return index;
   }
 
   sorted(): readonly Value[] {
-    return (this.ordered ??= this.members.toSorted(compare));
+    return (this.ordered ??= this.members.length < 2 ? this.members : this.members.toSorted(compare));
   }
 }
 
@@ -115,9 +118,11 @@ function fieldOf(object: PlainObject, key: string): Value | undefined {
   return typeof found === 'function' || (key === '__proto__' && !Object.hasOwn(object, key)) ? undefined : found;
 }
 
+const spendOnKeys = (count: number): void => spend(count * (count > 100 ? ENTRY_WORK : ITEM_WORK));
+
 export function keysOf(object: RegoObject): readonly Value[] {
   const keys = object instanceof ObjectView ? object.keys() : Object.keys(object);
-  spend(keys.length * (keys.length > 100 ? ENTRY_WORK : ITEM_WORK));
+  spendOnKeys(keys.length);
   return keys;
 }
 
@@ -158,23 +163,42 @@ export function equal(left: Value, right: Value): boolean {
 function equalByParts(left: Exclude<Value, string>, right: Value): boolean {
   if (isNumber(left)) return isNumber(right) && compareNumbers(left, right) === 0;
   if (typeof left !== 'object' || typeof right !== 'object' || left === null || right === null) return false;
+  // Loops, since a closure over `right` would cost every call an allocation.
   if (isArray(left)) {
     if (!isArray(right) || left.length !== right.length) return false;
     spend(STEP_WORK * (left.length + 1));
-    return left.every((item, index) => equal(item, right[index] as Value));
+    for (let index = 0; index < left.length; index++)
+      if (!equal(left[index] as Value, right[index] as Value)) return false;
+    return true;
   }
   if (left instanceof RegoSet) {
     if (!(right instanceof RegoSet) || left.members.length !== right.members.length) return false;
     spend(ITEM_WORK * (left.members.length + 1));
-    return left.members.every((member) => right.has(member));
+    for (const member of left.members) if (!right.has(member)) return false;
+    return true;
   }
   if (!isObject(right)) return false;
+  if (!(left instanceof ObjectView || right instanceof ObjectView)) return equalFields(left, right);
   const keys = keysOf(left);
   for (const key of keys) {
     const other = get(right, key);
     if (other === undefined || !equal(get(left, key) as Value, other)) return false;
   }
   return keys.length === keysOf(right).length;
+}
+
+/** `for…in` copies no keys of a small object. It does of a large one, so all are counted and paid for. */
+function equalFields(left: PlainObject, right: PlainObject): boolean {
+  let count = 0;
+  let isAlike = true;
+  for (const key in left) {
+    count++;
+    if (!isAlike) continue;
+    const other = fieldOf(right, key);
+    isAlike = other !== undefined && equal(left[key] as Value, other);
+  }
+  spendOnKeys(count);
+  return isAlike && count === keysOf(right).length;
 }
 
 /** The parts of a collection, in the order in which they are compared. */
@@ -188,7 +212,10 @@ function partsOf(collection: readonly Value[] | RegoObject | RegoSet): readonly 
 
 export function compare(left: Value, right: Value): number {
   spend(STEP_WORK);
-  if (typeof left === 'number' && typeof right === 'number') return Math.sign(left - right);
+  return typeof left === 'number' && typeof right === 'number' ? Math.sign(left - right) : compareByParts(left, right);
+}
+
+function compareByParts(left: Value, right: Value): number {
   const order = rankOf(left) - rankOf(right);
   if (order !== 0 || left === null) return order;
   if (typeof left === 'string') {
