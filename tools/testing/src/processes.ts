@@ -40,7 +40,9 @@ export function program(name: string): string {
 }
 
 export function start(command: string, args: readonly string[], options: ProcessOptions = {}): Running {
-  const child = spawn(command, args, { cwd: options.cwd, env: { ...process.env, ...options.env } });
+  // Reading a file of every public root would double the start of each Node, and loopback needs none.
+  const roots = command === process.execPath && { NODE_EXTRA_CA_CERTS: undefined };
+  const child = spawn(command, args, { cwd: options.cwd, env: { ...process.env, ...roots, ...options.env } });
   // A program may end without reading its input.
   child.stdin.on('error', () => undefined).end(options.input);
   const output = { stdout: '', stderr: '' };
