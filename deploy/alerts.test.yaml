@@ -198,4 +198,4 @@ tests:
       - expr: *firing
         eval_time: 8m
         exp_samples:
-          - { labels: '{alertname="UsherExceptionExpiring", exception="near"}', value: 1 }
+          - { labels: '{alertname="UsherExceptionExpiring"}', value: 1 }

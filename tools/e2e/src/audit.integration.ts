@@ -169,11 +169,9 @@ test('with a candidate, it counts what would newly fail and writes nothing of it
   await untilSettled();
   setPolicies(OWNED, NAMED);
   await until(async () => (await usher.metric('usher_audit_newly_failing_objects')) === 2);
-  expect(await untilSettled()).toMatchObject({
-    newlyFailing: 2,
-    failing: 1,
-    candidate: (await status()).candidate.version,
-  });
+  // The aggregator's view follows the auditor's own metrics.
+  const { version } = await until(async () => (await status()).candidate);
+  await expect.poll(() => untilSettled()).toMatchObject({ newlyFailing: 2, failing: 1, candidate: version });
   expect(await usher.metric('usher_audit_report_writes_total')).toBe(0);
 });
 

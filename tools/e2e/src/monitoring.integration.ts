@@ -55,6 +55,17 @@ beforeAll(async () => {
   const manifests = scratch({
     'hooks.yaml': hooks,
     'erring.yaml': podPolicy('erring', 'object.missing == 1', 'never shown', { failurePolicy: 'Ignore' }),
+    'exception.yaml': documents({
+      apiVersion: 'usher/v1',
+      kind: 'Exception',
+      metadata: { name: 'elsewhere' },
+      spec: {
+        policies: ['unanswered'],
+        match: { namespaces: ['other'] },
+        expires: '2999-01-01T00:00:00Z',
+        reason: 'a series',
+      },
+    }),
     'no-bob.yaml': documents(authorizationPolicy('no-bob', 'Deny', "request.user == 'bob'")),
   });
   const authorizers = authorizationFile(webhookAuthorizer('broken', broken.url, tls, { failurePolicy: 'NoOpinion' }));
