@@ -28,7 +28,12 @@ async function cost(bench: Bench): Promise<Part> {
     reviewLoad('Denied, log on', on, 'denied'),
   ]);
   // A few percent show only in many short rounds.
-  const all = await compare(loads, { ...bench, rounds: bench.rounds * 2 - 1, seconds: 1, warmUpSeconds: 1 });
+  const all = await compare(loads, {
+    ...bench,
+    rounds: bench.rounds * 5 - 4,
+    seconds: 1,
+    warmUpSeconds: 2 * bench.warmUpSeconds,
+  });
   verify((await on.call('/decisions?limit=1')).body.dropped === 0, 'the log', 'it dropped decisions');
   await Promise.all([off, on].map(({ usher }) => usher.stop()));
   const added = (what: string, index: 0 | 2, limit: number): Target => ({

@@ -39,7 +39,7 @@ export const kyverno: Section = {
         await reviewLoad("Kubernetes', denied", native, 'denied'),
         await reviewLoad("Kyverno's, denied", foreign, 'denied'),
       ],
-      { ...bench, seconds: 1, warmUpSeconds: 1, rounds: 2 * bench.rounds - 1 },
+      { ...bench, seconds: 1, warmUpSeconds: 2 * bench.warmUpSeconds, rounds: 5 * bench.rounds - 4 },
     );
     const [nativeAllowed, allowed, nativeDenied, denied] = all;
     return {

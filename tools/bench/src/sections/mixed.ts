@@ -73,7 +73,11 @@ function workload(): { policies: string; reviews: string[] } {
     policies: documents(...chosen.flat()),
     reviews: range(REVIEWS_OF_EACH).flatMap((index) =>
       reviews.map((each) =>
-        JSON.stringify({ apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview', request: each[index]?.request }),
+        JSON.stringify({
+          apiVersion: 'admission.k8s.io/v1',
+          kind: 'AdmissionReview',
+          request: { uid: `${index}`, ...each[index]?.request },
+        }),
       ),
     ),
   };

@@ -55,7 +55,10 @@ export const policyCount: Section = {
         ...(await matchingLoad(await start(write(length)), length)),
         name: `${count(length)} ${name}`,
       });
-      const [few, many] = await compare([await loadOf(FEW), await loadOf(MANY)], bench);
+      const [few, many] = await compare([await loadOf(FEW), await loadOf(MANY)], {
+        ...bench,
+        warmUpSeconds: 2 * bench.warmUpSeconds,
+      });
       await stopAll();
       const what = `CPU, ${count(MANY)} ÷ ${FEW} ${name}`;
       const target: Target = { what, value: many.cpuMicros / few.cpuMicros, bound: 'at most', limit, unit: '×' };
