@@ -50,8 +50,13 @@ test('a document that has only moved has its new position, and its problems agai
 
 test('policies that differ only in a field or a constant keep their own verdicts', async () => {
   const tests = ["name == 'web'", "name == 'shop'", "namespace == 'web'", "namespace == 'shop'", "name == 'name'"];
-  const judge = await judgeBy(tests.map((test, index) => policy(`p${index}`, `object.metadata.${test}`)));
-  expect((await judge(pod())).violations.map(({ hook }) => hook.name)).toEqual(['p1', 'p2', 'p4']);
+  // The first few of a shape have code of their own.
+  const others = Array.from({ length: 10 }, (_, index) => policy(`a${index}`, `object.metadata.name == 'a${index}'`));
+  const judge = await judgeBy([
+    ...others,
+    ...tests.map((test, index) => policy(`p${index}`, `object.metadata.${test}`)),
+  ]);
+  expect((await judge(pod())).violations.map(({ hook }) => hook.name).slice(10)).toEqual(['p1', 'p2', 'p4']);
 });
 
 test('a shared test is judged anew for each request, and each policy pays for it', async () => {

@@ -90,15 +90,27 @@ type Generated = (bindings: Bindings, run: Run) => Result;
 
 type Factory = (constants: unknown[]) => Generated;
 
-/** Programs of one shape share their machine code and its inline caches, which keeps a thousand of them quick. */
-const factories = new Interned<Factory>();
-let shapes = 0;
+interface Shape {
+  programs: number;
+  factory?: Factory;
+}
 
-function instantiate(root: Node, traced: boolean): [Generated, Factory] {
-  const { source, constants, shape } = generate(root, traced);
-  // Without the comment, V8 would give equal sources of different shapes one set of inline caches too.
-  const factory = factories.obtain(shape, () => new Function('k', `/*${shapes++}*/${source}`) as Factory);
-  return [factory(constants), factory];
+/**
+ * V8 builds a lone function's constants into its machine code, which is quickest for a few programs. Beyond these,
+ * programs of one shape share their code and its inline caches, which is quickest for a thousand.
+ */
+const UNSHARED_PROGRAMS = 8;
+
+const shapes = new Interned<Shape>();
+let factories = 0;
+
+function instantiate(root: Node, traced: boolean): [Generated, Shape] {
+  const { source, constants, shape: key } = generate(root, traced);
+  const shape = shapes.obtain(key, () => ({ programs: 0 }));
+  // Without the comment, V8 would give all equal sources one set of inline caches.
+  const compiled = (): Factory => new Function('k', `/*${factories++}*/${source}`) as Factory;
+  const factory = shape.programs++ < UNSHARED_PROGRAMS ? compiled() : (shape.factory ??= compiled());
+  return [factory(constants), shape];
 }
 
 function limitOf(meter: Meter | undefined): number {
@@ -126,7 +138,7 @@ export class CompiledProgram implements Program {
   private plain: Generated | undefined;
   private traced: Generated | undefined;
   /** Held so that the next program of this shape finds it. */
-  private factory: Factory | undefined;
+  private shape: Shape | undefined;
 
   constructor(
     readonly source: string,
@@ -150,7 +162,7 @@ export class CompiledProgram implements Program {
   }
 
   prepare(): Generated {
-    if (!this.plain) [this.plain, this.factory] = instantiate(this.root, false);
+    if (!this.plain) [this.plain, this.shape] = instantiate(this.root, false);
     return this.plain;
   }
 
