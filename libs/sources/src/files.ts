@@ -35,8 +35,16 @@ interface Entry {
   stamp: Stamp | Error;
 }
 
-// For many small files, these take much less CPU than their counterparts in node:fs/promises.
-const [stat, readFile] = [promisify(fs.stat), promisify(fs.readFile)];
+interface Disk {
+  stat(path: string): Promise<fs.Stats>;
+  readFile(path: string): Promise<Buffer>;
+}
+
+/** For many small files, these take much less CPU than their counterparts in node:fs/promises. */
+const IN_BACKGROUND: Disk = { stat: promisify(fs.stat), readFile: promisify(fs.readFile) };
+
+/** Several times quicker again, but a slow mount would stop the thread. So it is only for a first reading. */
+const AT_ONCE: Disk = { stat: async (path) => fs.statSync(path), readFile: async (path) => fs.readFileSync(path) };
 
 /** Some file systems keep times only to the second or two, so two writes that close may leave one stamp. */
 const SETTLED_MS = 2000;
@@ -74,15 +82,15 @@ export async function listManifests(directory: string): Promise<string[]> {
     .map((name) => join(directory, name));
 }
 
-async function stampOf(path: string): Promise<Stamp> {
-  const stats = await stat(path);
+async function stampOf(path: string, disk: Disk): Promise<Stamp> {
+  const stats = await disk.stat(path);
   if (!stats.isFile()) throw new Error('not a regular file');
   const isSettled = Date.now() - stats.ctimeMs > SETTLED_MS;
   return { inode: stats.ino, size: stats.size, modifiedAt: stats.mtimeMs, changedAt: stats.ctimeMs, isSettled };
 }
 
-function inspect(paths: string[]): Promise<Entry[]> {
-  return inBatches(paths, async (path) => ({ path, stamp: await stampOf(path).catch((error: Error) => error) }));
+function inspect(paths: string[], disk: Disk): Promise<Entry[]> {
+  return inBatches(paths, async (path) => ({ path, stamp: await stampOf(path, disk).catch((error: Error) => error) }));
 }
 
 function isSame(one: Entry['stamp'] | undefined, other: Entry['stamp']): boolean {
@@ -95,7 +103,7 @@ function recall({ path, stamp }: Entry, { earlier }: Memory): SourceFile | undef
   return known?.stamp.isSettled && isSame(known.stamp, stamp) ? known.file : undefined;
 }
 
-async function readEntries(entries: Entry[], memory: Memory): Promise<ReadFiles> {
+async function readEntries(entries: Entry[], memory: Memory, disk: Disk): Promise<ReadFiles> {
   let total = 0;
   const results = await inBatches(entries, async (entry): Promise<SourceFile | Problem> => {
     const { path, stamp } = entry;
@@ -111,7 +119,7 @@ async function readEntries(entries: Entry[], memory: Memory): Promise<ReadFiles>
         `with this file the directory holds more than ${formatMebibytes(MAX_MANIFEST_TOTAL_BYTES)}`,
       );
     }
-    const file = recall(entry, memory) ?? (await readFile(path).then((bytes) => ({ path, bytes }), unreadable));
+    const file = recall(entry, memory) ?? (await disk.readFile(path).then((bytes) => ({ path, bytes }), unreadable));
     if ('bytes' in file) memory.present.set(path, { stamp, file });
     return file;
   });
@@ -130,12 +138,13 @@ export async function readTogether(
   list: () => Promise<string[]>,
   memory: Memory = { earlier: new Map(), present: new Map() },
 ): Promise<ReadFiles> {
-  let entries = await inspect(await list());
+  const disk = memory.earlier.size === 0 ? AT_ONCE : IN_BACKGROUND;
+  let entries = await inspect(await list(), disk);
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const before = entries;
-    const result = await readEntries(before, memory);
+    const result = await readEntries(before, memory, disk);
     if (before.length > 0 && before.every((entry) => recall(entry, memory))) return result;
-    entries = await inspect(await list());
+    entries = await inspect(await list(), disk);
     const isUnchanged = ({ path, stamp }: Entry, index: number): boolean =>
       path === before[index]?.path && isSame(before[index].stamp, stamp);
     if (entries.length === before.length && entries.every(isUnchanged)) return result;
