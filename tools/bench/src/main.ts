@@ -6,7 +6,7 @@ import { describeMachine } from './machine.ts';
 import { inTurn } from './numbers.ts';
 import { plot } from './plot.ts';
 import { resultText, targetsText, withFigures, type Result } from './report.ts';
-import { WrongVerdict, type Effort } from './section.ts';
+import { WrongVerdict, type Effort, type Findings } from './section.ts';
 import { apiserver } from './sections/apiserver.ts';
 import { check, checkMany, diff } from './sections/authoring.ts';
 import { authorization } from './sections/authorization.ts';
@@ -82,13 +82,23 @@ async function main(names: string[], options: { quick?: true; write?: true }): P
     `${machine}${options.quick ? '\nA quick run shows that all works. Its figures are not to be quoted.' : ''}`,
   );
   const bench = { ...(options.quick ? QUICK : FULL), tls: await makeCertificates() };
+  // One section's failure must not cost the figures of the others.
+  const failures: unknown[] = [];
   const results = await inTurn(sections, async (section) => {
-    const result = { section, ...(await section.run(bench).finally(stopAll)) };
+    const findings = await section
+      .run(bench)
+      .finally(stopAll)
+      .catch((error: Error): Findings => {
+        failures.push(error);
+        return { tables: [[['Not measured'], [error.message.slice(0, 200)]]] };
+      });
+    const result = { section, ...findings };
     console.log(`\n${resultText(result)}`);
     if (result.targets) console.log(`\n${targetsText(result.targets)}`);
     return result;
   });
   if (options.write) writeManual(machine, results);
+  if (failures.length > 0) throw failures.find((each) => each instanceof WrongVerdict) ?? failures[0];
 }
 
 // It would add the reading of every public root certificate to the start of each Node.

@@ -50,7 +50,8 @@ async function mutationLoad(tls: Certificates): Promise<Load> {
   const pod = jsonPatch.applyPatch(JSON.parse(load.body).request.object, JSON.parse(atob(patch) || '[]')).newDocument;
   const containers: { name: string; imagePullPolicy?: string }[] = pod.spec.containers;
   const found = containers.map(({ name, imagePullPolicy = 'unset' }) => `${name} ${imagePullPolicy}`).toSorted();
-  const isRight = pod.metadata.labels.owner === 'admin' && found.join() === 'checkout Always,logs unset,proxy Always';
+  const isRight =
+    pod.metadata.labels.owner === 'admin' && found.join() === 'checkout Always,logs IfNotPresent,proxy Always';
   verify(isRight, load.name, atob(patch));
   return { ...load, expected: patch };
 }
