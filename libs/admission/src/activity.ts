@@ -1,5 +1,5 @@
 import type { HookDescription } from './hooks.ts';
-import type { Decision, HookDecision } from './decision.ts';
+import type { Decision } from './decision.ts';
 import type { AdmissionObserver, HookActivity } from './ports.ts';
 
 /** A CEL policy runs for about as long as it takes to read the clock a few times, so few runs are timed. */
