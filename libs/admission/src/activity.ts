@@ -1,3 +1,4 @@
+import { perObject } from '@usher/basics';
 import type { HookDescription } from './hooks.ts';
 import type { Decision } from './decision.ts';
 import type { AdmissionObserver, HookActivity } from './ports.ts';
@@ -59,15 +60,10 @@ export function countExceptions({ hooks }: Decision, count: (name: string) => vo
 /** The same observer, but `activity` is asked once for each hook. */
 export function rememberingActivities(observer: AdmissionObserver | undefined): AdmissionObserver | undefined {
   if (!observer?.activity) return observer;
-  const activities = new WeakMap<HookDescription, HookActivity>();
   return {
     policy: observer.policy?.bind(observer),
     matchConditions: observer.matchConditions?.bind(observer),
-    activity(hook) {
-      let activity = activities.get(hook);
-      if (!activity) activities.set(hook, (activity = observer.activity?.(hook) as HookActivity));
-      return activity;
-    },
+    activity: perObject(observer.activity.bind(observer)),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Status, StatusCause } from '@usher/api';
-import { extended } from '@usher/basics';
+import { extended, perObject } from '@usher/basics';
 import type { Decision, Failure, HookDecision, TraceStep, Violation } from './decision.ts';
 import { fullName, type HookDescription } from './hooks.ts';
 
@@ -17,13 +17,7 @@ const NONE: readonly never[] = Object.freeze([]);
 const NO_ANNOTATIONS: ReadonlyMap<string, string> = new Map();
 
 /** Most hooks pass, and a pass is the same for every request. */
-const passes = new WeakMap<HookDescription, HookDecision>();
-
-function passOf(hook: HookDescription): HookDecision {
-  let pass = passes.get(hook);
-  if (!pass) passes.set(hook, (pass = { hook, evaluation: 'passed', action: 'none' }));
-  return pass;
-}
+const passOf = perObject((hook: HookDescription): HookDecision => ({ hook, evaluation: 'passed', action: 'none' }));
 
 export const denies = ({ actions }: Violation): boolean => actions.includes('Deny');
 

@@ -1,3 +1,4 @@
+import { perObject } from '@usher/basics';
 import { CelError } from '../values.ts';
 
 /**
@@ -45,13 +46,8 @@ function asPropertyName(text: string): string {
   return name;
 }
 
-const functionIds = new WeakMap<object, number>();
 let lastFunctionId = 0;
-
-function idOf(callee: object): number {
-  if (!functionIds.has(callee)) functionIds.set(callee, ++lastFunctionId);
-  return functionIds.get(callee) as number;
-}
+const idOf = perObject<object, number>(() => ++lastFunctionId);
 
 /**
  * Writes the body of `(b, r) => result`, where `b` is the bindings, `r` the run and `c` the cost not yet charged.
