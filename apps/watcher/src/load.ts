@@ -36,7 +36,7 @@ export function createLoader(sources: Sources & ModuleSettings): Loader {
   return {
     referencesChanged: () => wasm.changed(),
     async load(files, lastGood) {
-      const loaded = await loadConfiguration(files, cache);
+      const loaded = await loadConfiguration(files, { cache });
       const { configuration, modules, files: moduleFiles, problems: wasmProblems } = await wasm.resolve(loaded);
       const empty = emptySourcesOf(sources, files);
       const lost = configuration && lastGood ? empty.filter((each) => !lastGood.empty.includes(each)) : [];

@@ -1,7 +1,7 @@
 // How a dialect lets `usher test` run the test files of its own format.
 import type { KubeObject } from '@usher/api';
 import type { Json } from '@usher/json';
-import type { Configuration, Document, Loaded, Position, Problem } from '@usher/manifests';
+import type { Amend, Configuration, Document, Loaded, Position, Problem } from '@usher/manifests';
 import type { AdmissionEngine } from './engine.ts';
 import type { OutsidePort } from './outside.ts';
 
@@ -19,7 +19,7 @@ export interface TestBench {
   /** The documents of a file, or of every file in a directory, with lists expanded. Rejects if one cannot be read. */
   read(path: string, beside?: Document): Promise<Document[]>;
   /** As `--policies` would. Reporting the problems is up to the caller. */
-  load(paths: readonly string[]): Promise<Loaded>;
+  load(paths: readonly string[], amend?: Amend): Promise<Loaded>;
   /** An engine that looks up these objects. `mock` gets what the command's flags let it ask outside, if anything. */
   start(
     configuration: Configuration,
@@ -28,7 +28,7 @@ export interface TestBench {
   ): Promise<AdmissionEngine>;
   /** Milliseconds since 1970. */
   readonly clock: () => number;
-  /** For a suite that is wrong, rather than a policy. The command then exits with 2. */
+  /** For a suite that is wrong, rather than a policy. After an error, the command exits with 2. */
   report(problem: Problem): void;
 }
 

@@ -4,7 +4,7 @@ export * from './cel/variable-types.ts';
 export * from './configuration.ts';
 export * from './decode.ts';
 export { isBase64 } from './documents/yaml-scalars.ts';
-export { expandLists, type Document } from './documents/document.ts';
+export { createDocument, expandLists, type Amend, type Document } from './documents/document.ts';
 export { readDocuments, readDocumentsInSteps, type Documents } from './documents/read.ts';
 export { stringifyYaml } from './documents/stringify.ts';
 export type * from './files.ts';

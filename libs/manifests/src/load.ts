@@ -10,7 +10,7 @@ import {
   type Refused,
 } from './collection.ts';
 import type { Configuration, Controller } from './configuration.ts';
-import type { Document } from './documents/document.ts';
+import type { Amend, Document } from './documents/document.ts';
 import type { ParseCache } from './documents/parse-cache.ts';
 import type { FileGroup, PassedOver, SourceFile } from './files.ts';
 import type { CheckContext, Circumstances, Format, FormatEntry } from './format.ts';
@@ -50,6 +50,8 @@ export interface LoadInput {
   readonly circumstances?: Circumstances;
   /** For a caller that loads the same sources again and again. */
   readonly cache?: ParseCache | undefined;
+  /** Sees each document of a repository's policies before it is decoded. */
+  readonly amend?: Amend | undefined;
 }
 
 /** kube-apiserver's hash of a manifest directory. */
@@ -140,7 +142,7 @@ export async function loadGroups(input: LoadInput, entries: readonly FormatEntry
   for (const group of input.groups) {
     const collection = openCollection(group.holds === 'repository' ? 'repository' : 'static', manifests, input.cache);
     collections.set(group, collection);
-    if (group.holds === 'repository') passedOver = await loadRepository(group, entries, collection);
+    if (group.holds === 'repository') passedOver = await loadRepository(group, entries, collection, input.amend);
     if (group.holds !== 'manifests') continue;
     const formats = await Promise.all(entries.filter((each) => each.inManifests).map((each) => each.load()));
     const otherGroups = entries.flatMap(({ inManifests, groups }) => (inManifests ? [] : groups));

@@ -3,7 +3,7 @@ import type { KubeObject } from '@usher/api';
 import { isJsonObject, type JsonObject } from '@usher/json';
 import { addManifest, addProblems, report, type Collection } from './collection.ts';
 import { decodeOnce } from './decode.ts';
-import { expandLists, type Document } from './documents/document.ts';
+import { expandLists, type Amend, type Document } from './documents/document.ts';
 import { readDocumentsInSteps } from './documents/read.ts';
 import type { FileGroup, PassedOver, SourceFile } from './files.ts';
 import { groupOf, kindOf, type Format, type FormatEntry, type Kind } from './format.ts';
@@ -212,6 +212,7 @@ export async function loadRepository(
   group: FileGroup,
   entries: readonly FormatEntry[],
   collection: Collection,
+  amend?: Amend,
 ): Promise<PassedOver[]> {
   const formats: Repository['formats'] = new Map(
     entries.flatMap(({ groups }) => groups.map((name) => [name, undefined])),
@@ -223,7 +224,7 @@ export async function loadRepository(
     const format = inManifests || groups.some((name) => met.has(projectOf(name))) ? await load() : undefined;
     for (const name of groups) formats.set(name, format);
   }
-  const others = await runInSlices(addPolicies(documents, repository));
+  const others = await runInSlices(addPolicies(amend ? documents.map(amend) : documents, repository));
   await runInSlices(addKnownObjects(others, repository));
 
   // A failed sync or a wrong path would otherwise allow everything.

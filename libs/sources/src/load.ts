@@ -1,12 +1,14 @@
 import { digestOf } from '@usher/basics';
 import { defaultsOf, DIALECTS } from '@usher/dialects';
-import { loadGroups, type FileGroup, type Loaded, type LoadInput, type ParseCache } from '@usher/manifests';
+import { loadGroups, type FileGroup, type Loaded, type LoadInput } from '@usher/manifests';
 import { decodeAuthorizationConfiguration } from './authorization-configuration.ts';
 import { readSources, type SourceFiles, type Sources } from './read-sources.ts';
 
+export type LoadOptions = Pick<LoadInput, 'cache' | 'amend'>;
+
 function loadFiles(
   { groups, kubeConfigFiles, credentialsElsewhere, unreadable, flags }: SourceFiles,
-  cache?: ParseCache,
+  { cache, amend }: LoadOptions,
 ): Promise<Loaded> {
   const { now = Date.now(), apiPolicies } = flags ?? {};
   const defaults = defaultsOf(flags ?? {});
@@ -20,11 +22,12 @@ function loadFiles(
     if (authorization) settings = { ...settings, authorization, authorizationHash };
     return { ...group, problems };
   };
+  const circumstances = { now, apiPolicies };
   const decoded = groups.map(withAuthorization);
-  return loadGroups({ groups: decoded, settings, unreadable, circumstances: { now, apiPolicies }, cache }, DIALECTS);
+  return loadGroups({ groups: decoded, settings, unreadable, circumstances, cache, amend }, DIALECTS);
 }
 
 /** Yields to the event loop every few milliseconds. */
-export async function loadConfiguration(sources: Sources | SourceFiles, cache?: ParseCache): Promise<Loaded> {
-  return loadFiles('groups' in sources ? sources : await readSources(sources), cache);
+export async function loadConfiguration(sources: Sources | SourceFiles, options: LoadOptions = {}): Promise<Loaded> {
+  return loadFiles('groups' in sources ? sources : await readSources(sources), options);
 }

@@ -167,3 +167,35 @@ test('a suite reaches a server only when asked, and only one that is allowed', a
   expect(await summary('--call-registries')).toBe('0 passed, 1 failed');
   expect(await summary('--call-registries', '--allow-http', origin)).toBe('1 passed, 0 failed');
 });
+
+test("a policy of Kubernetes' that only Kyverno's CLI would run gets its result, with a warning", async () => {
+  const native = (kind, spec) => kyverno(kind, 'p', spec, 'admissionregistration.k8s.io/v1');
+  const policies = [
+    native('ValidatingAdmissionPolicy', {
+      paramKind: { apiVersion: 'v1', kind: 'ConfigMap' },
+      matchConstraints: { resourceRules: [{ ...resourceRules[0], operations: undefined }] },
+      validations: [{ expression: 'params.items.exists(each, each.data.name == object.metadata.name)' }],
+    }),
+    native('ValidatingAdmissionPolicyBinding', {
+      policyName: 'p',
+      paramRef: { selector: { matchLabels: { listed: 'true' } } },
+    }),
+  ];
+  const listing = (name, listed) => ({
+    ...{ apiVersion: 'v1', kind: 'ConfigMap' },
+    ...{ metadata: { name, labels: { listed } }, data: { name } },
+  });
+  const results = [
+    { policy: 'p', resources: ['a'], result: 'pass' },
+    { policy: 'p', resources: ['b'], result: 'fail' },
+  ];
+  const files = { 'a.yaml': listing('a', 'true'), 'b.yaml': listing('b', 'false') };
+  const { code, stdout, stderr } = await run(policies, { results, paramResources: Object.keys(files) }, files);
+  expect([code, stdout.split('\n').at(-2)]).toEqual([0, '2 passed, 0 failed']);
+  expect(stderr.match(/(?<=^warning: .*policies\.yaml:\d+:\d+: )\S+(?=:)/gm)).toEqual([
+    'spec.matchConstraints.resourceRules[0].operations',
+    'spec.validationActions',
+    'spec.paramRef.parameterNotFoundAction',
+    'spec.paramRef.selector',
+  ]);
+});

@@ -70,8 +70,8 @@ export async function runForeignSuite(
     clock: () => now ?? Date.now(),
     report: options.report,
     read: async (path, beside) => documentsIn(resolved(path, beside)),
-    async load(paths) {
-      const loaded = await loadConfiguration({ policies: paths.map((path) => resolved(path)), now });
+    async load(paths, amend) {
+      const loaded = await loadConfiguration({ policies: paths.map((path) => resolved(path)), now }, { amend });
       locate = locator(loaded);
       return loaded;
     },

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { fullName, type HookDescription } from '@usher/admission';
 import { authorizationPoliciesOf } from '@usher/dialects/usher';
-import { STATIC_SUFFIX, type Position, type Problem } from '@usher/manifests';
+import { isError, STATIC_SUFFIX, type Position, type Problem } from '@usher/manifests';
 import type { Fault } from '@usher/objects';
 import { describeFault } from '../check/faults.ts';
 import { doubtAbout } from '../check/plurals.ts';
@@ -44,7 +44,7 @@ export interface CaseResult {
 export interface TestReport {
   cases: CaseResult[];
   problems: Problem[];
-  /** About the cases' objects, such as a field that a cluster drops. */
+  /** Where a cluster would differ, such as by dropping a field of a case's object. */
   warnings: Problem[];
   neverFailed: Validation[];
   leftOut: string[];
@@ -180,7 +180,7 @@ export async function runSuites(
       clusterObjects,
       coverage,
       onPath,
-      report: (problem: Problem) => void problems.push(problem),
+      report: (problem: Problem) => void (isError(problem) ? problems : report.warnings).push(problem),
     };
     for (const outcome of await runForeignSuite(suite, lent)) report.cases.push({ ...outcome, details: [] });
   }

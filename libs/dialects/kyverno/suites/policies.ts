@@ -6,9 +6,12 @@ import { MISSING_GLOBAL_CONTEXT } from '../checks.ts';
 import { OTHER_KINDS, refusalOf } from '../refusals.ts';
 import { GROUP, type MutatingSpec, type Policy } from '../types.ts';
 import type { Suite } from './format.ts';
+import { completed, withBindings, withParameterLists } from './native.ts';
+import { readObjects } from './world.ts';
 
 export interface SuitePolicies {
   readonly configuration: Configuration;
+  readonly parameters: readonly KubeObject[];
   /** By the policy's name. */
   readonly notRun: ReadonlyMap<string, string>;
   readonly errors: readonly Problem[];
@@ -22,26 +25,21 @@ function whyNotRun({ apiVersion, kind, spec }: KubeObject, errors: readonly Prob
   return (refusal ?? errors.find(({ message }) => message === MISSING_GLOBAL_CONTEXT))?.message;
 }
 
-/** Kyverno's CLI runs a policy whatever its `evaluation` says, and one of Kubernetes' without a binding. */
-function runnable(resource: Resource, all: readonly Resource[]): Resource[] {
-  const { apiVersion, kind, metadata, spec } = resource as unknown as Policy;
-  if (apiVersion.startsWith(GROUP) && spec.evaluation) {
-    return [
-      { ...resource, spec: { ...spec, evaluation: { ...spec.evaluation, admission: { enabled: true } } } } as Resource,
-    ];
-  }
-  const binds = (each: Resource): boolean =>
-    each.kind === `${kind}Binding` &&
-    (each as unknown as { spec: { policyName: string } }).spec.policyName === metadata.name;
-  if (!kind.endsWith('AdmissionPolicy') || all.some(binds)) return [resource];
-  const binding = { policyName: metadata.name, ...(kind.startsWith('Validating') && { validationActions: ['Deny'] }) };
-  return [resource, { ...resource, kind: `${kind}Binding`, spec: binding } as Resource];
+/** Kyverno's CLI runs a policy whatever its `evaluation` says. */
+function runnable(resource: Resource): Resource {
+  const { apiVersion, spec } = resource as unknown as Policy;
+  if (!apiVersion.startsWith(GROUP) || !spec.evaluation) return resource;
+  return {
+    ...resource,
+    spec: { ...spec, evaluation: { ...spec.evaluation, admission: { enabled: true } } },
+  } as Resource;
 }
 
 export async function loadPolicies(suite: Suite, bench: TestBench): Promise<SuitePolicies> {
   const paths = [...suite.policies, ...suite.exceptions];
   const documents = (await Promise.all(paths.map((path) => bench.read(path)))).flat();
-  const { partial, problems } = await bench.load(paths);
+  const loaded = await bench.load(paths, (document) => completed(document, bench));
+  const { partial, problems } = loaded;
   const documentOf = ({ file, line }: Problem): Document | undefined =>
     documents.findLast((document) => document.locate().file === file && document.locate().line <= line);
 
@@ -53,6 +51,8 @@ export async function loadPolicies(suite: Suite, bench: TestBench): Promise<Suit
     if (reason) notRun.set(object.metadata?.name ?? '', reason);
     return reason ? [] : own;
   });
-  const resources = partial.resources.flatMap((resource) => runnable(resource, partial.resources));
-  return { configuration: { ...partial, resources }, notRun, errors };
+  const parameters = await readObjects(bench, suite.paramResources);
+  const { resources, lists } = withParameterLists(loaded, parameters, bench);
+  const configuration = { ...partial, resources: withBindings(resources).map(runnable) };
+  return { configuration, parameters: [...parameters, ...lists], notRun, errors };
 }

@@ -143,7 +143,7 @@ export async function* runSuite(document: Document, bench: TestBench): AsyncIter
     bench,
     policies,
     world,
-    await bench.start(policies.configuration, world.objects, world.mock),
+    await bench.start(policies.configuration, [...world.objects, ...policies.parameters], world.mock),
   );
   for (const [index, expectation] of suite.results.entries()) {
     const position = document.locate(['results', index]);

@@ -82,7 +82,6 @@ export async function readWorld(suite: Suite, bench: TestBench): Promise<World> 
   const { userInfo } = await readOne(bench, suite.userinfo, USER);
   const { spec: context } = await readOne(bench, suite.context, CONTEXT);
   const stored = await Promise.all(suite.clusterResources.map((path) => readClusterResources(bench, path)));
-  const parameters = await readObjects(bench, suite.paramResources);
 
   const unanswered: string[] = [];
   const mock: World['mock'] = (real) => (question, timeoutMs, reviewContext) => {
@@ -91,6 +90,6 @@ export async function readWorld(suite: Suite, bench: TestBench): Promise<World> 
     if (!reply) unanswered.push(targetOf(question));
     return reply;
   };
-  const objects = [...stored.flat(), ...context.resources, ...parameters, ...namespacesOf(values)];
+  const objects = [...stored.flat(), ...context.resources, ...namespacesOf(values)];
   return { values, userInfo, objects, mock, unanswered };
 }

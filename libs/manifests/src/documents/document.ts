@@ -13,6 +13,8 @@ export interface Document {
   child(path: Path): Document;
 }
 
+export type Amend = (document: Document) => Document;
+
 type Locate = (path: Path, within?: Within) => Position;
 
 function valueAt(root: Json, path: Path): Json {
