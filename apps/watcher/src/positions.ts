@@ -1,4 +1,4 @@
-import { createPause } from '@usher/admission';
+import { createPause } from '@usher/basics';
 import type { ObjectName } from '@usher/fleet';
 import type { Loaded, Resource } from '@usher/manifests';
 

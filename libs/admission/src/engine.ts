@@ -1,5 +1,5 @@
 import { isAdmissionConfiguration, noCluster, objectsView, type AdmissionRequest } from '@usher/api';
-import { perObject, type MaybePromise } from '@usher/basics';
+import { createPause, perObject, type MaybePromise } from '@usher/basics';
 import type { Configuration, Resource } from '@usher/manifests';
 import { countDecision, countExceptions, rememberingActivities } from './activity.ts';
 import { createPlaceLink } from './around.ts';
@@ -19,7 +19,6 @@ import type { AdmissionObserver, AdmissionOptions } from './ports.ts';
 import { createReuse, type Reuse } from './reuse.ts';
 import { Review, type Surroundings } from './review.ts';
 import type { Stage } from './stage.ts';
-import { createPause } from './steps.ts';
 import { ACCESS_TOPIC, answering, DEFINITION_TOPIC, NAMESPACE_TOPIC, OPEN_API_TOPIC } from './topics.ts';
 
 export interface AdmissionEngine {

@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import { nextTurn, type MaybePromise } from '@usher/basics';
 import { EXPRESSION_COST_LIMIT, settle, Suspension } from '@usher/cel';
 import type { Review } from './review.ts';
@@ -73,17 +72,4 @@ async function giveTurn(review: Review): Promise<void> {
 /** `then` without a promise, unless `first` is one. */
 export function after<T>(first: MaybePromise<void>, next: () => MaybePromise<T>): MaybePromise<T> {
   return first ? first.then(next) : next();
-}
-
-/** A reload shares its thread with requests. At this length, slices add little to their latency. */
-const SLICE_MS = 4;
-
-export function createPause(): () => MaybePromise<void> {
-  let sliceEnd = performance.now() + SLICE_MS;
-  return () => {
-    if (performance.now() < sliceEnd) return;
-    return setImmediate().then(() => {
-      sliceEnd = performance.now() + SLICE_MS;
-    });
-  };
 }

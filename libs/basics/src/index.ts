@@ -4,6 +4,6 @@ export { messageOf } from './errors.ts';
 export { pemBlocks } from './pem.ts';
 export { BINARY_SUFFIXES, DECIMAL_SUFFIXES, splitQuantity } from './quantity.ts';
 export { abortable, withTimeout, type MaybePromise } from './waiting.ts';
-export { nextTurn } from './turns.ts';
+export { afterReading, createPause, nextTurn } from './turns.ts';
 export { extended, Interned, perObject, remembered } from './memory.ts';
 export { counted, printable, shortened } from './text.ts';

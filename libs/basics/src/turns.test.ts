@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { nextTurn } from './turns.ts';
+import { afterReading, nextTurn } from './turns.ts';
 
 test('long works take turns, and other work runs between any two slices', async () => {
   let order = '';
@@ -13,4 +13,12 @@ test('long works take turns, and other work runs between any two slices', async 
   await Promise.all(['a', 'b', 'c'].map(work));
   expect(order.replaceAll('.', '')).toBe('abcabc');
   expect(order).not.toMatch(/\w{3}/);
+});
+
+test('short work goes before a slice that was already waiting', async () => {
+  const order = [];
+  const slice = nextTurn().then(() => order.push('slice'));
+  afterReading(() => order.push('short'));
+  await slice;
+  expect(order).toEqual(['short', 'slice']);
 });

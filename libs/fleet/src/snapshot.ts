@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { parseJson, stringifyJson, type Json } from '@usher/json';
 import { readConfiguration, writeConfiguration, type StoredConfiguration } from '@usher/dialects';
 import { withTier, type ApiTier, type Configuration } from '@usher/manifests';
-import { createPause } from '@usher/admission';
+import { createPause } from '@usher/basics';
 
 /** Everything that decides an answer. It never changes, and holds no credentials. */
 export interface Snapshot {

@@ -4,6 +4,7 @@ import { Option, type Command } from 'commander';
 import { MAX_BODY_BYTES, readBody, type BodyFailure } from './body.ts';
 import { parseCount, parseDuration } from './flags.ts';
 import { createRoom, whenClosed, type Room } from './room.ts';
+import { createRounds } from './rounds.ts';
 import type { ServiceContext } from './service.ts';
 import { createTimings, type Observe } from './timings.ts';
 
@@ -104,15 +105,17 @@ export function addReviewRoutes(
     counter: { name: 'usher_requests_total', help: 'Reviews answered, by route, HTTP status and result.' },
   });
   const shared = createRoom(options.maxRequestsInFlight, MAX_BYTES_IN_FLIGHT);
+  const rounds = createRounds();
 
   function serve({ path, handler, room, series }: Route, request: IncomingMessage, response: ServerResponse): void {
     const arrival = performance.now();
-    const send = (reply: Reply): void => {
-      write(response, reply, server.listener.draining || reply.status === 408 || reply.status === 413);
-      const { status, result = 'refused' } = reply;
-      const observe = (series[reply.result ?? status] ??= timings({ route: path, code: String(status), result }));
-      observe((performance.now() - arrival) / 1000);
-    };
+    const send = (reply: Reply): void =>
+      rounds.answer(() => {
+        write(response, reply, server.listener.draining || reply.status === 408 || reply.status === 413);
+        const { status, result = 'refused' } = reply;
+        const observe = (series[reply.result ?? status] ??= timings({ route: path, code: String(status), result }));
+        observe((performance.now() - arrival) / 1000);
+      });
     if (!server.listener.trusts(request.socket)) return send(UNAUTHORIZED);
     const place = room();
     if (!place) return send(BODY_REFUSALS['no-room']);
@@ -140,8 +143,11 @@ export function addReviewRoutes(
         fail(error);
       }
     };
-    readBody(request, { deadline: arrival + options.bodyTimeout, reserve: place.reserve }, answer, (failure) =>
-      send(BODY_REFUSALS[failure]),
+    readBody(
+      request,
+      { deadline: arrival + options.bodyTimeout, reserve: place.reserve },
+      (body) => rounds.judge(() => answer(body)),
+      (failure) => send(BODY_REFUSALS[failure]),
     );
   }
 
