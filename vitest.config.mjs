@@ -26,6 +26,8 @@ const project = (name, suffix, timeout) => ({
   test: {
     name,
     include: [`{apps,libs,tools}/**/*.${suffix}.ts`],
+    // Importing the libs anew for each file would take a third of the run. A test undoes what it stubs.
+    isolate: false,
     setupFiles: 'tools/testing/src/after-each-file.ts',
     // Only ends a wait that would never end. The default of one second is too short beside other files.
     expect: { poll: { timeout: 30_000 } },

@@ -1,5 +1,5 @@
 // A configuration with a list for each kind: snapshot format 1, and what the package's entry point takes and gives.
-import { extended } from '@usher/basics';
+import { extended, perObject } from '@usher/basics';
 import { compareResources, type Configuration, type Parameters, type Resource } from '@usher/manifests';
 import type * as Kubernetes from './kubernetes/resources.ts';
 import type { WasmPolicy } from './kubewarden/resources.ts';
@@ -74,6 +74,8 @@ export function listOf({ apiVersion, kind }: Resource): string | undefined {
 
 const hasList = (resource: Resource): boolean => resource.tier !== 'repository' && listOf(resource) !== undefined;
 
+const withoutTier = perObject(({ tier: _, ...resource }: Resource): Resource => resource);
+
 function listsOf<T>(names: Record<keyof T, unknown>, resources: readonly Resource[]): T {
   const lists = new Map<unknown, Resource[]>(Object.keys(names).map((name) => [name, []]));
   for (const resource of resources) lists.get(listOf(resource))?.push(resource);
@@ -89,14 +91,14 @@ export function toLists({
   authorizationHash,
   ...more
 }: Configuration): ListedConfiguration {
-  const listed = resources.filter(hasList);
-  const others = resources.filter((each) => !hasList(each));
-  const stored = listed.filter(({ tier }) => tier === 'api').map(({ tier: _, ...resource }) => resource);
+  const [fromFiles, stored, others]: [Resource[], Resource[], Resource[]] = [[], [], []];
+  for (const each of resources) {
+    if (!hasList(each)) others.push(each);
+    else if (each.tier) stored.push(withoutTier(each));
+    else fromFiles.push(each);
+  }
   return {
-    ...listsOf<Lists>(
-      LISTS,
-      listed.filter(({ tier }) => !tier),
-    ),
+    ...listsOf<Lists>(LISTS, fromFiles),
     hashes,
     kubeConfigFiles,
     ...(authorization && { authorization }),

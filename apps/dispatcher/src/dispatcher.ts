@@ -48,8 +48,11 @@ async function open(
   { configuration }: Snapshot,
   outsideFor: (registries: string[]) => AnswerOutside,
 ): Promise<Clients> {
+  let outside: AnswerOutside | undefined;
+  // Describing thousands of hooks would delay each swap, and most versions ask nothing outside.
+  const registries = (): string[] => describeHooks(configuration).flatMap((hook) => hook.registries ?? []);
   return {
-    outside: outsideFor(describeHooks(configuration).flatMap(({ registries }) => registries ?? [])),
+    outside: (request, incoming) => (outside ??= outsideFor(registries()))(request, incoming),
     webhooks: await createWebhookCaller(webhookTargets(configuration)),
     authorizers: await openAuthorizers(configuration),
   };

@@ -12,6 +12,7 @@ import { trackActivity } from './metrics/activity.ts';
 import { trackExceptions } from './metrics/exceptions.ts';
 import { policyObserver } from './metrics/policies.ts';
 import { seriesPruner } from './metrics/retired.ts';
+import { trackSwaps } from './metrics/swaps.ts';
 import { webhookObserver } from './metrics/webhooks.ts';
 import { wasmObserver } from './ports/wasm.ts';
 import { webhookPort } from './ports/webhook.ts';
@@ -53,6 +54,7 @@ export async function createCompiler(
   const observeWasm = wasmObserver(registry, log);
   const view = cluster.view();
   const pruneSeries = seriesPruner(registry);
+  const swapTo = trackSwaps();
   const compileAuthorization = await authorizationCompiler(context, cluster.client);
 
   const reading = {
@@ -88,9 +90,10 @@ export async function createCompiler(
     },
     dispose: ({ release }) => release(),
     activated({ admission: { hooks } }, { configuration }) {
-      activity.keep(hooks);
+      const swap = swapTo(hooks);
+      activity.keep(swap);
       exceptions.keep(describeExceptions(configuration));
-      void pruneSeries(hooks);
+      void pruneSeries(swap);
       reportHealth(context.health, hooks, configuration, options.unloadedApiPolicies);
       for (const { name, readsNamespace } of cluster.knowsNamespaces || configuration.objects?.some(isNamespace)
         ? []

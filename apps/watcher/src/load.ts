@@ -4,7 +4,7 @@ import { isError, ParseCache, type Controller, type Problem } from '@usher/manif
 import { loadConfiguration, type SourceFiles, type Sources } from '@usher/sources';
 import { createWasmLoader, type ModuleSettings } from '@usher/wasm';
 import { emptySourcesOf, lostAllFiles } from './empty-sources.ts';
-import { positionsOf, type Positions } from './positions.ts';
+import { createPositionNoter, type Positions } from './positions.ts';
 
 /** What the files contribute to a snapshot. */
 export type Content = Pick<Snapshot, 'configuration' | 'modules'>;
@@ -33,6 +33,7 @@ export interface Loader {
 export function createLoader(sources: Sources & ModuleSettings): Loader {
   const wasm = createWasmLoader(sources);
   const cache = new ParseCache();
+  const positionsOf = createPositionNoter();
   return {
     referencesChanged: () => wasm.changed(),
     async load(files, lastGood) {

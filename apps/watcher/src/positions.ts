@@ -10,19 +10,30 @@ const keyOf = ({ kind, namespace = '', name }: ObjectName): string => `${kind}/$
 /** By then a swap is over, and noting thousands of positions delays none. */
 const DELAY_MS = 5000;
 
-/** Notes the positions when they are first asked for, or soon, so that the parsed files need not be kept. */
-export function positionsOf(resources: readonly Resource[], locate: Loaded['locate']): () => Promise<Positions> {
-  return startedSoon(() => notePositions(resources, locate));
+export type NotePositions = (resources: readonly Resource[], locate: Loaded['locate']) => () => Promise<Positions>;
+
+/**
+ * Notes a load's positions when they are first asked for, or soon, so that the parsed files need not be kept. If
+ * another load comes sooner, only its own are.
+ */
+export function createPositionNoter(): NotePositions {
+  let timer: NodeJS.Timeout | undefined;
+  return (resources, locate) => {
+    const start = once(notePositions.bind(undefined, resources, locate));
+    if (resources.length === 0) return start;
+    clearTimeout(timer);
+    timer = setTimeout(start, DELAY_MS).unref();
+    return start;
+  };
 }
 
-function startedSoon<T>(work: (() => Promise<T>) | undefined): () => Promise<T> {
+/** Lets go of `work` once it has started. */
+function once<T>(work: (() => Promise<T>) | undefined): () => Promise<T> {
   let result: Promise<T>;
-  const start = (): Promise<T> => {
+  return () => {
     if (work) [result, work] = [work(), undefined];
     return result;
   };
-  setTimeout(start, DELAY_MS).unref();
-  return start;
 }
 
 async function notePositions(resources: readonly Resource[], locate: Loaded['locate']): Promise<Positions> {

@@ -1,6 +1,7 @@
 import { perObject } from '@usher/basics';
 import type { HookDescription } from './hooks.ts';
 import type { Decision } from './decision.ts';
+import { Pass, type ActivityOf } from './pass.ts';
 import type { AdmissionObserver, HookActivity } from './ports.ts';
 
 /** A CEL policy runs for about as long as it takes to read the clock a few times, so few runs are timed. */
@@ -38,15 +39,16 @@ function countOnce(activity: HookActivity, count: keyof typeof BITS | undefined,
 }
 
 /** A hook adds at most one to each count, however many failures it has. */
-export function countDecision({ hooks }: Decision, activityOf: (hook: HookDescription) => HookActivity): void {
+export function countDecision({ hooks }: Decision, activityOf: ActivityOf): void {
   let eventful: Map<HookDescription, number> | undefined;
-  for (const { hook, evaluation, action } of hooks) {
-    if (!hook || evaluation === 'skipped') continue;
-    const activity = activityOf(hook);
-    if (evaluation === 'passed' && action === 'none') {
-      activity.evaluated++;
+  for (const each of hooks) {
+    if (each instanceof Pass) {
+      each.count(activityOf);
       continue;
     }
+    const { hook, evaluation, action } = each;
+    if (!hook || evaluation === 'skipped') continue;
+    const activity = activityOf(hook);
     let counted = countOnce(activity, 'evaluated', eventful?.get(hook) ?? 0);
     counted = countOnce(activity, COUNTS[action], counted);
     (eventful ??= new Map()).set(hook, countOnce(activity, EVALUATIONS[evaluation], counted));

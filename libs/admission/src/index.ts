@@ -12,6 +12,7 @@ export * from './expressions/conditions.ts';
 export * from './expressions/inputs.ts';
 export * from './hooks.ts';
 export * from './inventory.ts';
+export { passOf } from './pass.ts';
 export { LookupFailed, NamespaceNotFound } from './lookups.ts';
 export type { Hook, Match, Matched } from './matching/hook.ts';
 export type { Hit } from './matching/match-rules.ts';

@@ -1,5 +1,5 @@
 import type { Status, StatusCause } from '@usher/api';
-import { extended, perObject } from '@usher/basics';
+import { extended } from '@usher/basics';
 import type { Decision, Failure, HookDecision, TraceStep, Violation } from './decision.ts';
 import { fullName, type HookDescription } from './hooks.ts';
 
@@ -16,9 +16,6 @@ interface Entry {
 const NONE: readonly never[] = Object.freeze([]);
 const NO_ANNOTATIONS: ReadonlyMap<string, string> = new Map();
 
-/** Most hooks pass, and a pass is the same for every request. */
-const passOf = perObject((hook: HookDescription): HookDecision => ({ hook, evaluation: 'passed', action: 'none' }));
-
 export const denies = ({ actions }: Violation): boolean => actions.includes('Deny');
 
 /** What the hooks made of one request, and the decision that follows. Most requests need none of its collections. */
@@ -27,6 +24,7 @@ export class Ledger {
   hasExcuses = false;
 
   readonly #passes: HookDecision[] = [];
+  #lastPass: HookDecision | undefined;
   /** What is neither a pass nor a failure: an ignored error, a mutation, a webhook that was left out. */
   #notes: HookDecision[] | undefined;
   #entries: Entry[] | undefined;
@@ -36,8 +34,8 @@ export class Ledger {
   #trace: TraceStep[] | undefined;
 
   /** A hook's bindings follow each other, and count as one. */
-  ran(hook: HookDescription): void {
-    if (this.#passes.at(-1)?.hook !== hook) this.#passes.push(passOf(hook));
+  ran(pass: HookDecision): void {
+    if (this.#lastPass !== pass) this.#passes.push((this.#lastPass = pass));
   }
 
   note(decision: HookDecision): void {

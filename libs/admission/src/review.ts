@@ -2,7 +2,7 @@ import type { AdmissionRequest, Status } from '@usher/api';
 import { jsonEqual, type JsonObject } from '@usher/json';
 import { apiVersionOf, convertObject } from '@usher/objects';
 import { remainingMs, type ReviewContext } from './context.ts';
-import type { Decision, Failure, TraceStep, Violation } from './decision.ts';
+import type { Decision, Failure, HookDecision, TraceStep, Violation } from './decision.ts';
 import { EXPIRY_NOTICE_MS, type Exceptions, type Excuse } from './exceptions/exceptions.ts';
 import { lineageOf, type Subject } from './exceptions/lineage.ts';
 import { Activation } from './expressions/activation.ts';
@@ -10,6 +10,7 @@ import { fullName, type HookDescription } from './hooks.ts';
 import { Ledger, type Speaker } from './ledger.ts';
 import { Lookups, type Answerers } from './lookups.ts';
 import { convertRequest, type GroupVersion } from './matching/versions.ts';
+import { passOf } from './pass.ts';
 import { Reinvocation } from './reinvocation.ts';
 
 /** What every review of one engine shares. */
@@ -131,6 +132,11 @@ export class Review {
     if (this.traced) this.defer(() => this.trace({ type: 'matched', hook, binding }));
   }
 
+  /** `matched`, for a hook that has run already and has no more to say. Takes what `passOf` gives. */
+  passed(pass: HookDecision): void {
+    this.ledger.ran(pass);
+  }
+
   /** Says in a trace why the hook does not run. The second pass would say everything twice. */
   skipped(hook: HookDescription, reason: string, binding?: string): void {
     if (this.traced && this.round === 0) this.defer(() => this.trace({ type: 'skipped', hook, binding, reason }));
@@ -250,7 +256,7 @@ export class Review {
   }
 
   commit(): void {
-    if (this.#running) this.ledger.ran(this.#running);
+    if (this.#running) this.ledger.ran(passOf(this.#running));
     const effects = this.#deferred;
     this.discard();
     if (effects) for (const effect of effects) effect();

@@ -28,13 +28,13 @@ export function runStep<T>(review: Review, step: () => T): MaybePromise<T> {
 export function runSteps<T>(
   review: Review,
   items: readonly T[],
-  step: (review: Review, item: T) => void,
+  step: (review: Review, item: T, index: number) => void,
   start = 0,
 ): MaybePromise<void> {
   for (let index = start; index < items.length; index++) {
     try {
       yieldIfCostly(review);
-      step(review, items[index] as T);
+      step(review, items[index] as T, index);
     } catch (thrown) {
       if (!(thrown instanceof Suspension)) throw thrown;
       review.discard();

@@ -21,9 +21,15 @@ export class Interned<Value extends object> {
   #sweepAt = 1024;
 
   obtain(key: string, make: () => Value): Value {
-    let value = this.#references.get(key)?.deref();
-    if (value) return value;
-    this.#references.set(key, new WeakRef((value = make())));
+    return this.find(key) ?? this.keep(key, make());
+  }
+
+  find(key: string): Value | undefined {
+    return this.#references.get(key)?.deref();
+  }
+
+  keep(key: string, value: Value): Value {
+    this.#references.set(key, new WeakRef(value));
     if (this.#references.size >= this.#sweepAt) this.#sweep();
     return value;
   }
@@ -43,4 +49,14 @@ export function extended<Base extends object, More extends object>(
   more: More,
 ): Omit<Base, keyof More> & More {
   return Object.assign({}, base, more);
+}
+
+/**
+ * The one copy that V8 keeps of a property's name, which it compares by address. A slice of a source would be read
+ * through its parent each time. The object has no prototype, so that no hidden class is made for the name.
+ */
+export function asPropertyName(text: string): string {
+  const holder = Object.create(null) as Record<string, true>;
+  holder[text] = true;
+  return Object.keys(holder)[0] as string;
 }

@@ -174,3 +174,16 @@ describe('tracing', () => {
     ]);
   });
 });
+
+test('programs that share their code keep their own fields, values and patterns', () => {
+  const numbers = Array.from({ length: 100 }, (_, n) => n);
+  const object = Object.fromEntries(numbers.map((n) => [`f${n}`, `value-${n}`]));
+  // The first few have code of their own, the next share it by their fields, and the rest whatever their fields.
+  const pairs = numbers.flatMap((n) => [n, n + 1].map((other) => [n, other]));
+  const programs = pairs.map(([n, other]) =>
+    programOf(`[object.f${n}.endsWith('-${other}'), object.f${n}.matches('-${other}$'), has(object.f${other + 1})]`),
+  );
+  expect(programs.map((program) => program.evaluate({ object }))).toEqual(
+    pairs.map(([n, other]) => [n === other, n === other, other < 99]),
+  );
+});

@@ -1,7 +1,7 @@
-import { Interned } from '@usher/basics';
 import { check, type Reads } from './check/checker.ts';
 import { validate } from './check/validate.ts';
 import { generate } from './compile/generate.ts';
+import { instantiate, type Generated, type Instance } from './compile/instantiate.ts';
 import { plan } from './compile/plan.ts';
 import type { Environment } from './environment.ts';
 import { Abandoned, IssueList, type Issue } from './issues.ts';
@@ -86,41 +86,16 @@ export function parseExpression(source: string): { root?: Node; message?: string
   return { message: issues.display() };
 }
 
-type Generated = (bindings: Bindings, run: Run) => Result;
-
-type Factory = (constants: unknown[]) => Generated;
-
-interface Shape {
-  programs: number;
-  factory?: Factory;
-}
-
-/**
- * V8 builds a lone function's constants into its machine code, which is quickest for a few programs. Beyond these,
- * programs of one shape share their code and its inline caches, which is quickest for a thousand.
- */
-const UNSHARED_PROGRAMS = 8;
-
-const shapes = new Interned<Shape>();
-let factories = 0;
-
-function instantiate(root: Node, traced: boolean): [Generated, Shape] {
-  const { source, constants, shape: key } = generate(root, traced);
-  const shape = shapes.obtain(key, () => ({ programs: 0 }));
-  // Without the comment, V8 would give all equal sources one set of inline caches.
-  const compiled = (): Factory => new Function('k', `/*${factories++}*/${source}`) as Factory;
-  const factory = shape.programs++ < UNSHARED_PROGRAMS ? compiled() : (shape.factory ??= compiled());
-  return [factory(constants), shape];
-}
+type Runnable = Pick<Instance, 'generated' | 'constants'>;
 
 function limitOf(meter: Meter | undefined): number {
   return meter ? Math.max(0, Math.min(meter.remaining, EXPRESSION_COST_LIMIT)) : EXPRESSION_COST_LIMIT;
 }
 
-function execute(generated: Generated, bindings: Bindings, run: Run, meter: Meter | undefined): Result {
+function execute({ generated, constants }: Runnable, bindings: Bindings, run: Run, meter: Meter | undefined): Result {
   let result: Result;
   try {
-    result = generated(bindings, run);
+    result = generated(bindings, run, constants);
   } catch (thrown) {
     if (thrown instanceof LimitExceeded) result = new CelError('operation cancelled: actual cost limit exceeded');
     // Values that an expression nests thousands deep overflow the stack of whatever walks them.
@@ -135,10 +110,11 @@ function execute(generated: Generated, bindings: Bindings, run: Run, meter: Mete
 export class CompiledProgram implements Program {
   readonly resultType: Type;
   readonly variables: ReadonlySet<string>;
-  private plain: Generated | undefined;
-  private traced: Generated | undefined;
-  /** Held so that the next program of this shape finds it. */
-  private shape: Shape | undefined;
+  /** Its instance's parts, here so that an evaluation fetches one object less. */
+  generated: Generated | undefined;
+  constants: readonly unknown[] | undefined;
+  form: object | undefined;
+  private traced: Instance | undefined;
 
   constructor(
     readonly source: string,
@@ -161,17 +137,18 @@ export class CompiledProgram implements Program {
     return within(this.root);
   }
 
-  prepare(): Generated {
-    if (!this.plain) [this.plain, this.shape] = instantiate(this.root, false);
-    return this.plain;
+  prepare(): void {
+    if (!this.generated) Object.assign(this, instantiate(generate(this.root, false)));
   }
 
   evaluate(bindings: Bindings, meter?: Meter): Result {
-    return execute(this.prepare(), bindings, new Run(limitOf(meter)), meter);
+    this.prepare();
+    return execute(this as Runnable, bindings, new Run(limitOf(meter)), meter);
   }
 
   trace(bindings: Bindings, meter?: Meter): Trace {
     const run = new TracingRun(limitOf(meter));
-    return run.report(this.source, execute((this.traced ??= instantiate(this.root, true)[0]), bindings, run, meter));
+    this.traced ??= instantiate(generate(this.root, true));
+    return run.report(this.source, execute(this.traced, bindings, run, meter));
   }
 }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
-import { parseJson, stringifyJson, type Json } from '@usher/json';
+import { createPause } from '@usher/basics';
+import { parseJson, type Json } from '@usher/json';
 import { readConfiguration, writeConfiguration, type StoredConfiguration } from '@usher/dialects';
 import { withTier, type ApiTier, type Configuration } from '@usher/manifests';
-import { createPause } from '@usher/basics';
+import { snapshotBytes } from './snapshot-bytes.ts';
 
 /** Everything that decides an answer. It never changes, and holds no credentials. */
 export interface Snapshot {
@@ -48,7 +49,7 @@ export function shortVersion(version: string): string {
 export function packSnapshot(configuration: Configuration, modules: Snapshot['modules'] = new Map()): PackedSnapshot {
   const moduleDigests = [...modules.keys()].sort();
   const content: SnapshotDocument = { ...writeConfiguration(configuration), modules: moduleDigests };
-  const document = Buffer.from(stringifyJson(content as unknown as Json));
+  const document = snapshotBytes(content as unknown as Json);
   const version = digestOf(document);
   const packed = { format: content.format, version, configuration, modules, document, moduleDigests };
   configurations.set(document, new WeakRef(packed));

@@ -64,7 +64,7 @@ export function decodeResource(value: Json, kind: Kind, root: Field, tier: Tier)
 }
 
 /** By a document's value, which a ParseCache keeps for one tier. What has a finding is decoded again, to report it. */
-const flawless = new WeakMap<JsonObject, Resource>();
+const flawless = new WeakMap<JsonObject, { resource: Resource; held: Field['held'] }>();
 
 /** The same resource for the same value, so that whatever was compiled for it can be used again. */
 export function decodeOnce(
@@ -75,10 +75,10 @@ export function decodeOnce(
   reshape = (written: JsonObject): JsonObject => written,
 ): Resource {
   const written = value as JsonObject;
-  let resource = flawless.get(written);
-  if (resource) return resource;
-  resource = decodeResource(reshape(written), kind, root, tier);
-  if (root.findings.length === 0) flawless.set(written, resource);
+  const known = flawless.get(written);
+  if (known) return known.resource;
+  const resource = decodeResource(reshape(written), kind, root, tier);
+  if (root.findings.length === 0) flawless.set(written, { resource, held: root.held });
   return resource;
 }
 

@@ -86,11 +86,12 @@ export interface AuthorizationConfiguration {
   authorizers: { name: string; webhook: WebhookAuthorizerConfiguration }[];
 }
 
+const compare = (one = '', other = ''): number => (one < other ? -1 : one === other ? 0 : 1);
+
 /** Valid names are ASCII, where JavaScript's order is bytewise. */
 export function compareResources(left: Resource, right: Resource): number {
-  const compare = (one = '', other = ''): number => (one === other ? 0 : one < other ? -1 : 1);
+  if (left.tier !== right.tier) return TIERS.indexOf(left.tier ?? 'static') - TIERS.indexOf(right.tier ?? 'static');
   return (
-    TIERS.indexOf(left.tier ?? 'static') - TIERS.indexOf(right.tier ?? 'static') ||
     compare(left.metadata.name, right.metadata.name) ||
     compare(left.metadata.namespace, right.metadata.namespace) ||
     compare(left.kind, right.kind)

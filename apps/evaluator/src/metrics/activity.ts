@@ -1,10 +1,11 @@
 import type { HookActivity, HookDescription } from '@usher/admission';
 import type { LoadedHook } from '@usher/fleet';
+import type { HookSwap } from './swaps.ts';
 
 export interface ActivityTracker {
   of(hook: HookDescription): HookActivity;
-  /** Forgets every hook but these, which are now live. */
-  keep(hooks: readonly HookDescription[]): void;
+  /** Forgets every hook but those that are now live. */
+  keep(swap: HookSwap): void;
   /** Hooks that have never matched are left out, which keeps a report small among thousands. */
   report(): LoadedHook[];
 }
@@ -16,7 +17,7 @@ const keyOf = ({ plugin, tier, configuration = '', name }: HookDescription): str
 export function trackActivity(): ActivityTracker {
   const byHook = new WeakMap<HookDescription, HookActivity>();
   let live: readonly HookDescription[] = [];
-  let inherited = new Map<string, HookActivity>();
+  const inherited = new Map<string, HookActivity>();
 
   function of(hook: HookDescription): HookActivity {
     const activity = byHook.get(hook) ??
@@ -27,9 +28,11 @@ export function trackActivity(): ActivityTracker {
 
   return {
     of,
-    keep(hooks) {
+    keep({ hooks, added, removed }) {
       live = hooks;
-      inherited = new Map(hooks.map((hook) => [keyOf(hook), of(hook)]));
+      const counts = added.map((hook) => [keyOf(hook), of(hook)] as const);
+      for (const hook of removed) inherited.delete(keyOf(hook));
+      for (const [key, activity] of counts) inherited.set(key, activity);
     },
     report: () =>
       live.flatMap((hook) => {

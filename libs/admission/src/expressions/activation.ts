@@ -7,6 +7,7 @@ import {
   type Authorize,
   type Bindings,
   type Meter,
+  type Program,
   type Result,
   type TraceStep,
   type Value,
@@ -121,15 +122,18 @@ export class Activation {
     return evaluated.result;
   }
 
-  #run(expression: Expression): Result {
-    const { program } = expression;
-    if (!program) return new CelError(`compilation error: ${expression.problem}`);
+  #run({ program, problem }: Expression): Result {
+    return program ? this.evaluateAnew(program) : new CelError(`compilation error: ${problem}`);
+  }
+
+  /** `evaluate`, for an expression that no other policy shares. */
+  evaluateAnew(program: Program): Result {
     const budget = this.remaining;
     this.#meter.remaining = budget;
     const result = program.evaluate(this as unknown as Bindings, this.#meter);
     this.#spend(budget - this.#meter.remaining);
     return isError(result)
-      ? new CelError(`expression '${expression.source}' resulted in error: ${result.message}`)
+      ? new CelError(`expression '${program.source}' resulted in error: ${result.message}`)
       : result;
   }
 

@@ -33,8 +33,7 @@ export function writeVariable(g: Generator, node: Identifier | Select, rootCost:
   g.charge(rootCost);
   const local = node.kind === 'identifier' && node.declaration && g.locals.get(node.declaration);
   if (local) return local();
-  const name = g.constant(node.variable);
-  g.readsProperty(node.variable as string);
+  const name = g.constant(node.variable, 'field');
   return g.checked(g.call(resolveBinding, js`b[${name}]`, name));
 }
 
@@ -52,7 +51,7 @@ function writeKey(g: Generator, node: Access): Code {
 function isDirect(g: Generator, key: Code): boolean {
   const known = g.known.get(key);
   if (typeof known !== 'string' || known in Object.prototype) return false;
-  g.readsProperty(known);
+  g.constant(known, 'field');
   return true;
 }
 

@@ -80,7 +80,7 @@ function guard(g: Generator, value: Code, type: Type): Code {
 }
 
 function dispatch(g: Generator, call: Call, args: readonly Code[]): Code {
-  if (call.specialized) return g.checked(g.call(call.specialized, ...args, js`r`));
+  if (call.specialized) return g.checked(js`${g.constant(call.specialized, 'value')}(${commaSeparated(args)},r)`);
   const candidates = call.candidates as readonly Overload[];
   const [overload] = candidates;
   const list = js`[${commaSeparated(args)}]`;

@@ -1,4 +1,3 @@
-import { perObject } from '@usher/basics';
 import { CelError } from '../values.ts';
 
 /**
@@ -25,53 +24,43 @@ export class Code {
 export const js = Code.tag;
 
 export function commaSeparated(pieces: readonly Code[]): Code {
-  return pieces.length === 0 ? js`` : pieces.reduce((list, piece) => js`${list},${piece}`);
+  let list = pieces[0] ?? js``;
+  for (let index = 1; index < pieces.length; index++) list = js`${list},${pieces[index] as Code}`;
+  return list;
 }
 
-/** What a `Writer` has written: the body of a function of `k`, the constants, which gives the program's function. */
+/** A constant is one of the compiler's own functions, the name of a field that is read, or any other value. */
+export type Role = 'function' | 'field' | 'value';
+
+/** What a `Writer` has written: the body of a function, in which `k0`, `k1` and so on stand for the constants. */
 export interface Written {
   readonly source: string;
   readonly constants: unknown[];
-  /** Equal for programs that read the same fields and call the same functions, whatever their other constants. */
-  readonly shape: string;
+  readonly roles: readonly Role[];
 }
 
-/** V8 finds a property faster by a string that has been a property name than by an equal one. */
-const propertyNames = new Map<string, string>();
-const MAX_PROPERTY_NAMES = 10_000;
-
-function asPropertyName(text: string): string {
-  const name = propertyNames.get(text) ?? (Object.keys({ [text]: true })[0] as string);
-  if (propertyNames.size < MAX_PROPERTY_NAMES) propertyNames.set(name, name);
-  return name;
-}
-
-let lastFunctionId = 0;
-const idOf = perObject<object, number>(() => ++lastFunctionId);
+/** One for each index, so that equal names are one object. */
+const CONSTANT_NAMES: Code[] = [];
 
 /**
  * Writes the body of `(b, r) => result`, where `b` is the bindings, `r` the run and `c` the cost not yet charged.
  * Errors are values: `fail` stores one and breaks out to the nearest `attempt`.
  */
 export class Writer {
-  private readonly constants = new Map<unknown, Code>();
-  private readonly properties = new Set<string>();
-  private readonly body: Code[] = [];
+  private readonly constants = new Map<unknown, number>();
+  private readonly roles: Role[] = [];
+  private body = '';
   private names = 0;
   private handler = { result: js`t`, label: js`L` };
 
-  /** The name of an entry in the table of constants. */
-  constant(value: unknown): Code {
+  /** The name of an entry in the table of constants. A function that is made for one program is a `value`. */
+  constant(value: unknown, role: Role = typeof value === 'function' ? 'function' : 'value'): Code {
     if (value === null) return js`null`;
     if (typeof value === 'boolean') return value ? js`true` : js`false`;
-    let name = this.constants.get(value);
-    if (!name) this.constants.set(value, (name = js`k${this.constants.size}`));
-    return name;
-  }
-
-  /** Says that generated code reads a property by this constant. */
-  readsProperty(name: string): void {
-    this.properties.add(name);
+    let index = this.constants.get(value);
+    if (index === undefined) this.constants.set(value, (index = this.constants.size));
+    if (this.roles[index] !== 'field') this.roles[index] = role;
+    return (CONSTANT_NAMES[index] ??= js`k${index}`);
   }
 
   /** A call of one of the compiler's own functions. */
@@ -80,7 +69,7 @@ export class Writer {
   }
 
   write(statement: Code): void {
-    this.body.push(statement);
+    this.body += `\n${statement.toString()}`;
   }
 
   block(header: Code, writeBody: () => void): void {
@@ -132,16 +121,10 @@ export class Writer {
   }
 
   finish(result: Code): Written {
-    const constants = [...this.constants.keys()];
-    let table = '';
-    const roles = constants.map((value, index) => {
-      table += `const k${index}=k[${index}];`;
-      if (typeof value === 'function') return idOf(value);
-      if (typeof value !== 'string' || !this.properties.has(value)) return 0;
-      return (constants[index] = asPropertyName(value));
-    });
-    const body = `${this.body.join('\n')}\nr.charge(c);return ${result.toString()}`;
-    const source = `'use strict';${table}\nreturn(function(b,r){let c=0;\n${body}})`;
-    return { source, constants, shape: JSON.stringify(roles) + source };
+    return {
+      source: `let c=0;${this.body}\nr.charge(c);return ${result.toString()}`,
+      constants: [...this.constants.keys()],
+      roles: this.roles,
+    };
   }
 }

@@ -134,10 +134,15 @@ function compileParts<P extends AdmissionPolicy, Body extends PolicyBody>(
     const { matchConstraints, paramKind, variables = [], matchConditions = [] } = resource.spec;
     const resourceRules = matchConstraints?.resourceRules;
     if (!resourceRules?.length) throw new Error('policy contained no match constraints, a required field');
-    // With a broken selector, the rules still say which requests the policy cannot concern.
-    compiler.matcher({ resourceRules }, 'nothing');
-    match = { resourceRules };
-    const matcher = compiler.matcher(matchConstraints, 'nothing');
+    let matcher: Matcher;
+    try {
+      matcher = compiler.matcher(matchConstraints, 'nothing');
+    } catch (thrown) {
+      // With a broken selector, the rules still say which requests the policy cannot concern.
+      compiler.matcher({ resourceRules }, 'nothing');
+      match = { resourceRules };
+      throw thrown;
+    }
     match = matchConstraints;
     const parameters = paramKind && parametersOf(paramKind, known);
     if (typeof parameters === 'string') throw new Error(parameters);

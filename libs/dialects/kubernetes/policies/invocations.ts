@@ -6,6 +6,8 @@ import type { BoundPolicy } from './compile.ts';
 import { selectPolicy } from './select.ts';
 
 export interface InvocationHandler<Body> {
+  /** True if it has dealt with this candidate by a quicker way. */
+  settles?(review: Review, index: number): boolean;
   /** Called inside a step, once for each value of `params`. */
   selected(review: Review, bound: BoundPolicy<Body>, body: Body, hit: Hit, params: JsonObject | null): void;
   /** Called only under `failurePolicy: Fail`, and without a binding when the policy itself is at fault. */
@@ -21,7 +23,8 @@ export function forEachInvocation<Body>(
   let resumed: BoundPolicy<Body> | undefined;
   let next = 0;
 
-  return runSteps(review, candidates, (_, bound) => {
+  return runSteps(review, candidates, (_, bound, index) => {
+    if (handler.settles?.(review, index)) return;
     const selection = selectPolicy(review, bound);
     if (selection.is === 'selected') {
       const { body, hit, parameters } = selection;

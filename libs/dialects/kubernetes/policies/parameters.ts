@@ -10,7 +10,7 @@ export type ParameterSource = (namespace: string | undefined) => readonly (JsonO
 export type KnownParameters = Extract<Parameters, { objects: unknown }>;
 
 const ONLY_NULL = [null];
-const withoutParameters: ParameterSource = () => ONLY_NULL;
+export const withoutParameters: ParameterSource = () => ONLY_NULL;
 
 /** The objects of a kind, or why the policy cannot have them. */
 export function parametersOf({ apiVersion, kind }: ParamKind, all: readonly Parameters[]): KnownParameters | string {

@@ -17,6 +17,7 @@ import type { MaybePromise } from '@usher/basics';
 import type { JsonObject } from '@usher/json';
 import type { BoundPolicy } from './compile.ts';
 import { errorTypeOf, OVERDUE } from './errors.ts';
+import { columnsOf, mayFail } from './head-start.ts';
 import { forEachInvocation, type InvocationHandler } from './invocations.ts';
 import { errored, judge, type Bookmark, type Judgement, type Objection, type ValidatingBody } from './validations.ts';
 
@@ -29,7 +30,7 @@ const CODES: Readonly<Record<string, number>> = { Unauthorized: 401, Forbidden: 
 const ENFORCEMENT: Record<ValidationAction, EnforcementAction> = { Deny: 'deny', Warn: 'warn', Audit: 'audit' };
 
 export function runValidatingPolicies(review: Review, candidates: readonly Bound[]): MaybePromise<void> {
-  const stage = new ValidatingStage();
+  const stage = new ValidatingStage(candidates);
   const waiting = forEachInvocation(review, candidates, stage);
   return waiting ? waiting.then(() => stage.publish(review)) : stage.publish(review);
 }
@@ -38,12 +39,26 @@ export function runValidatingPolicies(review: Review, candidates: readonly Bound
 class ValidatingStage implements InvocationHandler<ValidatingBody>, Bookmark {
   paused: Bookmark['paused'];
   #annotations: Map<HookDescription, Map<string, Set<string>>> | undefined;
+  readonly #columns: ReturnType<typeof columnsOf>;
+  /** A step that is replayed has had its head start. */
+  #started = -1;
+
+  constructor(candidates: readonly Bound[]) {
+    this.#columns = columnsOf(candidates);
+  }
+
+  settles(review: Review, index: number): boolean {
+    if (index === this.#started || review.traced || review.overdue || review.isRehearsal) return false;
+    this.#started = index;
+    this.paused = undefined;
+    return this.#columns.settles(review, index, this);
+  }
 
   selected(review: Review, bound: Bound, body: ValidatingBody, hit: Hit, params: JsonObject | null): void {
     const { activity } = bound;
     const isTimed = isSampled(activity);
-    // Reading the clock costs as much as a small policy, and only failures are observed.
-    const started = isTimed || (bound.observe && mayFail(activity)) ? performance.now() : 0;
+    const isObserved = bound.observe && (!activity || mayFail(activity));
+    const started = this.paused?.started || (isTimed || isObserved ? performance.now() : 0);
     const problem = review.overdue && !this.paused ? OVERDUE : hit.problem;
     let judgement: Judgement | undefined;
     try {
@@ -100,11 +115,8 @@ class ValidatingStage implements InvocationHandler<ValidatingBody>, Bookmark {
   }
 }
 
-/** A policy's first failure is observed with its mean time, and every later one with its own. */
-const mayFail = (activity: HookActivity | undefined): boolean =>
-  !activity || Boolean(activity.denied || activity.erred || activity.warned || activity.audited || activity.excepted);
-
-const meanSeconds = (activity: HookActivity | undefined): number => (activity?.timed ? activity.seconds / activity.timed : 0);
+const meanSeconds = (activity: HookActivity | undefined): number =>
+  activity?.timed ? activity.seconds / activity.timed : 0;
 
 function timeLater(review: Review, activity: HookActivity, seconds: number): void {
   review.defer(() => addTime(activity, seconds));

@@ -94,9 +94,9 @@ export function compileValidatingBody({ spec }: { spec: Written }, scope: Scope)
 
 export const errored = (message: string): Judgement => ({ failures: [{ cause: 'error', message, index: 0 }] });
 
-/** Where a policy that gave way to other requests goes on. Its frame is as it left it, since its review ran nothing. */
+/** Where a policy goes on, after a head start or after it gave way to other requests. Its frame is as it left it, since its review ran nothing. */
 export interface Bookmark {
-  paused: { activation: Activation; index: number; results: Result[] | undefined } | undefined;
+  paused: { activation: Activation; index: number; results: Result[] | undefined; started?: number } | undefined;
 }
 
 /** Evaluates one binding with one parameter. Undefined when there is nothing to report. Call it inside a step. */
@@ -118,6 +118,7 @@ export function judge(
 
   const activation = paused?.activation ?? review.activationFor(request);
   if (!paused) activation.beginFrame(scope, VIEWS.validations, params, COST_BUDGET);
+  else if (activation.remaining < 0) return errored(OUT_OF_BUDGET);
   // Holds only the results that are not true, each at its validation's index.
   let results = paused?.results;
   for (let index = paused?.index ?? 0; index < body.validations.length; index++) {

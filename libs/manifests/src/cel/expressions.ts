@@ -1,4 +1,5 @@
-import { compile, typeName, type Compilation, type Environment, type Type } from '@usher/cel';
+import { Interned } from '@usher/basics';
+import { compile, sameType, typeName, type Compilation, type Environment, type Program, type Type } from '@usher/cel';
 import { setOwn } from '@usher/json';
 import type { NamedExpression } from '../resources.ts';
 import { admissionEnvironment, authorizationEnvironment, variableType, type AdmissionScope } from './environments.ts';
@@ -26,8 +27,35 @@ const ROLES = {
 /** The place of an expression, which decides its variables and the type of its result. */
 export type ExpressionRole = keyof typeof ROLES;
 
-/** Compiles as kube-apiserver does. On failure `message` is its wording, such as `compilation failed: ERROR: …`. */
+const programs = new Interned<Program>();
+
+/**
+ * Compiles as kube-apiserver does. On failure `message` is its wording, such as `compilation failed: ERROR: …`. For as
+ * long as a program is held, the same text in a like scope gives that one again.
+ */
 export function compileExpression(role: ExpressionRole, source: string, scope: AdmissionScope = {}): Compilation {
+  const key = `${role} ${scope.params === true} ${source}`;
+  const known = programs.find(key);
+  if (known && meansTheSame(known, scope)) return { program: known };
+  const compilation = compileAnew(role, source, scope);
+  const { program } = compilation;
+  const names = program?.variables.has('variables') ? program.fieldsRead('variables') : [];
+  if (!program || !names) return compilation;
+  programs.keep(key, program);
+  const read = [...names].map((name) => [name, scope.variables?.[name] as Type] as const);
+  if (read.length > 0) variablesRead.set(program, read);
+  return compilation;
+}
+
+const variablesRead = new WeakMap<Program, readonly (readonly [name: string, Type])[]>();
+
+function meansTheSame(program: Program, { variables = {} }: AdmissionScope): boolean {
+  const isAsThen = ([name, type]: readonly [string, Type]): boolean =>
+    Object.hasOwn(variables, name) && sameType(variables[name] as Type, type);
+  return variablesRead.get(program)?.every(isAsThen) ?? true;
+}
+
+function compileAnew(role: ExpressionRole, source: string, scope: AdmissionScope): Compilation {
   const { environment, results }: Role = ROLES[role];
   const compilation = compile(environment(scope), source);
   if (!compilation.program) {

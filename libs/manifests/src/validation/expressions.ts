@@ -33,9 +33,15 @@ export function reportCompilation(compilation: Compilation, source: string, fiel
   }
 }
 
+/** A process that goes on to run the expression finds its program again, since the resource holds it. */
+function reportAndHold(compilation: Compilation, source: string, field: Field): void {
+  reportCompilation(compilation, source, field);
+  if (compilation.program) field.hold(compilation.program);
+}
+
 export function validateExpression(role: ExpressionRole, source: string, scope: AdmissionScope, field: Field): void {
   const compilation = compileExpression(role, source, scope);
-  reportCompilation(compilation, source, field);
+  reportAndHold(compilation, source, field);
   if (role === 'matchCondition' && compilation.program?.variables.has('namespaceObject')) {
     const within = source.indexOf('namespaceObject');
     field.warn('namespaceObject is always null in a match condition', { hint: 'use a namespaceSelector', within });
@@ -63,7 +69,7 @@ export function validateVariables(variables: NamedExpression[], params: boolean,
   const { compilations, scope } = compileVariables(variables, params);
   const names = new Set<string>();
   variables.forEach(({ name, expression }, index) => {
-    reportCompilation(compilations[index] as Compilation, expression, field.at(index, 'expression'));
+    reportAndHold(compilations[index] as Compilation, expression, field.at(index, 'expression'));
     if (name.trim() === '') return field.at(index, 'name').required('name is not specified');
     field.at(index, 'name').check(name, celIdentifier);
     if (names.has(name)) field.at(index, 'name').warn('an earlier variable has this name, and this one replaces it');

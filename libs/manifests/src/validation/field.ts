@@ -21,6 +21,7 @@ type Extras = Pick<Finding, 'hint' | 'within' | 'label' | 'unknown'>;
 
 interface Report {
   findings: Finding[];
+  held: object[];
   /** Fields of the wrong type. What stands in for them is not the user's, so no more is said of it. */
   unreadable: Set<string>;
   hasRoom(severity: Finding['severity']): boolean;
@@ -34,12 +35,29 @@ export function quote(value: Json): string {
 
 /** A place in an object, and the ways in which kube-apiserver says that it is wrong. */
 export class Field {
-  readonly path: Path;
+  readonly #steps: Path;
+  readonly #parent: Field | undefined;
   readonly #report: Report;
+  #path: Path | undefined;
 
-  constructor(path: Path = [], report: Report = { findings: [], unreadable: new Set(), hasRoom: problemQuota() }) {
-    this.path = path;
-    this.#report = report;
+  constructor(steps: Path = [], parent?: Field) {
+    this.#steps = steps;
+    this.#parent = parent;
+    this.#report = parent ? parent.#report : { findings: [], held: [], unreadable: new Set(), hasRoom: problemQuota() };
+  }
+
+  /** Few fields are ever asked for it. */
+  get path(): Path {
+    return (this.#path ??= this.#parent ? [...this.#parent.path, ...this.#steps] : this.#steps);
+  }
+
+  /** What checking the whole object has made, and running it will need again. */
+  get held(): readonly object[] {
+    return this.#report.held;
+  }
+
+  hold(made: object): void {
+    this.#report.held.push(made);
   }
 
   /** Those of the whole object. */
@@ -48,7 +66,7 @@ export class Field {
   }
 
   at(...steps: Path): Field {
-    return new Field([...this.path, ...steps], this.#report);
+    return new Field(steps, this);
   }
 
   hasErrors(): boolean {

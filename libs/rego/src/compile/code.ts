@@ -1,9 +1,7 @@
 // The text of a generated program. It is made only of this folder's own words and of numbered names: whatever a
 // policy wrote, names included, reaches it as an entry of the array of constants.
+import { asPropertyName } from '@usher/basics';
 import { SUPPORT } from '../runtime/support.ts';
-
-/** V8 keeps one copy of a property's name, and compares it by address. A slice of a source would be read each time. */
-const interned = (value: unknown): unknown => (typeof value === 'string' ? Object.keys({ [value]: 0 })[0] : value);
 
 export class Code {
   private readonly lines: string[] = [];
@@ -44,7 +42,7 @@ export class Code {
   run(): unknown {
     return new Function('support', 'constants', this.text())(
       SUPPORT,
-      [...this.constants.keys()].map(interned),
+      [...this.constants.keys()].map((value) => (typeof value === 'string' ? asPropertyName(value) : value)),
     ) as unknown;
   }
 }
