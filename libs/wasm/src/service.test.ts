@@ -11,6 +11,9 @@ import {
   startUsher,
   until,
 } from '@usher/testing';
+import { digestOf } from '@usher/basics';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { buildProbe } from './test-support/build.ts';
@@ -169,4 +172,19 @@ test('a module comes over HTTPS only from a trusted server, and is never followe
   expect(await lint('/moved', tls.files.ca)).toMatchObject({ code: 0 });
   expect(await lint('/plain', tls.files.ca)).toMatchObject({ code: 1, stdout: expect.stringContaining('not HTTPS') });
   expect(await lint('/moved', '')).toMatchObject({ code: 1, stdout: expect.stringContaining('certificate') });
+});
+
+test('a start outlasts a 429 from the registry, and waits out its Retry-After', async () => {
+  const layers = [{ mediaType: 'application/vnd.wasm.content.layer.v1+wasm', digest: digestOf(probe) }];
+  const arrivals: number[] = [];
+  const registry = createServer(({ url }, response) => {
+    if (arrivals.push(performance.now()) === 1) response.writeHead(429, { 'retry-after': 1 }).end();
+    else response.end(url.includes('/manifests/') ? JSON.stringify({ layers }) : probe);
+  });
+  await once(registry.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => registry.close().closeAllConnections());
+  const module = `registry://127.0.0.1:${registry.address().port}/policy:v1`;
+  const { ask } = await serve({ 'a.yaml': documents(wasmPolicy('probe', { module })) });
+  expect((await ask('error')).status.message).toContain('my own cause');
+  expect(arrivals[1] - arrivals[0]).toBeGreaterThan(990);
 });

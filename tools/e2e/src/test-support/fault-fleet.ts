@@ -21,6 +21,7 @@ export const MEMBERS = [
 ];
 export const MEMBER_FAULTS = ['kill', 'restart', 'pause', 'reset', 'silence'] as const;
 export const NATS_FAULTS = [
+  'cut off a leader that has no watcher',
   'cut off the leader',
   'freeze the leader',
   'cut one route',
@@ -159,7 +160,9 @@ export async function startFaultFleet() {
   }
 
   async function afflictNats(fault: (typeof NATS_FAULTS)[number]) {
-    const leader = await cluster.leader();
+    // With no watcher to replace, the swap comes while the old leader still believes in itself.
+    const unwatched = NODES.filter((node) => !MEMBERS.some((id) => id.startsWith('watcher') && nodeOf(id) === node));
+    const leader = await cluster.leaderAmong(fault.endsWith('no watcher') ? unwatched : NODES);
     const others = NODES.filter((node) => node !== leader);
     const majority = EVALUATORS.filter((id) => nodeOf(id) !== leader);
     const end = openSpan(...spansOf(EVALUATORS, 'cutOff', 'dispatcher', 'sandbox'));
@@ -173,7 +176,7 @@ export async function startFaultFleet() {
       mend();
     } else {
       const { child, stop } = cluster.nodes[leader]!;
-      const mend = fault === 'cut off the leader' ? cluster.cut(leader) : undefined;
+      const mend = fault.startsWith('cut off') ? cluster.cut(leader) : undefined;
       if (fault === 'freeze the leader') child.kill('SIGSTOP');
       if (fault === 'kill the leader') await stop();
       await sleep(500);

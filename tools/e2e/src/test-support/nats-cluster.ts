@@ -28,23 +28,32 @@ export async function startNatsCluster(args: string[] = []) {
     });
   const nodes: Nats[] = await Promise.all(NODES.map((node) => startNode(node)));
 
-  async function streamInfo(stream: string) {
+  async function ask(subject: string) {
     await using connection = await connect({ servers: nodes.map(({ url }) => url), timeout: 2000 });
-    const reply = await connection.request(`$JS.API.STREAM.INFO.${stream}`, '', { timeout: 2000 });
-    return reply.json<{ cluster: { leader?: string; replicas: { current: boolean }[] } }>().cluster;
+    const reply = await connection.request(`$JS.API.STREAM.${subject}`, '', { timeout: 2000 });
+    return reply.json<{ cluster: { leader?: string; replicas: { current: boolean }[] } }>();
   }
+
+  /** Waits until both stores have all their copies up to date, and gives the node that leads the key-value bucket. */
+  const leader = () =>
+    until(async () => {
+      const stores = await Promise.all(['KV', 'OBJ'].map(async (kind) => (await ask(`INFO.${kind}_usher`)).cluster));
+      return (
+        stores.every(({ leader, replicas }) => leader && replicas.every(({ current }) => current)) && stores[0]!.leader
+      );
+    }, 120_000).then((name) => Number(name.slice(-1)));
 
   return {
     nodes,
-    /** Waits until both stores have all their copies up to date, and gives the node that leads the key-value bucket. */
-    leader: () =>
-      until(async () => {
-        const stores = await Promise.all(['KV_usher', 'OBJ_usher'].map(streamInfo));
-        return (
-          stores.every(({ leader, replicas }) => leader && replicas.every(({ current }) => current)) &&
-          stores[0]!.leader
-        );
-      }, 120_000).then((name) => Number(name.slice(-1))),
+    leader,
+    /** Has the bucket's leader step down until it is one of these. */
+    async leaderAmong(wanted: readonly number[]): Promise<number> {
+      const found = await until(async () => {
+        const node = await leader();
+        return wanted.includes(node) ? { node } : void (await ask('LEADER.STEPDOWN.KV_usher'));
+      }, 120_000);
+      return found.node;
+    },
     /** Silences the routes between a node and the others, or one other. The result mends them. */
     cut(node: number, from?: number) {
       const severed = routes.filter(({ ends }) => ends.includes(node) && (from === undefined || ends.includes(from)));
