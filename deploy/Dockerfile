@@ -9,7 +9,7 @@ FROM node:24-slim
 ENV NODE_ENV=production
 COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules
-COPY --from=build /app/dist/*.js /app/dist/*.cache /app/dist/licenses.txt /app/dist/
+COPY --from=build /app/dist/*.js /app/dist/*.json /app/dist/*.cache /app/dist/licenses.txt /app/dist/
 RUN ln -s /app/dist/usher.js /usr/local/bin/usher
 # A number, so that a kubelet can verify runAsNonRoot, and one that no login has on a node.
 USER 65532:65532

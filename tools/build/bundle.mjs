@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { natsClient } from './nats-client.mjs';
+import { bundleScripts } from './scripts.mjs';
 
 export const ROOT = join(import.meta.dirname, '../..');
 
@@ -32,29 +32,7 @@ const COMMON = {
   logLevel: 'warning',
 };
 
-/** `usher check` as the one script that apps/cli/src/precompiled.ts loads. It holds the packages that every run needs too. */
-function bundleCheck(outdir, plugins) {
-  return build({
-    ...COMMON,
-    plugins,
-    entryPoints: ['apps/cli/src/commands/check.ts'],
-    outfile: join(outdir, 'check.script.js'),
-    format: 'cjs',
-    banner: { js: '(function (require, module, moduleUrl) {' },
-    footer: { js: '})' },
-    alias: Object.fromEntries(
-      ['js-yaml', 'lru-cache'].map((name) => [name, createRequire(import.meta.url).resolve(name)]),
-    ),
-    // Each run reads and hashes the whole text. Names stay, for stack traces.
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 500,
-    define: { 'import.meta.url': 'moduleUrl' },
-    supported: { 'dynamic-import': false },
-  });
-}
-
-/** The console's script and style, with their libraries and those libraries' licences, as one module of two texts. */
+/** The console's script and style, with their libraries and those libraries' licences, as two texts. */
 async function bundleConsole(outdir) {
   const licence = (name) => `${name}\n${readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8')}`;
   const { outputFiles } = await build({
@@ -69,15 +47,14 @@ async function bundleConsole(outdir) {
     footer: { js: `/*!\n${['preact', 'uplot'].map(licence).join('\n')}*/` },
     logLevel: 'warning',
   });
-  const textOf = (extension) => JSON.stringify(outputFiles.find(({ path }) => path.endsWith(extension)).text);
-  const module = `export const script = ${textOf('.js')};\nexport const style = ${textOf('.css')};\n`;
-  writeFileSync(join(outdir, 'console-assets.js'), module);
+  const textOf = (extension) => outputFiles.find(({ path }) => path.endsWith(extension)).text;
+  writeFileSync(join(outdir, 'console-assets.json'), JSON.stringify({ script: textOf('.js'), style: textOf('.css') }));
 }
 
 /** Bundles the workspace's own code into one flat folder. Packages but the NATS client stay in node_modules. */
 export async function bundle(entries, outdir, plugins = []) {
   const entryPoints = { ...Object.fromEntries(workerEntries()), ...entries };
   await build({ ...COMMON, entryPoints, outdir, plugins: [...plugins, natsClient], splitting: true, format: 'esm' });
-  if (entries.usher) await bundleCheck(outdir, plugins);
+  if (entries.usher) await bundleScripts({ ...COMMON, outdir, plugins });
   if (entries.usher || entries.main?.includes('aggregator')) await bundleConsole(outdir);
 }

@@ -1,12 +1,5 @@
-import type { Command } from 'commander';
-import { loadPrecompiled } from './precompiled.ts';
-
-export interface CommandEntry {
-  readonly name: string;
-  readonly group: string;
-  readonly summary: string;
-  load(): Promise<{ configure(command: Command): void }>;
-}
+import type { CommandEntry } from './program.ts';
+import { CHECK } from './scripts/check.ts';
 
 type Row = [name: string, summary: string, load: CommandEntry['load']];
 
@@ -23,10 +16,10 @@ export const COMMANDS: readonly CommandEntry[] = [
     ['auditor', 'Keep a PolicyReport for each stored object', () => import('./commands/auditor.ts')],
     ['aggregator', "Report the fleet's versions, drift and metrics", () => import('./commands/aggregator.ts')],
   ]),
-  ...group("Authors' tools:", [
+  ...group(CHECK.group, [
     ['init', 'Write a policy repository to start from', () => import('./commands/init.ts')],
     ['lint', 'Validate configuration files', () => import('./commands/lint.ts')],
-    ['check', 'Judge objects or reviews by the policies', () => loadPrecompiled('check')],
+    [CHECK.name, CHECK.summary, CHECK.load],
     ['test', 'Run test suites of policies', () => import('./commands/test.ts')],
     ['diff', 'Replay recorded reviews through two configurations', () => import('./commands/diff.ts')],
     ['import', 'Turn API objects into static manifests', () => import('./commands/import.ts')],

@@ -21,7 +21,10 @@ it('uses the bytecode of the build, works without it, and never writes any', asy
   const without = await judge();
   expect([without.code, without.stderr, readdirSync(folder)]).toEqual([1, '', listed]);
 
-  expect(await run(process.execPath, ['tools/build/bytecode.mjs', folder])).toMatchObject({ code: 0, stderr: '' });
+  expect(await run(process.execPath, ['tools/build/bytecode.mjs', folder, 'check'])).toMatchObject({
+    code: 0,
+    stderr: '',
+  });
   const cache = join(
     folder,
     readdirSync(folder).find((name) => name.endsWith('.cache')),

@@ -33,7 +33,7 @@ export {
   type ServiceContext,
   type ServiceDefinition,
 } from './service.ts';
-export { runAlone, serviceCommand } from './service-command.ts';
+export { preloadHost, runAlone, serviceCommand } from './service-command.ts';
 export { annotateSpan, traced } from './tracing.ts';
 export { createTimings, type Observe } from './timings.ts';
 export { moduleFlags, offlineOutsideFlags, outsideFlags, registryFlags } from './outside-flags.ts';

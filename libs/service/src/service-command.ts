@@ -65,6 +65,11 @@ export function serviceCommand(command: Command, definitions: readonly ServiceDe
   });
 }
 
+/** Loads what a service does only once it starts. */
+export async function preloadHost(): Promise<void> {
+  await Promise.all([import('./lifecycle.ts'), import('pino')]);
+}
+
 /** The entry point of a service that is built by itself. */
 export function runAlone(definition: ServiceDefinition): Promise<void> {
   return runCommand(serviceCommand(new UsherCommand(`usher-${definition.role}`), [definition]));

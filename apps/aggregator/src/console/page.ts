@@ -1,5 +1,6 @@
 // Serves the console, which is built from apps/console.
 import { createHash } from 'node:crypto';
+import { createRequire } from 'node:module';
 import { shortVersion, type FleetStatus } from '@usher/fleet';
 import type { FastifyInstance } from 'fastify';
 import type { Catalog } from '../catalog/catalog.ts';
@@ -56,8 +57,7 @@ const ASSETS = [
 ] as const;
 
 /** The build writes this file beside the bundle. Only a browser's request loads it. */
-const loadAssets = (): Promise<Record<'script' | 'style', string>> =>
-  import(new URL('./console-assets.js', import.meta.url).href);
+const loadAssets = (): Record<'script' | 'style', string> => createRequire(import.meta.url)('./console-assets.json');
 
 export function addConsole(server: FastifyInstance, setup: ConsoleSetup): void {
   server.get('/', async (_request, reply) =>
@@ -68,7 +68,7 @@ export function addConsole(server: FastifyInstance, setup: ConsoleSetup): void {
   );
   for (const [path, name, type] of ASSETS) {
     server.get(path, async (request, reply) => {
-      const text = (await loadAssets())[name];
+      const text = loadAssets()[name];
       const etag = `"${createHash('sha256').update(text).digest('base64url')}"`;
       reply.headers({ ...HEADERS, etag });
       return request.headers['if-none-match'] === etag

@@ -12,7 +12,7 @@ export const namedExpressions = list(struct({ name: string, expression: string }
 
 const HINTS: [RegExp, string][] = [
   [/recognition error at: '\u00a0/, 'this is a no-break space; type a plain one'],
-  [/recognition error at: '[‘’“”]/, 'use straight quotes'],
+  [/recognition error at: '[\u2018\u2019\u201c\u201d]/, 'use straight quotes'],
   [/evaluate to bool but got dyn/, 'compare it, as in "== true"'],
   [/evaluate to .*string.* but got (?:dyn|int|bool|double)/, 'wrap it in string(…)'],
   [/undeclared reference to 'params'/, 'static manifests have no parameters; "usher import" inlines them'],
