@@ -6,13 +6,13 @@ import {
   type Decision,
   type Phase,
 } from '@usher/admission';
-import { nextTurn } from '@usher/basics';
 import type { DecisionLog, SecretSight } from '@usher/decisions';
-import { parseJson, parseJsonInPieces, stringifyJson, type Json } from '@usher/json';
-import { annotateSpan, refusal, type Exchange, type Reply } from '@usher/service';
+import { parseJson, stringifyJson, type Json } from '@usher/json';
+import { annotateSpan, refusal, textOf, type Exchange, type Reply } from '@usher/service';
 import type { Logger } from 'pino';
 import type { Engines } from './compiler.ts';
 import { Patience } from './deadline.ts';
+import { isLarge, readerOfLarge } from './large-bodies.ts';
 import type { Recorder } from './recording.ts';
 
 export type AnswerAdmission = (exchange: Exchange, engines: Engines, version: string) => Reply | Promise<Reply>;
@@ -31,21 +31,6 @@ function summary({ request }: IncomingReview, decision: Decision, version: strin
     user: request.userInfo?.username,
     hook,
   };
-}
-
-/** About two milliseconds of parsing. */
-const PIECE_LENGTH = 256 * 1024;
-
-/** Small reviews pass between the pieces, and before the policies start. */
-async function parseInTurns(text: string, patience: Patience): Promise<Json> {
-  const parsing = parseJsonInPieces(text, PIECE_LENGTH);
-  let step: IteratorResult<void, Json> | undefined;
-  for (;;) {
-    await nextTurn();
-    patience.signal.throwIfAborted();
-    if (step?.done) return step.value;
-    step = parsing.next();
-  }
 }
 
 function unreadable(error: unknown, version: string): Reply {
@@ -86,19 +71,16 @@ export function admissionRoute(
   }
 
   return (exchange, engines, version) => {
-    const patience = new Patience(exchange);
-    if (exchange.body.length > PIECE_LENGTH) {
-      return parseInTurns(exchange.body, patience).then(
-        (body) => judge(body, patience, engines, version),
-        (error: unknown) => unreadable(error, version),
-      );
-    }
-    let body: Json;
-    try {
-      body = parseJson(exchange.body);
-    } catch (error) {
-      return unreadable(error, version);
-    }
-    return judge(body, patience, engines, version);
+    const answer = (read: () => Json): Reply | Promise<Reply> => {
+      let body: Json;
+      try {
+        body = read();
+      } catch (error) {
+        return unreadable(error, version);
+      }
+      return judge(body, new Patience(exchange), engines, version);
+    };
+    if (!isLarge(exchange)) return answer(() => parseJson(textOf(exchange)));
+    return readerOfLarge(exchange).then(answer, (error: unknown) => unreadable(error, version));
   };
 }

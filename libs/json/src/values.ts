@@ -22,12 +22,20 @@ export function setOwn<T>(object: Record<string, T>, key: string, value: T): voi
 
 export function jsonEqual(left: Json | undefined, right: Json | undefined): boolean {
   if (left === right) return true;
-  if (Array.isArray(left)) {
-    return Array.isArray(right) && left.length === right.length && left.every((item, i) => jsonEqual(item, right[i]));
+  if (typeof left !== 'object' || typeof right !== 'object' || left === null || right === null) return false;
+  if (Array.isArray(left) || Array.isArray(right)) {
+    if (!Array.isArray(left) || !Array.isArray(right) || left.length !== right.length) return false;
+    for (let index = 0; index < left.length; index++) if (!jsonEqual(left[index], right[index])) return false;
+    return true;
   }
-  if (!isJsonObject(left) || !isJsonObject(right)) return false;
-  const keys = Object.keys(left);
-  return keys.length === Object.keys(right).length && keys.every((key) => jsonEqual(left[key], getOwn(right, key)));
+  const keys = Object.keys(right);
+  let count = 0;
+  for (const key in left) {
+    // Equal objects mostly have their keys in one order, which spares asking whether the other has this one.
+    if (key !== keys[count++] && !Object.hasOwn(right, key)) return false;
+    if (!jsonEqual(left[key], right[key])) return false;
+  }
+  return count === keys.length;
 }
 
 /** Whether two values would be written alike: equal, and with their keys in the same order. */

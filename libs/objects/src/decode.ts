@@ -4,6 +4,7 @@ import { defaultsOf, type SetDefaults } from './defaults/index.ts';
 import { draftOf } from './draft.ts';
 import { SCALARS } from './scalars.ts';
 import type { Field, Struct, Type } from './schema/types.ts';
+import type { Untouched } from './untouched.ts';
 
 export type Path = (string | number)[];
 
@@ -14,6 +15,7 @@ export interface Walk {
   readonly path: Path;
   /** Without it, unknown fields are kept: they may be newer than Usher. */
   readonly onFault: ((fault: Fault) => void) | undefined;
+  readonly untouched?: Untouched | undefined;
 }
 
 /** What decoding asks of a struct, worked out once. */
@@ -46,9 +48,13 @@ function mistyped(value: Json, expected: string, { path, onFault }: Walk): Json 
 }
 
 function decodeAt(step: string | number, value: Json, type: Type, walk: Walk): Json {
-  walk.path.push(step);
+  const { path, untouched } = walk;
+  const outer = untouched?.old;
+  if (untouched) untouched.old = untouched.counterpart(step, value);
+  path.push(step);
   const decoded = decodeValue(value, type, walk);
-  walk.path.pop();
+  path.pop();
+  if (untouched) untouched.old = outer;
   return decoded;
 }
 
@@ -85,6 +91,8 @@ export function decodeStruct(value: JsonObject, struct: Struct, walk: Walk): Jso
     if (!field) {
       if (walk.onFault) walk.onFault({ path: [...walk.path, key], known: [...fields.keys()] });
       else setOwn(draft, key, draftOf(item));
+    } else if (walk.untouched?.spares(key, item, field.type)) {
+      draft[key] = item;
     } else if (item !== null) {
       const isText = typeof item === 'string' && field.type.form === 'string';
       const decoded = isText ? item : decodeAt(key, item, field.type, walk);
@@ -93,7 +101,7 @@ export function decodeStruct(value: JsonObject, struct: Struct, walk: Walk): Jso
   }
   const { absent, setDefaults } = planOf(struct);
   for (const [key, { type, absent: given }] of absent) {
-    if (!Object.hasOwn(draft, key)) draft[key] = given ? decodeValue(given, type, walk) : given!;
+    if (!Object.hasOwn(draft, key)) draft[key] = given ? decodeAt(key, given, type, walk) : given!;
   }
   setDefaults?.(draft, value);
   return draft;

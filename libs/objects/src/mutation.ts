@@ -1,38 +1,42 @@
 // The server decodes and defaults an object after each mutation, so the next one sees an added container whole.
-import { getOwn, isJsonObject, jsonEqual, setOwn, type Json, type JsonObject } from '@usher/json';
-import { withDefaults } from './stages.ts';
+import { fieldOf, getOwn, isJsonObject, jsonEqual, setOwn, type Json, type JsonObject } from '@usher/json';
+import { withDefaults, withNewDefaults } from './stages.ts';
 
-/** A value as it was given, and as it is decoded. Undefined where it is absent. */
-type Both = [given: Json | undefined, decoded: Json | undefined];
+/** Undefined where it is absent. */
+type Part = Json | undefined;
 
-const fieldOf = (both: Both, key: string): Both =>
-  both.map((each) => (isJsonObject(each) ? getOwn(each, key) : undefined)) as Both;
-
-const itemOf = (both: Both, index: number): Both =>
-  both.map((each) => (Array.isArray(each) ? each[index] : undefined)) as Both;
+/** A part of the object before the mutation. Its decoded form is seldom needed. */
+interface Old {
+  readonly given: Part;
+  decoded(): Part;
+}
 
 const identityOf = (item: Json): Json => (isJsonObject(item) && item.name) || item;
 
-function settleList(before: Both, after: Both, items: Json[]): Json[] {
-  const olds = Array.isArray(before[0]) ? before[0] : [];
+function settleList(items: Json[], decoded: Json[], old: Old): Json[] {
+  const olds = Array.isArray(old.given) ? old.given : [];
   const indexes = new Map(olds.map((item, index) => [identityOf(item), index]));
   return items.map((item, index) => {
-    const old = indexes.get(identityOf(item)) ?? (olds.length === items.length ? index : -1);
-    return settle(itemOf(before, old), itemOf(after, index)) ?? null;
+    const at = indexes.get(identityOf(item)) ?? (olds.length === items.length ? index : -1);
+    const decodedOld = (): Part => {
+      const list = at < 0 ? undefined : old.decoded();
+      return Array.isArray(list) ? list[at] : undefined;
+    };
+    return settle(item, decoded[index], { given: olds[at], decoded: decodedOld }) ?? null;
   });
 }
 
 /** The decoded value where the mutation has a bearing on it, and the given one elsewhere. */
-function settle(before: Both, after: Both): Json | undefined {
-  const [given, decoded] = after;
-  if (jsonEqual(given, decoded) || (jsonEqual(before[0], given) && jsonEqual(before[1], decoded))) return given;
+function settle(given: Part, decoded: Part, old: Old): Part {
+  if (jsonEqual(given, decoded) || (jsonEqual(old.given, given) && jsonEqual(old.decoded(), decoded))) return given;
   if (Array.isArray(given) && Array.isArray(decoded) && given.length === decoded.length) {
-    return settleList(before, after, given);
+    return settleList(given, decoded, old);
   }
   if (!isJsonObject(given) || !isJsonObject(decoded)) return decoded;
   const settled: JsonObject = {};
   for (const key of new Set([...Object.keys(given), ...Object.keys(decoded)])) {
-    const value = settle(fieldOf(before, key), fieldOf(after, key));
+    const oldField = { given: fieldOf(old.given, key), decoded: () => fieldOf(old.decoded(), key) };
+    const value = settle(getOwn(given, key), getOwn(decoded, key), oldField);
     if (value !== undefined) setOwn(settled, key, value);
   }
   return settled;
@@ -67,8 +71,10 @@ export function afterMutation(
 ): JsonObject {
   if (before === after || onlyAddsText(before, after)) return after;
   const version = versionOf();
-  const decoded = withDefaults(after, version);
+  const decoded = withNewDefaults(after, before, version);
   if (jsonEqual(decoded, after)) return after;
-  const settled = settle([before, withDefaults(before, version)], [after, decoded]) as JsonObject;
+  let decodedBefore: JsonObject | undefined;
+  const old = { given: before, decoded: () => (decodedBefore ??= withDefaults(before, version)) };
+  const settled = settle(after, decoded, old) as JsonObject;
   return jsonEqual(settled, before) ? before : settled;
 }

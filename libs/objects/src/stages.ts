@@ -8,6 +8,7 @@ import { applyBuiltInPlugins } from './plugins.ts';
 import { builtInType } from './schema/built-in.ts';
 import type { Struct } from './schema/types.ts';
 import { prepareForCreate, prepareForUpdate } from './storage.ts';
+import { Untouched } from './untouched.ts';
 
 export interface Write {
   /** The stored object, on an update. */
@@ -36,6 +37,13 @@ function decode(object: JsonObject, write: Write): JsonObject {
 /** A copy of the object as the server decodes it, but with its unknown fields. `version` is as in a `Write`. */
 export function withDefaults(object: JsonObject, version?: JsonObject): JsonObject {
   return decode(object, { version });
+}
+
+/** The same, but what a mutation of `before` has not touched may be the very part that was given, not decoded. */
+export function withNewDefaults(object: JsonObject, before: JsonObject, version?: JsonObject): JsonObject {
+  const struct = structOf(object, {});
+  if (!struct || struct !== structOf(before, {})) return withDefaults(object, version);
+  return decodeStruct(object, struct, { path: [], onFault: undefined, untouched: new Untouched(before) });
 }
 
 export function atMutatingStage(object: JsonObject, write: Write = {}): JsonObject {
@@ -67,7 +75,11 @@ export function unmutatedAtValidatingStage(object: JsonObject, write: Write = {}
 }
 
 /** An object with a uid came from a cluster. Any other is taken as if it had been created with no policy in force. */
-export function asStored(object: JsonObject, version?: JsonObject, more: Omit<Write, 'old' | 'version'> = {}): JsonObject {
+export function asStored(
+  object: JsonObject,
+  version?: JsonObject,
+  more: Omit<Write, 'old' | 'version'> = {},
+): JsonObject {
   const write = { ...more, version };
   if (select(object, 'metadata')[0]?.uid) return decode(object, write);
   const created = atValidatingStage(object, write);

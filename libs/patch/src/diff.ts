@@ -50,9 +50,12 @@ class Differ {
 
   /** Pairs the items that stayed equal and, between those, the ones that kept their name. */
   #counterparts(before: Json[], after: Json[]): Pair[] {
-    // The usual change to a Kubernetes list edits items in place, and needs no search.
-    const inPlace = (item: Json, i: number): boolean => item === after[i] || sameName(item, after[i]!);
-    if (before.length === 0 || (before.length === after.length && before.every(inPlace))) return [];
+    // The usual change to a Kubernetes list edits items in place and adds some at one end, and needs no search.
+    const added = after.length - before.length;
+    const isKeptAt = (offset: number): boolean =>
+      before.every((item, i) => item === after[offset + i] || sameName(item, after[offset + i]!));
+    if (added >= 0 && isKeptAt(0)) return [];
+    if (added > 0 && isKeptAt(added)) return before.map((_, i) => [i, added + i]);
 
     const identities = (this.#identities ??= new Identities());
     const equal = align(before.map(identities.of), after.map(identities.of));

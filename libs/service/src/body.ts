@@ -18,8 +18,6 @@ export interface BodyLimits {
   reserve(bytes: number): boolean;
 }
 
-const decoder = new TextDecoder();
-
 /** Nearly every body arrives with its headers, so one timer looks after all those that are being read. */
 const reading = new Map<() => void, number>();
 const SWEEP_MS = 100;
@@ -35,7 +33,7 @@ function sweep(): void {
 export function readBody(
   request: IncomingMessage,
   limits: BodyLimits,
-  onBody: (body: string) => void,
+  onBody: (body: Buffer) => void,
   onFailure: (failure: BodyFailure) => void,
 ): void {
   const declared = Number(request.headers['content-length'] ?? 0);
@@ -50,7 +48,7 @@ export function readBody(
     isOver = true;
     reading.delete(giveUp);
     if (outcome) onFailure(outcome);
-    else onBody(decoder.decode(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks.splice(0), size)));
+    else onBody(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks.splice(0), size));
   };
   const giveUp = (): void => finish(failure ?? 'too-slow');
   reading.set(giveUp, limits.deadline);

@@ -23,6 +23,7 @@ export {
   type Reply,
   type ReviewHandler,
   type ReviewOptions,
+  textOf,
 } from './reviews.ts';
 export * from './registration-flags.ts';
 export type { Role } from './role.ts';

@@ -10,7 +10,7 @@ import { createTimings, type Observe } from './timings.ts';
 
 /** One posted review, with its body read. */
 export interface Exchange {
-  readonly body: string;
+  readonly bytes: Buffer;
   /** The path with its query. */
   readonly url: string;
   readonly headers: IncomingHttpHeaders;
@@ -19,6 +19,11 @@ export interface Exchange {
   /** Aborted when the caller hangs up. It is made on first use. */
   signal(): AbortSignal;
 }
+
+const decoder = new TextDecoder();
+
+/** Ask only when it is about to be parsed: a large text that waits in the heap makes for costly collections. */
+export const textOf = ({ bytes }: Pick<Exchange, 'bytes'>): string => decoder.decode(bytes);
 
 export interface Reply {
   readonly status: number;
@@ -133,10 +138,10 @@ export function addReviewRoutes(
       log.error({ route: path, stack: error instanceof Error ? error.stack : String(error) }, 'a review failed');
       send(INTERNAL_ERROR);
     };
-    const answer = (body: string): void => {
+    const answer = (bytes: Buffer): void => {
       const { url = path, headers } = request;
       try {
-        const reply = handler({ body, url, headers, arrival, signal });
+        const reply = handler({ bytes, url, headers, arrival, signal });
         if (reply instanceof Promise) reply.then(send, fail);
         else send(reply);
       } catch (error) {
@@ -146,7 +151,7 @@ export function addReviewRoutes(
     readBody(
       request,
       { deadline: arrival + options.bodyTimeout, reserve: place.reserve },
-      (body) => rounds.judge(() => answer(body)),
+      (bytes) => rounds.judge(() => answer(bytes)),
       (failure) => send(BODY_REFUSALS[failure]),
     );
   }

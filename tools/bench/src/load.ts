@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { program, ROOT, scratch, start, type Running } from '@usher/testing';
 import { figure, inTurn, median, range, sum } from './numbers.ts';
-import { verify, type Effort } from './section.ts';
+import { verify, type Effort, type Target } from './section.ts';
 import { cpuMicros, memoryOf } from './usage.ts';
 
 /** One request, to be sent over and over. */
@@ -103,3 +103,11 @@ export const figuresRow = ({ name, cpuMicros, perSecond, p99Ms, peakMiB }: Figur
   name,
   ...[cpuMicros, perSecond, p99Ms, peakMiB].map(figure),
 ];
+
+export const againstFirstRelease = (ours: Figures, theirs: Figures): Target => ({
+  what: `${ours.name}: CPU ÷ release 0.1's`,
+  value: ours.cpuMicros / theirs.cpuMicros,
+  bound: 'at most',
+  limit: 1,
+  unit: '×',
+});

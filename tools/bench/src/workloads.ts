@@ -31,13 +31,40 @@ export function matchingPolicies(length: number, edition = 0): string {
   return asYaml(range(length).map(policy).join(''));
 }
 
-/** The same, but each also reads a field of its own, so that no two can share their code. */
-export function unlikePolicies(length: number): string {
+/** The same, but each also reads a field of its own. */
+export function ownFieldPolicies(length: number): string {
   const policy = (index: number): string =>
     podPolicy(
       `registry-${index}`,
       `object.spec.containers.all(c, !has(c.field${index}) && !c.image.startsWith('blocked-0-${index}.example.com/'))`,
     );
+  return asYaml(range(length).map(policy).join(''));
+}
+
+/** Tests that the good Pod's containers pass, each of another form. */
+const TESTS = [
+  "c.name != ''",
+  'has(c.image)',
+  '!has(c.stdin)',
+  'size(c.name) < 64',
+  "!c.name.endsWith('-')",
+  "!c.image.contains(' ')",
+  '!c.?tty.orValue(false)',
+  'c.name != c.image',
+  'size(c.image) > 0',
+  "c.image >= '0'",
+  "c.name.indexOf('_') < 0",
+];
+
+/** The same, but each also has three of the tests, in an order of its own. */
+export function unlikePolicies(length: number): string {
+  const policy = (index: number): string => {
+    // A step that shares no factor with 11³ reaches every choice once, and gives the first hundred a fair mix.
+    const choice = (index * 487) % TESTS.length ** 3;
+    const tests = range(3).map((place) => TESTS[Math.floor(choice / TESTS.length ** place) % TESTS.length]);
+    const all = [`!c.image.startsWith('blocked-0-${index}.example.com/')`, ...tests].join(' && ');
+    return podPolicy(`registry-${index}`, `object.spec.containers.all(c, ${all})`);
+  };
   return asYaml(range(length).map(policy).join(''));
 }
 

@@ -15,7 +15,8 @@ test.concurrent.for(['cut off', 'frozen'])(
     await using cluster = await startNatsCluster();
     const files = manifestFolder();
     const flags = ['--manifests', files.path, '--nats-replicas', '3'];
-    await using _watcher = await startMember('watcher', cluster.nodes[SAFE]!.url, flags, { ready: false });
+    await using watcher = await startMember('watcher', cluster.nodes[SAFE]!.url, flags, { ready: false });
+    await until(async () => (await watcher.call('/readyz')).status === 200, 120_000);
     const leader = await cluster.leaderAmong([1, 2]);
     await using safe = await startMember('evaluator-safe', cluster.nodes[SAFE]!.url);
     await using severed = await startMember('evaluator-severed', cluster.nodes[leader]!.url);

@@ -60,16 +60,24 @@ export const largeRepository: Section = {
   title: 'One edit among 10,000 policies',
   method:
     'One file holds them all, and is replaced by one in which one expression differs. A cold start lasts until the ' +
-    'server is ready: in the fleet, from the start of nats-server, through a watcher, to one evaluator. The time of an ' +
-    "edit is the median of five, or of one for release 0.1. Memory is the evaluator's process, around the first edit.",
+    'server is ready: in the fleet, from the start of nats-server, through a watcher, to one evaluator. Each is started ' +
+    "three times in turn, and then edited three times, or once for release 0.1. Memory is the evaluator's process, " +
+    'around the first edit.',
   programs: ['nats-server'],
 
   async run({ tls, share }) {
     const length = Math.max(10, Math.round(POLICIES * share));
     await buildFirstRelease();
-    const alone = await measure((manifests) => serve(tls, manifests), length, 5);
-    const fleet = await measure((manifests) => inFleet(tls, manifests), length, 5);
-    const first = await measure((manifests) => serveFirstRelease(tls, manifests), length, 1);
+    const rounds = await inTurn(range(3), async () => ({
+      alone: await measure((manifests) => serve(tls, manifests), length, 3),
+      fleet: await measure((manifests) => inFleet(tls, manifests), length, 3),
+      first: await measure((manifests) => serveFirstRelease(tls, manifests), length, 1),
+    }));
+    const medianOf = (server: keyof (typeof rounds)[number]): Run => {
+      const of = (key: keyof Run): number => median(rounds.map((round) => round[server][key]));
+      return { coldMs: of('coldMs'), editMs: of('editMs'), beforeMiB: of('beforeMiB'), afterMiB: of('afterMiB') };
+    };
+    const [alone, fleet, first] = [medianOf('alone'), medianOf('fleet'), medianOf('first')];
     const row = (name: string, run: Run): string[] => [
       name,
       ...[run.coldMs, run.editMs, run.beforeMiB, run.afterMiB].map(figure),

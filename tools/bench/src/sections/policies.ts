@@ -1,10 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { documents, POD_RULE, ROOT, type Certificates } from '@usher/testing';
+import { documents, POD_RULE, ROOT } from '@usher/testing';
 import jsonPatch from 'fast-json-patch';
-import { compare, FIGURES_HEAD, figuresRow, type Load } from '../load.ts';
+import { againstFirstRelease, compare, FIGURES_HEAD, figuresRow, type Figures, type Load } from '../load.ts';
+import { range } from '../numbers.ts';
 import { verify, type Section } from '../section.ts';
-import { manifestsOf, reviewLoad, serve } from '../servers.ts';
+import { manifestsOf, reviewLoad, serve, serveFirstRelease, type Server } from '../servers.ts';
 import { REVIEWS } from '../workloads.ts';
 
 /** Third-party policies, which the project does not hold. */
@@ -42,24 +43,27 @@ function mutatingPolicy([name, mutation]: [string, object]): string {
   );
 }
 
-async function mutationLoad(tls: Certificates): Promise<Load> {
+type Start = (manifests: string) => Promise<Server>;
+
+/** `defaulted` is the pull policy that the sidecar ends up with. */
+async function mutationLoad(start: Start, name: string, defaulted: string): Promise<Load> {
   const manifests = manifestsOf(Object.entries(MUTATIONS).map(mutatingPolicy).join(''));
-  const server = { ...(await serve(tls, manifests)), route: '/mutate' };
-  const load = await reviewLoad('Three mutating policies', server);
+  const server = { ...(await start(manifests)), route: '/mutate' };
+  const load = await reviewLoad(name, server);
   const { patch = '' } = (await server.call(server.route, { body: load.body })).body.response;
   const pod = jsonPatch.applyPatch(JSON.parse(load.body).request.object, JSON.parse(atob(patch) || '[]')).newDocument;
   const containers: { name: string; imagePullPolicy?: string }[] = pod.spec.containers;
   const found = containers.map(({ name, imagePullPolicy = 'unset' }) => `${name} ${imagePullPolicy}`).toSorted();
   const isRight =
-    pod.metadata.labels.owner === 'admin' && found.join() === 'checkout Always,logs IfNotPresent,proxy Always';
+    pod.metadata.labels.owner === 'admin' && found.join() === `checkout Always,logs ${defaulted},proxy Always`;
   verify(isRight, load.name, atob(patch));
   return { ...load, expected: patch };
 }
 
-async function kubescapeLoad(tls: Certificates): Promise<Load> {
-  const server = await serve(tls, manifestsOf(readFileSync(KUBESCAPE, 'utf8')));
+async function kubescapeLoad(start: Start, name: string): Promise<Load> {
+  const server = await start(manifestsOf(readFileSync(KUBESCAPE, 'utf8')));
   // The good Pod was made for the twelve rules, and breaks some of these.
-  return reviewLoad("Kubescape's 66 policies, denied", server, 'denied', REVIEWS.allowed);
+  return reviewLoad(name, server, 'denied', REVIEWS.allowed);
 }
 
 export const policies: Section = {
@@ -67,11 +71,26 @@ export const policies: Section = {
   title: 'Mutation, and a public policy library',
   method:
     "The mutators add a sidecar and set each container's pull policy by ApplyConfiguration, and add a label by " +
-    "JSONPatch. Kubescape's library is measured only where `../shared/bench/kubescape.yaml` exists.",
+    'JSONPatch. Unlike release 0.1, Usher gives the sidecar its defaults, as kube-apiserver does. ' +
+    "Kubescape's library is measured only where `../shared/bench/kubescape.yaml` exists.",
   programs: ['wrk'],
 
   async run(bench) {
-    const loads = [await mutationLoad(bench.tls), ...(existsSync(KUBESCAPE) ? [await kubescapeLoad(bench.tls)] : [])];
-    return { tables: [[['Workload', ...FIGURES_HEAD], ...(await compare(loads, bench)).map(figuresRow)]] };
+    const now: Start = (manifests) => serve(bench.tls, manifests);
+    const first: Start = (manifests) => serveFirstRelease(bench.tls, manifests);
+    const loads = [
+      await mutationLoad(now, 'Three mutating policies', 'IfNotPresent'),
+      await mutationLoad(first, 'The same in release 0.1', 'unset'),
+    ];
+    if (existsSync(KUBESCAPE)) {
+      loads.push(await kubescapeLoad(now, "Kubescape's 66 policies, denied"));
+      loads.push(await kubescapeLoad(first, 'The same in release 0.1'));
+    }
+    const all = await compare(loads, { ...bench, warmUpSeconds: 2 * bench.warmUpSeconds });
+    const pairs = range(all.length / 2).map((index) => all.slice(2 * index) as [Figures, Figures]);
+    return {
+      tables: [[['Workload', ...FIGURES_HEAD], ...all.map(figuresRow)]],
+      targets: pairs.map(([ours, theirs]) => againstFirstRelease(ours, theirs)),
+    };
   },
 };

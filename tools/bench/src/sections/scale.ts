@@ -1,15 +1,25 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { replaceFile, stopAll, type Certificates } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow, send, sendDuring, type Load } from '../load.ts';
+import {
+  againstFirstRelease,
+  compare,
+  FIGURES_HEAD,
+  figuresRow,
+  send,
+  sendDuring,
+  type Figures,
+  type Load,
+} from '../load.ts';
 import { count, figure, inTurn, median, range, timed } from '../numbers.ts';
 import type { Section, Target } from '../section.ts';
-import { judgedLoad, manifestsOf, reviewLoad, serve, untilLive, type Server } from '../servers.ts';
+import { judgedLoad, manifestsOf, reviewLoad, serve, serveFirstRelease, untilLive, type Server } from '../servers.ts';
 import { memoryOf } from '../usage.ts';
 import {
   boundManyTimes,
   largerReview,
   matchingPolicies,
+  ownFieldPolicies,
   policiesForOtherResources,
   reviewWithSpec,
   TWELVE_RULES,
@@ -20,7 +30,8 @@ const [FEW, MANY] = [100, 1024];
 const FAMILIES = [
   { name: 'policies that differ in a constant', write: matchingPolicies, limit: 3 },
   { name: 'bindings of one policy', write: boundManyTimes, limit: 3 },
-  { name: 'policies that differ in a field', write: unlikePolicies, limit: MANY / FEW },
+  { name: 'policies that differ in a field', write: ownFieldPolicies, limit: MANY / FEW },
+  { name: 'policies that differ in their form', write: unlikePolicies, limit: MANY / FEW },
 ];
 const SETTLE_MS = 300;
 
@@ -37,7 +48,7 @@ export const policyCount: Section = {
   title: 'Many policies',
   method:
     'Each matching policy looks at every container. They differ in a constant, or are bindings of one policy, or ' +
-    'each read a field of their own.',
+    'each read a field of their own, or each have another expression, so that no two can share their code.',
   programs: ['wrk'],
 
   async run(bench) {
@@ -147,17 +158,21 @@ export const size: Section = {
       const server = await serve(bench.tls, manifestsOf(TWELVE_RULES));
       return reviewLoad(`${figure(body.length / 1000)} KB`, server, 'allowed', body);
     });
-    const objects = await compare(loads, bench);
+    const first = await serveFirstRelease(bench.tls, manifestsOf(TWELVE_RULES));
+    const ofFirst = await reviewLoad('The same in release 0.1', first, 'allowed', largerReview(100));
+    const reviews = await compare([...loads, ofFirst], bench);
+    const objects = reviews.slice(0, -1);
     const manifests = await inTurn([100, 1000, 10_000], (length) => startUp(bench.tls, length));
     return {
       tables: [
-        [['Review', ...FIGURES_HEAD], ...objects.map(figuresRow)],
+        [['Review', ...FIGURES_HEAD], ...reviews.map(figuresRow)],
         [
           ['Manifest', 'Ready after, ms', 'Peak MiB'],
           ...manifests.map(({ name, ms, peakMiB }) => [name, figure(ms), figure(peakMiB)]),
         ],
       ],
       targets: [
+        againstFirstRelease(...(reviews.slice(-2) as [Figures, Figures])),
         tenfold(
           'Ten times the object: CPU',
           objects.map(({ cpuMicros }) => cpuMicros),
