@@ -1,6 +1,6 @@
 import { jetstream, JetStreamApiError, type JetStreamManager } from '@nats-io/jetstream';
 import { Kvm, type KV } from '@nats-io/kv';
-import { Objm, type ObjectStore as Bucket } from '@nats-io/obj';
+import { Objm, setSha256Backend, type ObjectStore as Bucket } from '@nats-io/obj';
 import type { NatsConnection } from '@nats-io/transport-node';
 
 export const BUCKET = 'usher';
@@ -57,6 +57,8 @@ async function createSized(
 }
 
 export async function bind(connection: NatsConnection, replicas: number): Promise<Stores> {
+  // The client's default, in JavaScript, would be a third of a watcher's work on an edit.
+  setSha256Backend('native');
   const client = jetstream(connection, { timeout: TIMEOUT_MS, checkAPI: false } as object);
   // A direct get may be answered by a replica that lags, and the swap needs reads that see every write.
   const valueOptions = { allow_direct: false, history: 1, replicas };
