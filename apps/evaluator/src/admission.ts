@@ -7,8 +7,8 @@ import {
   type Phase,
 } from '@usher/admission';
 import type { DecisionLog, SecretSight } from '@usher/decisions';
-import { parseJson, stringifyJson, type Json } from '@usher/json';
-import { annotateSpan, refusal, textOf, type Exchange, type Reply } from '@usher/service';
+import { stringifyJson, type Json } from '@usher/json';
+import { annotateSpan, refusal, type Exchange, type Reply } from '@usher/service';
 import type { Logger } from 'pino';
 import type { Engines } from './compiler.ts';
 import { Patience } from './deadline.ts';
@@ -80,7 +80,7 @@ export function admissionRoute(
       }
       return judge(body, new Patience(exchange), engines, version);
     };
-    if (!isLarge(exchange)) return answer(() => parseJson(textOf(exchange)));
+    if (!isLarge(exchange)) return answer(() => exchange.body.json());
     return readerOfLarge(exchange).then(answer, (error: unknown) => unreadable(error, version));
   };
 }

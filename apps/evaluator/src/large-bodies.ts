@@ -1,7 +1,7 @@
 // A large review is parsed in turns, so that small ones can pass.
 import { nextTurn } from '@usher/basics';
-import { parseJson, parseJsonInPieces, type Json } from '@usher/json';
-import { textOf, type Exchange } from '@usher/service';
+import { parseJsonInPieces, type Json } from '@usher/json';
+import type { Exchange } from '@usher/service';
 
 /** About two milliseconds of parsing. */
 const PIECE_LENGTH = 256 * 1024;
@@ -9,7 +9,7 @@ const PIECE_LENGTH = 256 * 1024;
 /** Finding where to cut costs half as much as parsing, so a body up to this size takes one turn of its own. */
 const MAX_UNCUT_BYTES = 1024 * 1024;
 
-export const isLarge = ({ bytes }: Exchange): boolean => bytes.length > PIECE_LENGTH;
+export const isLarge = ({ body }: Exchange): boolean => body.bytes.length > PIECE_LENGTH;
 
 async function giveTurn(exchange: Exchange): Promise<void> {
   await nextTurn();
@@ -20,8 +20,8 @@ async function giveTurn(exchange: Exchange): Promise<void> {
 async function prepare(exchange: Exchange): Promise<() => Json> {
   await giveTurn(exchange);
   // A promise that has waited in line is old, and would keep a parsed body from being collected while it is young.
-  if (exchange.bytes.length <= MAX_UNCUT_BYTES) return () => parseJson(textOf(exchange));
-  const parsing = parseJsonInPieces(textOf(exchange), PIECE_LENGTH);
+  if (exchange.body.bytes.length <= MAX_UNCUT_BYTES) return () => exchange.body.json();
+  const parsing = parseJsonInPieces(exchange.body.text(), PIECE_LENGTH);
   for (;;) {
     const step = parsing.next();
     await giveTurn(exchange);

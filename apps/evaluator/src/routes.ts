@@ -1,7 +1,7 @@
 import type { Phase } from '@usher/admission';
 import type { DecisionLog } from '@usher/decisions';
 import type { Member, Version } from '@usher/fleet';
-import { refusal, textOf, traced, type Exchange, type Reply, type ReviewHandler } from '@usher/service';
+import { refusal, traced, type Exchange, type Reply, type ReviewHandler } from '@usher/service';
 import type { Logger } from 'pino';
 import { admissionRoute } from './admission.ts';
 import type { Engines } from './compiler.ts';
@@ -15,8 +15,8 @@ type Answer = (exchange: Exchange, live: Version<Engines>) => Reply | Promise<Re
 function onLiveVersion(member: Member<Engines>, shadow: Shadow, route: string, answer: Answer): ReviewHandler {
   const [name, phase] = [`POST ${route}`, route.slice(1) as Phase | 'authorize'];
 
-  function offered(reply: Reply, exchange: Exchange, live: Version<Engines>): Reply {
-    if (reply.result) shadow.offer(phase, exchange, live);
+  function offered(reply: Reply, { body }: Exchange, live: Version<Engines>): Reply {
+    if (reply.result) shadow.offer(phase, body, live);
     return reply;
   }
 
@@ -50,7 +50,7 @@ export function reviewHandlers(
     '/validate': admission('validate'),
     '/admit': admission('admit'),
     '/authorize': (exchange, { compiled }) =>
-      compiled.authorization.answer(textOf(exchange), new Patience(exchange), decisions),
+      compiled.authorization.answer(exchange.body.text(), new Patience(exchange), decisions),
   };
   return Object.fromEntries(
     Object.entries(answers).map(([route, answer]) => [route, onLiveVersion(member, shadow, route, answer)]),

@@ -23,8 +23,8 @@ export {
   type Reply,
   type ReviewHandler,
   type ReviewOptions,
-  textOf,
 } from './reviews.ts';
+export type { ReviewBody } from './review-body.ts';
 export * from './registration-flags.ts';
 export type { Role } from './role.ts';
 export {

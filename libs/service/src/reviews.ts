@@ -3,6 +3,7 @@ import type { FastifyInstance } from 'fastify';
 import { Option, type Command } from 'commander';
 import { MAX_BODY_BYTES, readBody, type BodyFailure } from './body.ts';
 import { parseCount, parseDuration } from './flags.ts';
+import { ReviewBody } from './review-body.ts';
 import { createRoom, whenClosed, type Room } from './room.ts';
 import { createRounds } from './rounds.ts';
 import type { ServiceContext } from './service.ts';
@@ -10,7 +11,7 @@ import { createTimings, type Observe } from './timings.ts';
 
 /** One posted review, with its body read. */
 export interface Exchange {
-  readonly bytes: Buffer;
+  readonly body: ReviewBody;
   /** The path with its query. */
   readonly url: string;
   readonly headers: IncomingHttpHeaders;
@@ -19,11 +20,6 @@ export interface Exchange {
   /** Aborted when the caller hangs up. It is made on first use. */
   signal(): AbortSignal;
 }
-
-const decoder = new TextDecoder();
-
-/** Ask only when it is about to be parsed: a large text that waits in the heap makes for costly collections. */
-export const textOf = ({ bytes }: Pick<Exchange, 'bytes'>): string => decoder.decode(bytes);
 
 export interface Reply {
   readonly status: number;
@@ -138,10 +134,10 @@ export function addReviewRoutes(
       log.error({ route: path, stack: error instanceof Error ? error.stack : String(error) }, 'a review failed');
       send(INTERNAL_ERROR);
     };
-    const answer = (bytes: Buffer): void => {
+    const answer = (body: ReviewBody): void => {
       const { url = path, headers } = request;
       try {
-        const reply = handler({ bytes, url, headers, arrival, signal });
+        const reply = handler({ body, url, headers, arrival, signal });
         if (reply instanceof Promise) reply.then(send, fail);
         else send(reply);
       } catch (error) {
@@ -151,7 +147,11 @@ export function addReviewRoutes(
     readBody(
       request,
       { deadline: arrival + options.bodyTimeout, reserve: place.reserve },
-      (bytes) => rounds.judge(() => answer(bytes)),
+      (bytes) => {
+        const body = new ReviewBody(bytes);
+        // Access reviews are parsed by their own reader.
+        rounds.judge(() => answer(body), path === AUTHORIZE.path ? undefined : () => body.prepare());
+      },
       (failure) => send(BODY_REFUSALS[failure]),
     );
   }

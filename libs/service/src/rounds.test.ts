@@ -30,3 +30,12 @@ test('an answer that comes later, as after a webhook, goes out at once', () => {
   createRounds().answer(() => (isSent = true));
   expect(isSent).toBe(true);
 });
+
+test('a crowd is taken in rounds, each prepared before it is judged', async () => {
+  let events = '';
+  const rounds = createRounds(() => 0);
+  const note = (letter) => () => void (events += letter);
+  for (let review = 0; review < 20; review++) rounds.judge(() => (note('j')(), rounds.answer(note('a'))), note('p'));
+  await setImmediate();
+  expect(events).toMatch(/^p{16}j{16}a{16}p{4}j{4}a{4}$/);
+});

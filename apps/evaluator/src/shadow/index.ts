@@ -1,7 +1,7 @@
 import type { Phase } from '@usher/admission';
 import { messageOf } from '@usher/basics';
 import { openTally, type CandidateVersion, type Findings, type Tally, type Version } from '@usher/fleet';
-import { textOf, type Exchange, type ServiceContext } from '@usher/service';
+import type { ReviewBody, ServiceContext } from '@usher/service';
 import { InvalidArgumentError, type Command } from 'commander';
 import { Counter } from 'prom-client';
 import type { Engines } from '../compiler.ts';
@@ -28,7 +28,7 @@ export function shadowFlags(command: Command): void {
 export interface Shadow {
   follow(candidate: CandidateVersion<Engines> | undefined): void;
   /** Returns at once, and never throws. */
-  offer(route: Phase | 'authorize', exchange: Exchange, live: Version<Engines>): void;
+  offer(route: Phase | 'authorize', body: ReviewBody, live: Version<Engines>): void;
 }
 
 interface Trial {
@@ -91,21 +91,21 @@ export function createShadow(context: ServiceContext, { shadowBudget }: ShadowOp
       };
     },
 
-    offer(route, { bytes }, live) {
+    offer(route, body, live) {
       const present = trial;
       if (!present) return;
       const { tally, candidate } = present;
       // Access reviews far outnumber the others, and would pass for evidence about admission.
       if (route === 'authorize' && live.compiled.accessRules === candidate.compiled.accessRules) return;
-      if (live.version !== candidate.beside || !backlog.hasRoom(bytes.length)) return count(tally, SKIPPED);
+      if (live.version !== candidate.beside || !backlog.hasRoom(body.bytes.length)) return count(tally, SKIPPED);
       const releases = [live.pin(), candidate.pin()];
-      backlog.add(bytes.length, async (startClock) => {
+      backlog.add(body.bytes.length, async (startClock) => {
         try {
           if (trial?.tally !== tally) return;
           const sides = await prepare(present, live.compiled);
           startClock();
-          const body = textOf({ bytes });
-          count(tally, await (route === 'authorize' ? judgeAccess(body, sides) : judgeAdmission(body, route, sides)));
+          const text = body.text();
+          count(tally, await (route === 'authorize' ? judgeAccess(text, sides) : judgeAdmission(text, route, sides)));
         } catch (error) {
           context.log.warn({ error: messageOf(error) }, 'could not judge a review by the candidate');
           count(tally, SKIPPED);

@@ -63,15 +63,20 @@ export function validateRego(source: RegoSource, field: Field): void {
 /** As in Gatekeeper, those without `msg` are dropped, and only `msg` and `details` tell two apart. */
 function findingsOf(violations: readonly Value[]): readonly Finding[] {
   if (violations.length === 0) return NONE;
-  const distinct = new RegoSet();
+  // Messages nearly always differ, and then no details need be compared.
+  const detailsByMessage = new Map<string, Value[]>();
   const findings: Finding[] = [];
   for (const violation of violations) {
     const message = isObject(violation) ? get(violation, 'msg') : undefined;
     if (message === undefined) continue;
     if (typeof message !== 'string')
       return [{ cause: 'error', message: "a violation's msg is no string", isInternal: true }];
-    const isNew = distinct.add([message, get(violation, 'details') ?? NO_DETAILS]) === findings.length;
-    if (isNew) findings.push({ cause: 'verdict', message });
+    const details = get(violation, 'details') ?? NO_DETAILS;
+    if (!detailsByMessage.get(message)?.push(details)) detailsByMessage.set(message, [details]);
+  }
+  for (const [message, details] of detailsByMessage) {
+    const count = details.length === 1 ? 1 : new RegoSet(details).members.length;
+    for (let made = 0; made < count; made++) findings.push({ cause: 'verdict', message });
   }
   return findings;
 }
