@@ -9,7 +9,7 @@ const PIECE_LENGTH = 256 * 1024;
 /** Finding where to cut costs half as much as parsing, so a body up to this size takes one turn of its own. */
 const MAX_UNCUT_BYTES = 1024 * 1024;
 
-export const isLarge = ({ body }: Exchange): boolean => body.bytes.length > PIECE_LENGTH;
+export const isLarge = ({ body }: Exchange): boolean => body.size > PIECE_LENGTH;
 
 async function giveTurn(exchange: Exchange): Promise<void> {
   await nextTurn();
@@ -20,7 +20,7 @@ async function giveTurn(exchange: Exchange): Promise<void> {
 async function prepare(exchange: Exchange): Promise<() => Json> {
   await giveTurn(exchange);
   // A promise that has waited in line is old, and would keep a parsed body from being collected while it is young.
-  if (exchange.body.bytes.length <= MAX_UNCUT_BYTES) return () => exchange.body.json();
+  if (exchange.body.size <= MAX_UNCUT_BYTES) return () => exchange.body.json();
   const parsing = parseJsonInPieces(exchange.body.text(), PIECE_LENGTH);
   for (;;) {
     const step = parsing.next();

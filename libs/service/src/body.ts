@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { ReviewBody } from './review-body.ts';
 
 /** An object and its old version at kube-apiserver's limit of 3 MiB each, and 1 MiB for the envelope. */
 export const MAX_BODY_BYTES = 7 * 1024 * 1024;
@@ -33,7 +34,7 @@ function sweep(): void {
 export function readBody(
   request: IncomingMessage,
   limits: BodyLimits,
-  onBody: (body: Buffer) => void,
+  onBody: (body: ReviewBody) => void,
   onFailure: (failure: BodyFailure) => void,
 ): void {
   const declared = Number(request.headers['content-length'] ?? 0);
@@ -48,7 +49,7 @@ export function readBody(
     isOver = true;
     reading.delete(giveUp);
     if (outcome) onFailure(outcome);
-    else onBody(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks.splice(0), size));
+    else onBody(new ReviewBody(chunks, size));
   };
   const giveUp = (): void => finish(failure ?? 'too-slow');
   reading.set(giveUp, limits.deadline);

@@ -3,7 +3,7 @@ import type { FastifyInstance } from 'fastify';
 import { Option, type Command } from 'commander';
 import { MAX_BODY_BYTES, readBody, type BodyFailure } from './body.ts';
 import { parseCount, parseDuration } from './flags.ts';
-import { ReviewBody } from './review-body.ts';
+import type { ReviewBody } from './review-body.ts';
 import { createRoom, whenClosed, type Room } from './room.ts';
 import { createRounds } from './rounds.ts';
 import type { ServiceContext } from './service.ts';
@@ -147,8 +147,7 @@ export function addReviewRoutes(
     readBody(
       request,
       { deadline: arrival + options.bodyTimeout, reserve: place.reserve },
-      (bytes) => {
-        const body = new ReviewBody(bytes);
+      (body) => {
         // Access reviews are parsed by their own reader.
         rounds.judge(() => answer(body), path === AUTHORIZE.path ? undefined : () => body.prepare());
       },

@@ -97,9 +97,9 @@ export function createShadow(context: ServiceContext, { shadowBudget }: ShadowOp
       const { tally, candidate } = present;
       // Access reviews far outnumber the others, and would pass for evidence about admission.
       if (route === 'authorize' && live.compiled.accessRules === candidate.compiled.accessRules) return;
-      if (live.version !== candidate.beside || !backlog.hasRoom(body.bytes.length)) return count(tally, SKIPPED);
+      if (live.version !== candidate.beside || !backlog.hasRoom(body.size)) return count(tally, SKIPPED);
       const releases = [live.pin(), candidate.pin()];
-      backlog.add(body.bytes.length, async (startClock) => {
+      backlog.add(body.size, async (startClock) => {
         try {
           if (trial?.tally !== tally) return;
           const sides = await prepare(present, live.compiled);
