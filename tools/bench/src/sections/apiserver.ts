@@ -1,6 +1,7 @@
 import { fixturePod, POD_RULE, startApiServer, until, type ApiServer, type Certificates } from '@usher/testing';
 import { loadAll } from 'js-yaml';
-import { compare, FIGURES_HEAD, figuresRow, type Load } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow } from '../compare.ts';
+import type { Load } from '../load.ts';
 import { verify, type Section } from '../section.ts';
 import { manifestsOf, serve, startBareServer, type Server } from '../servers.ts';
 import { TWELVE_RULES, type Verdict } from '../workloads.ts';

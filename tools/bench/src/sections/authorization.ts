@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, scratch, startTlsServer, type Certificates } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow, type Load } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow } from '../compare.ts';
+import type { Load } from '../load.ts';
 import { verify, type Section } from '../section.ts';
 import { judgedLoad, serve, type Server } from '../servers.ts';
 import { TWELVE_RULES } from '../workloads.ts';

@@ -1,5 +1,6 @@
 import { podPolicy, postReviews, startNats, startUsher } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow, send } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow } from '../compare.ts';
+import { send } from '../load.ts';
 import { figure, inTurn, median, range, timed } from '../numbers.ts';
 import { verify, type Bench, type Findings, type Section, type Target } from '../section.ts';
 import { manifestsOf, reviewLoad, serve } from '../servers.ts';
@@ -27,13 +28,8 @@ async function cost(bench: Bench): Promise<Part> {
     reviewLoad('Denied, log off', off, 'denied'),
     reviewLoad('Denied, log on', on, 'denied'),
   ]);
-  // A few percent show only in many short rounds.
-  const all = await compare(loads, {
-    ...bench,
-    rounds: bench.rounds * 5 - 4,
-    seconds: 1,
-    warmUpSeconds: 2 * bench.warmUpSeconds,
-  });
+  // A few percent show only in a long run.
+  const all = await compare(loads, { ...bench, seconds: 2 * bench.seconds, warmUpSeconds: 2 * bench.warmUpSeconds });
   verify((await on.call('/decisions?limit=1')).body.dropped === 0, 'the log', 'it dropped decisions');
   await Promise.all([off, on].map(({ usher }) => usher.stop()));
   const added = (what: string, index: 0 | 2, limit: number): Target => ({

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { documents, ROOT, scratch, startUsher } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow, send } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow } from '../compare.ts';
+import { send } from '../load.ts';
 import { verify, type Bench, type Section } from '../section.ts';
 import { reviewLoad, startOpa, type Server } from '../servers.ts';
 import { REVIEWS } from '../workloads.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { documents, makeSigningKey, pushImage, scratch, signImage, startMockRegistry } from '@usher/testing';
 import { startUsher, type Image } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow } from '../compare.ts';
 import { verify, type Section } from '../section.ts';
 import { reviewLoad, type Server } from '../servers.ts';
 import { REVIEWS, TWELVE_RULES } from '../workloads.ts';

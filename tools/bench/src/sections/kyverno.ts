@@ -1,6 +1,6 @@
 import { documents, scratch, startUsher } from '@usher/testing';
 import { loadAll } from 'js-yaml';
-import { compare, FIGURES_HEAD, figuresRow } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow } from '../compare.ts';
 import type { Section } from '../section.ts';
 import { reviewLoad, type Server } from '../servers.ts';
 import { TWELVE_RULES } from '../workloads.ts';

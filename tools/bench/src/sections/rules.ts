@@ -1,4 +1,4 @@
-import { compare, FIGURES_HEAD, figuresRow, type Figures } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow, type Figures } from '../compare.ts';
 import { times } from '../numbers.ts';
 import type { Section } from '../section.ts';
 import { manifestsOf, reviewLoad, serve, serveFirstRelease, startBareServer, startOpa } from '../servers.ts';
@@ -31,8 +31,7 @@ export const rules: Section = {
         await reviewLoad('Usher 0.1, allowed', first),
         await reviewLoad('Usher 0.1, denied', first, 'denied'),
       ],
-      // The closest ratio of all is here, so it gets the most rounds.
-      { ...bench, rounds: 3 * bench.rounds - 2, warmUpSeconds: 2 * bench.warmUpSeconds },
+      { ...bench, rounds: 2 * bench.rounds - 1, warmUpSeconds: 2 * bench.warmUpSeconds },
     );
     const [bare, allowed, denied, opaAllowed, opaDenied, firstAllowed, firstDenied] = all;
     const cpuRatio = (what: string, one: Figures, other: Figures): { what: string; value: number; unit: '×' } => ({

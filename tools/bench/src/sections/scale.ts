@@ -1,16 +1,8 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { replaceFile, stopAll, type Certificates } from '@usher/testing';
-import {
-  againstFirstRelease,
-  compare,
-  FIGURES_HEAD,
-  figuresRow,
-  send,
-  sendDuring,
-  type Figures,
-  type Load,
-} from '../load.ts';
+import { againstFirstRelease, compare, FIGURES_HEAD, figuresRow, type Figures } from '../compare.ts';
+import { send, sendDuring, type Load } from '../load.ts';
 import { count, figure, inTurn, median, range, timed } from '../numbers.ts';
 import type { Section, Target } from '../section.ts';
 import { judgedLoad, manifestsOf, reviewLoad, serve, serveFirstRelease, untilLive, type Server } from '../servers.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { FleetStatus } from '@usher/fleet';
 import { replaceFile, until } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow } from '../compare.ts';
 import { count } from '../numbers.ts';
 import { verify, type Section } from '../section.ts';
 import { judgedLoad, manifestsOf, serve } from '../servers.ts';

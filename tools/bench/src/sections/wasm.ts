@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { documents, POD_RULE, ROOT, run, scratch, type Certificates } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow, type Load } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow } from '../compare.ts';
+import type { Load } from '../load.ts';
 import { figure, inTurn, median, range } from '../numbers.ts';
 import type { Section } from '../section.ts';
 import { reviewLoad, serve, serveOnNats, type Served } from '../servers.ts';

@@ -1,5 +1,6 @@
 import { documents, POD_RULE, type Certificates } from '@usher/testing';
-import { compare, FIGURES_HEAD, figuresRow, send, type Figures, type Load } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow, type Figures } from '../compare.ts';
+import { send, type Load } from '../load.ts';
 import { figure, inTurn } from '../numbers.ts';
 import { verify, type Section } from '../section.ts';
 import { manifestsOf, reviewLoad, serve, serveOnNats, startBareServer, type Served, type Server } from '../servers.ts';

@@ -1,4 +1,4 @@
-import { compare, FIGURES_HEAD, figuresRow } from '../load.ts';
+import { compare, FIGURES_HEAD, figuresRow } from '../compare.ts';
 import { inTurn } from '../numbers.ts';
 import type { Section } from '../section.ts';
 import { judgedLoad, manifestsOf, serve } from '../servers.ts';
