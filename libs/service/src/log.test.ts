@@ -24,5 +24,5 @@ test('a burst does not pile up before the timer', () => {
   lines.forEach(write);
   vi.runAllTimers();
   expect(writes.join('')).toBe(lines.join(''));
-  expect(Math.max(...writes.map((text) => text.length))).toBeLessThan(9000);
+  expect(Math.max(...writes.map((text) => text.length))).toBeLessThan(16 * 1024);
 });

@@ -8,8 +8,8 @@ const MAX_BUFFERED_BYTES = 8 * 1024 * 1024;
 
 const BATCH_MS = 20;
 
-/** Well within what a pipe holds, so that the last batch is written whole at exit. */
-const BATCH_LENGTH = 8 * 1024;
+/** One write of pino's, and well within what a pipe holds, so that the last batch is written whole at exit. */
+const BATCH_LENGTH = 15 * 1024;
 
 /**
  * Each write wakes a thread and the log's reader, which costs more than a denial's policies do. So a line goes out at

@@ -23,7 +23,8 @@ const FAMILIES = [
   { name: 'policies that differ in a constant', write: matchingPolicies, limit: 3 },
   { name: 'bindings of one policy', write: boundManyTimes, limit: 3 },
   { name: 'policies that differ in a field', write: ownFieldPolicies, limit: MANY / FEW },
-  { name: 'policies that differ in their form', write: unlikePolicies, limit: MANY / FEW },
+  // V8 takes that much longer to compile a thousand functions.
+  { name: 'policies that differ in their form', write: unlikePolicies, limit: MANY / FEW, warmUps: 15 },
 ];
 const SETTLE_MS = 300;
 
@@ -53,14 +54,14 @@ export const policyCount: Section = {
       { ...bench, rounds: 2 * bench.rounds - 1 },
     );
     await stopAll();
-    const families = await inTurn(FAMILIES, async ({ name, write, limit }) => {
+    const families = await inTurn(FAMILIES, async ({ name, write, limit, warmUps = 2 }) => {
       const loadOf = async (length: number): Promise<Load> => ({
         ...(await matchingLoad(await start(write(length)), length)),
         name: `${count(length)} ${name}`,
       });
       const [few, many] = await compare([await loadOf(FEW), await loadOf(MANY)], {
         ...bench,
-        warmUpSeconds: 2 * bench.warmUpSeconds,
+        warmUpSeconds: warmUps * bench.warmUpSeconds,
       });
       await stopAll();
       const what = `CPU, ${count(MANY)} ÷ ${FEW} ${name}`;
