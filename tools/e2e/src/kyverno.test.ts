@@ -199,3 +199,11 @@ test("a policy of Kubernetes' that only Kyverno's CLI would run gets its result,
     'spec.paramRef.selector',
   ]);
 });
+
+test('a folder without a suite is a warning beside a suite of Kyverno, and an error alone', async () => {
+  const untested = scratch({ 'policy.yaml': documents(requiring('p', 'true')) });
+  const [beside, alone] = [await runUsher(['test', EXAMPLE, untested]), await runUsher(['test', untested])];
+  expect([beside.code, alone.code]).toEqual([0, 2]);
+  expect(beside.stderr).toMatch(/^warning: .*no suite of another tool$/m);
+  expect(alone.stderr).toContain('no suite of another tool');
+});

@@ -143,13 +143,13 @@ export async function runSuites(
   options: TestOptions,
   onPath?: (path: string) => void,
 ): Promise<TestReport> {
-  const { suites, foreign, problems, files } = await findSuites(paths);
+  const { suites, foreign, problems, warnings, files } = await findSuites(paths);
   const given = options.policies ?? options.manifests ?? options.admissionControlConfigFile;
   const sourcesOf = (suite: Suite): string[] => [given ?? Object.values(suite.sources)].flat();
   for (const path of [...files, ...suites.flatMap(sourcesOf)]) onPath?.(path);
   const clusterObjects = await readClusterFile(options.clusterObjects);
 
-  const report: TestReport = { cases: [], problems, warnings: [], neverFailed: [], leftOut: [], needRegistries: [] };
+  const report: TestReport = { cases: [], problems, warnings, neverFailed: [], leftOut: [], needRegistries: [] };
   const targets = new Map<string, PolicyFiles>();
   const coverage = new Coverage();
   for (const suite of suites) {

@@ -80,6 +80,7 @@ export interface Suites {
   suites: Suite[];
   foreign: ForeignSuite[];
   problems: Problem[];
+  warnings: Problem[];
   /** The files that suites name, read or not. */
   files: Set<string>;
 }
@@ -234,18 +235,21 @@ async function searchPath(path: string, found: Suites): Promise<void> {
   found.problems.push(...inOtherFiles.filter(({ file }) => heeded?.has(file) ?? true));
 }
 
-/** Rejects if a path cannot be read. A path without a suite is a problem. */
+const NO_SUITE = 'there is no document of kind TestSuite, and no suite of another tool';
+
+/** Rejects if a path cannot be read. A path without a suite is reported. */
 export async function findSuites(paths: readonly string[]): Promise<Suites> {
-  const found: Suites = { suites: [], foreign: [], problems: [], files: new Set() };
+  const found: Suites = { suites: [], foreign: [], problems: [], warnings: [], files: new Set() };
+  const empty: Problem[] = [];
   const count = (): number => found.suites.length + found.foreign.length + found.problems.length;
   for (const path of paths) {
     const before = count();
     await searchPath(path, found);
-    if (count() === before) {
-      found.problems.push(
-        problemAt({ file: displayName(path), line: 1, column: 1 }, 'there is no document of kind TestSuite'),
-      );
-    }
+    if (count() === before) empty.push(problemAt({ file: displayName(path), line: 1, column: 1 }, NO_SUITE));
   }
+  // Other tools pass over such a path, and their users name folders by a pattern.
+  if (found.foreign.length > 0)
+    found.warnings.push(...empty.map((each): Problem => ({ ...each, severity: 'warning' })));
+  else found.problems.push(...empty);
   return found;
 }
