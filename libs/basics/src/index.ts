@@ -7,3 +7,4 @@ export { abortable, withTimeout, type MaybePromise } from './waiting.ts';
 export { afterReading, createPause, nextTurn } from './turns.ts';
 export { asPropertyName, extended, Interned, perObject, remembered } from './memory.ts';
 export { counted, printable, shortened } from './text.ts';
+export { addToGroup } from './groups.ts';

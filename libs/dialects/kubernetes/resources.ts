@@ -1,5 +1,5 @@
 // Kubernetes' resources in their defaulted forms.
-import { perObject } from '@usher/basics';
+import { addToGroup, perObject } from '@usher/basics';
 import type { LabelSelector } from '@usher/api';
 import type {
   AuditAnnotation,
@@ -118,7 +118,7 @@ export function ofKind<Name extends OwnResource['kind']>(
 const byKind = perObject((resources: readonly Resource[]) => {
   const lists = new Map<string, Resource[]>();
   for (const each of resources) {
-    if (each.apiVersion === ADMISSION_API_VERSION && !lists.get(each.kind)?.push(each)) lists.set(each.kind, [each]);
+    if (each.apiVersion === ADMISSION_API_VERSION) addToGroup(lists, each.kind, each);
   }
   return lists;
 });

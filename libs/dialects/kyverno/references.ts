@@ -1,4 +1,5 @@
 // Which exceptions refer to which policies. A reference has no namespace, so it may mean several.
+import { addToGroup } from '@usher/basics';
 import type { Resource } from '@usher/manifests';
 import type { Policy, PolicyException } from './types.ts';
 
@@ -17,14 +18,14 @@ export function referencesAmong(resources: readonly Resource[]): References {
   const byName = new Map<string, Policy[]>();
   for (const policy of policies) {
     const key = `${policy.kind}/${policy.metadata.name}`;
-    if (!byName.get(key)?.push(policy)) byName.set(key, [policy]);
+    addToGroup(byName, key, policy);
   }
   const policiesNamed: References['policiesNamed'] = ({ kind, name }) => byName.get(`${kind}/${name}`) ?? [];
 
   const byPolicy = new Map<Policy, PolicyException[]>();
   for (const exception of exceptions) {
     for (const policy of new Set(exception.spec.policyRefs?.flatMap(policiesNamed))) {
-      if (!byPolicy.get(policy)?.push(exception)) byPolicy.set(policy, [exception]);
+      addToGroup(byPolicy, policy, exception);
     }
   }
   return { policies, exceptions, policiesNamed, exceptionsOf: (policy) => byPolicy.get(policy) ?? [] };

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { KubeObject } from '@usher/api';
+import { addToGroup } from '@usher/basics';
 import {
   addProblems,
   identityOf,
@@ -82,7 +83,7 @@ function* hashPlugins(all: readonly FileGroup[]): Steps<Configuration['hashes']>
 function byFormat(manifests: Iterable<Manifest>): Map<Format, Resource[]> {
   const groups = new Map<Format, Resource[]>();
   for (const { format, resource } of manifests) {
-    if (format && !groups.get(format)?.push(resource)) groups.set(format, [resource]);
+    if (format) addToGroup(groups, format, resource);
   }
   return groups;
 }

@@ -1,5 +1,6 @@
 // The live version's policies and exceptions, from what each format declares.
 import { fullName, type ExceptionDefinition, type HookDefinition, type Source } from '@usher/admission';
+import { addToGroup } from '@usher/basics';
 import { describeExceptions, sharesOf } from '@usher/dialects';
 import type { Configuration, Resource } from '@usher/manifests';
 import { AUTHORIZER_KIND, policyRow } from '../counts/rows.ts';
@@ -88,7 +89,7 @@ export function catalogOf(version: string, configuration: Configuration): Catalo
   const byPolicy = new Map<string, ExceptionDefinition[]>();
   for (const exception of exceptions) {
     for (const name of exception.policies) {
-      if (!byPolicy.get(name)?.push(exception)) byPolicy.set(name, [exception]);
+      addToGroup(byPolicy, name, exception);
     }
   }
   return {

@@ -1,5 +1,6 @@
 // Finds the exception that excuses a hook's failure. It is asked only about failures, so a pass costs nothing.
 import { compileSelector, type AdmissionRequest } from '@usher/api';
+import { addToGroup } from '@usher/basics';
 import { Activation, CONDITIONS_COST_BUDGET, type ActivationHost, type View } from '../expressions/activation.ts';
 import type { Compiler } from '../expressions/compiler.ts';
 import { namesOf, type HookDefinition } from '../hooks.ts';
@@ -62,7 +63,7 @@ export class Exceptions {
     for (const { name, policies, match, expires } of definitions) {
       if (!match || !expires) continue;
       const excuse = { name, expires, expiresAt: Date.parse(expires), covers: compileMatch(match, compiler) };
-      for (const policy of policies) if (!this.#excuses.get(policy)?.push(excuse)) this.#excuses.set(policy, [excuse]);
+      for (const policy of policies) addToGroup(this.#excuses, policy, excuse);
     }
   }
 

@@ -1,4 +1,5 @@
 // The places in which an update changes an object, and each of them on its own.
+import { addToGroup } from '@usher/basics';
 import { canonicalJson, getOwn, isJsonObject, jsonEqual, type Json, type JsonObject } from '@usher/json';
 
 export type Side = 'before' | 'after';
@@ -25,7 +26,7 @@ function pairItems(before: readonly Json[], after: readonly Json[]): Exclude<Ste
   const unpaired = new Map<string, number[]>();
   for (let index = before.length - 1; index >= 0; index--) {
     const identity = identityOf(before[index] as Json);
-    if (!unpaired.get(identity)?.push(index)) unpaired.set(identity, [index]);
+    addToGroup(unpaired, identity, index);
   }
   const kept = after.map((item, index) => ({ before: unpaired.get(identityOf(item))?.pop(), after: index }));
   return [...kept, ...[...unpaired.values()].flat().map((index) => ({ before: index }))];

@@ -1,6 +1,7 @@
 // A write that reaches both /mutate and /validate is recorded twice, under two uids.
 import { createHash } from 'node:crypto';
 import type { AdmissionRequest } from '@usher/api';
+import { addToGroup } from '@usher/basics';
 import { select } from '@usher/objects';
 
 /** The two calls of a write are moments apart. This many others may be recorded between them. */
@@ -39,7 +40,7 @@ export function pairingWrites(): (request: AdmissionRequest, route: unknown) => 
     const write: Write = new Set();
     if (!routes.includes('mutate')) return write;
     if (++added % WINDOW === 0) [recent, older] = [new Map(), recent];
-    if (!recent.get(key)?.push(write)) recent.set(key, [write]);
+    addToGroup(recent, key, write);
     return write;
   };
 }

@@ -1,4 +1,4 @@
-import { shortened } from '@usher/basics';
+import { addToGroup, shortened } from '@usher/basics';
 import type { Loaded } from '@usher/manifests';
 
 const NAMES_SHOWN = 5;
@@ -8,7 +8,7 @@ export function refusedLines(running: number, refused: Loaded['refused']): strin
   if (refused.length === 0) return [];
   const byReason = new Map<string, string[]>();
   for (const { reason, name, file } of refused) {
-    if (!byReason.get(reason)?.push(name || file)) byReason.set(reason, [name || file]);
+    addToGroup(byReason, reason, name || file);
   }
   const reasons = [...byReason].sort(([, left], [, right]) => right.length - left.length);
   return [

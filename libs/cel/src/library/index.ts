@@ -1,3 +1,4 @@
+import { addToGroup } from '@usher/basics';
 import { authorizerLibrary } from './authorizer.ts';
 import { conversions } from './conversions.ts';
 import { listLibrary } from './lists.ts';
@@ -16,7 +17,7 @@ import { urlLibrary } from './url.ts';
 export function byName(...libraries: (readonly Overload[])[]): ReadonlyMap<string, readonly Overload[]> {
   const functions = new Map<string, Overload[]>();
   for (const overload of libraries.flat()) {
-    if (!functions.get(overload.name)?.push(overload)) functions.set(overload.name, [overload]);
+    addToGroup(functions, overload.name, overload);
   }
   return functions;
 }

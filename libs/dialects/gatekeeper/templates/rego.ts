@@ -1,5 +1,6 @@
 // The engine Rego: what Gatekeeper demands of a template's modules, and how it reads their violations.
 import { traceStep, type Review } from '@usher/admission';
+import { addToGroup } from '@usher/basics';
 import { EXPRESSION_COST_LIMIT } from '@usher/cel';
 import type { Field, Path } from '@usher/manifests';
 import {
@@ -72,7 +73,7 @@ function findingsOf(violations: readonly Value[]): readonly Finding[] {
     if (typeof message !== 'string')
       return [{ cause: 'error', message: "a violation's msg is no string", isInternal: true }];
     const details = get(violation, 'details') ?? NO_DETAILS;
-    if (!detailsByMessage.get(message)?.push(details)) detailsByMessage.set(message, [details]);
+    addToGroup(detailsByMessage, message, details);
   }
   for (const [message, details] of detailsByMessage) {
     const count = details.length === 1 ? 1 : new RegoSet(details).members.length;

@@ -1,4 +1,5 @@
 import { definedBy, type BindingDescription, type HookDefinition, type MatchCriteria } from '@usher/admission';
+import { addToGroup } from '@usher/basics';
 import type { Resource } from '@usher/manifests';
 import { ofKind, type AdmissionPolicy, type AdmissionPolicyBinding } from '../resources.ts';
 
@@ -22,7 +23,7 @@ export function withBindings<P extends AdmissionPolicy>(
     if (groups.size === 0) tiers.set(binding.tier, groups);
     // A stored object may be broken in any way.
     const name = binding.spec?.policyName;
-    if (!groups.get(name)?.push(binding)) groups.set(name, [binding]);
+    addToGroup(groups, name, binding);
   }
   const policies = ofKind(resources, kind) as AdmissionPolicy[] as P[];
   return policies.map((policy) => ({ policy, bindings: tiers.get(policy.tier)?.get(policy.metadata.name) ?? [] }));

@@ -1,3 +1,4 @@
+import { addToGroup } from '@usher/basics';
 import { readDocuments } from '@usher/manifests';
 import { dump } from 'js-yaml';
 import { createHash, createHmac } from 'node:crypto';
@@ -53,8 +54,7 @@ function decodeQuery(query: string): RegoObject {
   spend(query.length * ENTRY_WORK);
   if (/;|%(?![\da-f]{2})/i.test(query)) fail('the query is not valid');
   const values = new Map<string, string[]>();
-  for (const [key, value] of new URLSearchParams(`&${query}`))
-    (values.get(key) ?? values.set(key, []).get(key))?.push(value);
+  for (const [key, value] of new URLSearchParams(`&${query}`)) addToGroup(values, key, value);
   return objectOf(values);
 }
 
