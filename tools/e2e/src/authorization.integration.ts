@@ -211,7 +211,9 @@ test('policies that use authorizer give the same verdicts in Usher as in kube-ap
 });
 
 test('on NATS a dispatcher makes the call, and without one the failure policy applies', async () => {
-  const nats = await startNats();
+  const monitor = await freePort();
+  const nats = await startNats({ args: ['-m', `${monitor}`] });
+  const subscriptions = async () => (await fetch(`http://127.0.0.1:${monitor}/connz?subs=1`)).text();
   const [, evaluator, dispatcher] = await Promise.all([
     startUsher(['watcher', '--nats-url', nats.url, ...sources]),
     startUsher(['evaluator', '--nats-url', nats.url]),
@@ -221,7 +223,10 @@ test('on NATS a dispatcher makes the call, and without one the failure policy ap
     (await evaluator.call('/authorize', accessReview({ user: 'bob', resourceAttributes: { verb: 'list', resource } })))
       .body.status;
   expect(await status('services')).toEqual({ allowed: true });
+  expect(await subscriptions()).toContain('usher.dispatch.authorizer');
   await dispatcher.stop();
+  // Until NATS sees the hang-up, it hands calls to the dead dispatcher, and they time out instead.
+  await expect.poll(subscriptions).not.toContain('usher.dispatch.authorizer');
   expect(await status('services')).toMatchObject({
     denied: true,
     reason: expect.stringContaining('usher.dispatch.authorizer'),
